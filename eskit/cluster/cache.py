@@ -1,0 +1,70 @@
+"""Each host's local capture, for reads with `--cached`."""
+
+import zlib
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from eskit import files
+from eskit.cluster import capture, known
+from eskit.cluster.capture import CaptureReader
+from eskit.cluster.identity import read_identity
+from eskit.cluster.live import LiveReader
+from eskit.config import Host
+from eskit.errors import EskitError, NotFound
+from eskit.units import show_duration, show_time
+
+
+def path_of(host: Host) -> Path:
+    return files.cache_dir() / f"{host.name}.zip"
+
+
+def _stale_mark(host: Host) -> Path:
+    return files.cache_dir() / f"{host.name}.stale"
+
+
+def _address(host: Host) -> int:
+    """Tells addresses apart without keeping them."""
+    return zlib.crc32(repr(sorted(host.url)).encode())
+
+
+def store(reader: LiveReader) -> None:
+    host = reader.host
+    capture.save(reader, path_of(host), cluster_uuid=read_identity(reader).uuid, address=_address(host))
+
+
+def load(host: Host) -> CaptureReader:
+    refresh = f"Run `eskit cache refresh --host {host.name}`."
+    if not path_of(host).exists():
+        raise NotFound(f"Host {host.name} has no cache.", refresh)
+    reader = CaptureReader(host, path_of(host), refresh)
+    if reader.manifest.get("address") != _address(host):
+        raise EskitError(
+            f"The cache of host {host.name} is from another address than its present one.", refresh
+        )
+    if known.last_seen(host) not in (None, reader.manifest.get("cluster_uuid")):
+        raise EskitError(
+            f"The cache of host {host.name} is from another cluster than its present one.", refresh
+        )
+    age = show_duration(datetime.now(UTC) - reader.now)
+    stale = " It is stale: eskit has changed the cluster since." if is_stale(reader) else ""
+    reader.notices.append(f"Cached data, {age} old ({show_time(reader.now)}).{stale}")
+    return reader
+
+
+def is_stale(reader: CaptureReader) -> bool:
+    mark = _stale_mark(reader.host)
+    return mark.exists() and mark.stat().st_mtime >= reader.now.timestamp()
+
+
+def mark_stale(host: Host) -> None:
+    with suppress(OSError):  # no cache folder, so no cache
+        _stale_mark(host).touch()
+
+
+def clear(host: Host) -> bool:
+    """Whether there was one."""
+    existed = path_of(host).exists()
+    path_of(host).unlink(missing_ok=True)
+    _stale_mark(host).unlink(missing_ok=True)
+    return existed

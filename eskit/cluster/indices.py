@@ -1,0 +1,147 @@
+"""Indices, and the aliases and data streams that stand before them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from sys import intern
+from typing import Any
+
+from eskit.cluster.identity import read_identity
+from eskit.cluster.reader import Reader, number, optional, parser
+from eskit.cluster.settings import read_unlistable
+from eskit.errors import NotAvailable
+from eskit.units import from_millis
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    name: str
+    health: str | None
+    status: str  # open or close
+    docs: int | None
+    size_bytes: int | None
+    primary_size_bytes: int | None
+    primaries: int | None
+    replicas: int | None
+    created_at: datetime | None
+    uuid: str | None
+    hidden: bool  # hidden, system, or named with a leading dot
+
+
+@dataclass(frozen=True)
+class Alias:
+    name: str
+    members: dict[str, dict[str, Any]]  # by index: is_write_index, filter, routing
+
+    @property
+    def declared_write_index(self) -> str | None:
+        return next((index for index, member in self.members.items() if member.get("is_write_index")), None)
+
+    @property
+    def write_index(self) -> str | None:
+        """Where writes go. A sole member takes them too, unless it is marked not to."""
+        (first, member), *others = self.members.items()
+        implied = first if not others and member.get("is_write_index") is not False else None
+        return self.declared_write_index or implied
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    indices: list[str]
+    status: str
+    template: str | None
+    hidden: bool
+    raw: dict[str, Any]
+
+    @property
+    def write_index(self) -> str:
+        return self.indices[-1]
+
+
+@parser
+def read_hidden(reader: Reader) -> dict[str, bool]:
+    """Every index by name, with whether the server calls it hidden or a system index."""
+    indices = reader.get("resolve")["indices"]
+    return {intern(i["name"]): "hidden" in i["attributes"] or "system" in i["attributes"] for i in indices}
+
+
+@parser
+def read_indices(reader: Reader) -> dict[str, Index]:
+    """Every index, in order of name."""
+    hidden = optional(read_hidden, reader) or {}
+    rows = reader.get("indices")
+    if hidden.keys() - {row["index"] for row in rows}:
+        rows += _unlistable_rows(reader)
+    indices = {}
+    for row in sorted(rows, key=lambda row: row["index"]):
+        name = intern(row["index"])
+        indices[name] = Index(
+            name=name,
+            health=intern(row["health"]) if row.get("health") else None,
+            status=intern(row["status"]),
+            docs=number(row.get("docs.count")),
+            size_bytes=number(row.get("store.size")),
+            primary_size_bytes=number(row.get("pri.store.size")),
+            primaries=number(row.get("pri")),
+            replicas=number(row.get("rep")),
+            created_at=from_millis(row.get("creation.date")),
+            uuid=row.get("uuid"),
+            hidden=name[0] == "." or hidden.get(name, False),
+        )
+    return indices
+
+
+def _unlistable_rows(reader: Reader) -> list[dict[str, Any]]:
+    return [
+        {
+            "index": name,
+            "status": "close" if state.closed else "open",
+            "uuid": state.uuid,
+            "pri": state.settings.get("index.number_of_shards"),
+            "rep": state.settings.get("index.number_of_replicas"),
+            "creation.date": state.settings.get("index.creation_date"),
+        }
+        for name, state in read_unlistable(reader).items()
+    ]
+
+
+@parser
+def read_aliases(reader: Reader) -> dict[str, Alias]:
+    aliases: dict[str, Alias] = {}
+    for index, entry in sorted(reader.get("aliases").items()):
+        for name, member in entry.get("aliases", {}).items():
+            aliases.setdefault(name, Alias(name, {})).members[index] = member
+    return dict(sorted(aliases.items()))
+
+
+@parser
+def read_streams(reader: Reader) -> dict[str, Stream]:
+    return {
+        stream["name"]: Stream(
+            name=stream["name"],
+            indices=[index["index_name"] for index in stream["indices"]],
+            status=stream.get("status", "unknown").lower(),
+            template=stream.get("template"),
+            hidden=stream["name"][0] == "." or stream.get("hidden", False) or stream.get("system", False),
+            raw=stream,
+        )
+        for stream in _stream_entries(reader)
+    }
+
+
+def _stream_entries(reader: Reader) -> list[dict[str, Any]]:
+    # OpenSearch has no hidden streams, and refuses to be asked for them.
+    identity = optional(read_identity, reader)
+    source = "hidden_streams" if identity and identity.is_elasticsearch(7, 11) else "streams"
+    try:
+        return list(reader.get(source)["data_streams"])
+    except NotAvailable:
+        return []
+
+
+@parser
+def read_write_indices(reader: Reader) -> dict[str, str]:
+    """The indices that an alias or a data stream is set to write to, each with the name of that one."""
+    by_alias = {alias.declared_write_index: name for name, alias in read_aliases(reader).items()}
+    by_stream = {stream.write_index: name for name, stream in read_streams(reader).items()}
+    return {index: name for index, name in (by_alias | by_stream).items() if index}

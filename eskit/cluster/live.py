@@ -1,0 +1,87 @@
+"""Reading from a live host."""
+
+import json
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from eskit.cluster.reader import Key, R, Reader, T
+from eskit.cluster.replies import Rejected, TimedOut, decode, failure
+from eskit.cluster.sources import SOURCES, Source
+from eskit.config import Host
+from eskit.errors import EskitError, ServerError, Unreachable
+from eskit.parallel import in_parallel
+from eskit.secrets import mask
+
+if TYPE_CHECKING:
+    from eskit.cluster.connection import Connection
+
+RETRY_PAUSES = (0.2, 0.8)
+METADATA_BLOCK = "9"
+
+
+class LiveReader(Reader):
+    live = True
+
+    def __init__(self, host: Host, now: datetime | None = None, first: "LiveReader | None" = None) -> None:
+        super().__init__(host, now or datetime.now(UTC))
+        self._first = first or self
+        self.fetched: dict[Key, datetime] = {}
+
+    @property
+    def connection(self) -> "Connection":
+        """Made on first use, and shared with every later look."""
+        from eskit.cluster.connection import Connection
+
+        return self._first.once("connection", lambda: Connection(self.host))
+
+    def again(self, now: datetime | None = None) -> "LiveReader":
+        return LiveReader(self.host, now, self._first)
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        return in_parallel(work, items)
+
+    def get(self, source: str, *arguments: str) -> Any:
+        key, spec = (source, *arguments), SOURCES[source]
+        self.fetched.setdefault(key, datetime.now(UTC))
+        raw = self.once(key, lambda: self._fetch(spec, arguments))
+        reply = raw.decode(errors="replace") if spec.shape is str else decode(self.host.name, raw)
+        if not isinstance(reply, spec.shape):
+            message = f"Host {self.host.name} answered, but not as Elasticsearch or OpenSearch would."
+            raise Unreachable(message, "Check its url.")
+        return mask(reply) if spec.secrets else reply
+
+    def _fetch(self, spec: Source, arguments: tuple[str, ...]) -> bytes:
+        body = json.dumps(spec.body(*arguments)).encode() if spec.body else None
+        parts = [quote(argument, safe=",*") for argument in arguments]
+        try:
+            return self._ask(spec, spec.path.format(*parts, all=""), body)
+        except ServerError as error:
+            if "{all}" not in spec.path or error.kind != "cluster_block_exception":
+                raise
+        # One index with a metadata block fails a request for all of them.
+        blocks = self.get("blocks").get("blocks", {}).get("indices", {})
+        blocked = "".join(f",-{quote(name, safe='')}" for name in blocks if METADATA_BLOCK in blocks[name])
+        return self._ask(spec, spec.path.format(*parts, all=f"/*{blocked}"), body)
+
+    def _ask(self, spec: Source, target: str, body: bytes | None) -> bytes:
+        pauses = iter(RETRY_PAUSES)
+        while True:
+            try:
+                status, raw = self.connection.send("POST" if body else "GET", target, body, self.host.timeout)
+                # A health request that names a missing index gets 408, with an ordinary body.
+                if 200 <= status < 300 or (status == 408 and b'"timed_out"' in raw):
+                    return raw
+                raise failure(self.host.name, status, raw)
+            except EskitError as error:
+                if not _worth_repeating(error, spec) or (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
+
+
+def _worth_repeating(error: EskitError, spec: Source) -> bool:
+    if isinstance(error, ServerError):
+        return error.status == 429 and not spec.costly
+    return isinstance(error, Unreachable) and not isinstance(error, Rejected | TimedOut)

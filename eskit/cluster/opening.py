@@ -1,0 +1,39 @@
+"""Choosing the reader for a host."""
+
+from pathlib import Path
+
+from eskit.cluster import known
+from eskit.cluster.identity import read_identity
+from eskit.cluster.live import LiveReader
+from eskit.cluster.reader import Reader
+from eskit.config import Host
+from eskit.errors import EskitError, Unreachable, UsageError
+
+
+def open_reader(host: Host, cached: bool = False) -> Reader:
+    """Nothing is sent until the reader is asked for something."""
+    if host.is_capture:
+        from eskit.cluster.capture import CaptureReader
+
+        reader = CaptureReader(host, Path(__file__).parent.parent / "demo", "Install eskit again.")
+        reader.notices.append("Host demo is sample data, not a real cluster.")
+        return reader
+    if cached:
+        from eskit.cluster import cache
+
+        return cache.load(host)
+    return LiveReader(host)
+
+
+def greet(reader: Reader) -> None:
+    """Fail at once if a live host is out of reach, and warn if it has become another cluster."""
+    if not reader.live:
+        return
+    try:
+        identity = read_identity(reader)
+    except (Unreachable, UsageError):
+        raise
+    except EskitError:
+        return  # an account that may not read `/` may still read other things
+    if warning := known.notice(reader.host, identity):
+        reader.notices.append(warning)

@@ -1,0 +1,88 @@
+"""The one way in which operations see a cluster, whether it is live or captured."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from eskit.config import Host
+from eskit.errors import EskitError
+
+Key = tuple[str, ...]  # a source's name, then its arguments
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Reader(ABC):
+    """One look at a cluster: each thing is read when first needed, and then stays as it was."""
+
+    live = False
+
+    def __init__(self, host: Host, now: datetime) -> None:
+        self.host = host
+        self.now = now  # ages count from here: for a capture, the time at which it was taken
+        self.notices: list[str] = []  # what a person must know about this data, such as its age
+        self._memo: dict[object, Any] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    @abstractmethod
+    def get(self, source: str, *arguments: str) -> Any:
+        """The reply for one of `SOURCES`, secrets masked."""
+
+    def again(self, now: datetime | None = None) -> "Reader":
+        """A new look at the same cluster."""
+        return self
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Do some reading for each item; in parallel, where that helps."""
+        return [work(item) for item in items]
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """What `make` returned or raised the first time."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._memo:
+                try:
+                    self._memo[key] = make()
+                except EskitError as error:
+                    self._memo[key] = error
+        result: T = self._memo[key]
+        if isinstance(result, EskitError):
+            raise result
+        return result
+
+
+def parser(parse: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate[Reader, P], T]:
+    """Mark a function that turns replies into types: it runs once per reader, and fails in plain words."""
+
+    @wraps(parse)
+    def read(reader: Reader, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def attempt() -> T:
+            try:
+                return parse(reader, *args, **kwargs)
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                what = parse.__name__.removeprefix("read_").replace("_", " ")
+                message = f"The reply of host {reader.host.name} about {what} has an unexpected form"
+                hint = "Check that the url is that of Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
+                raise EskitError(f"{message} ({type(error).__name__}: {error}).", hint) from error
+
+        return reader.once((parse, args, *kwargs.items()), attempt)
+
+    return read
+
+
+def optional(
+    read: Callable[Concatenate[Reader, P], T], reader: Reader, *a: P.args, **k: P.kwargs
+) -> T | None:
+    """What a parser gives, or None if that cannot be read. For details that a result can do without."""
+    try:
+        return read(reader, *a, **k)
+    except EskitError:
+        return None
+
+
+def number(value: str | int | None) -> int | None:
+    """The `_cat` APIs write numbers as text, and unknown ones as null or nothing."""
+    return None if value is None or value == "" else int(value)

@@ -1,0 +1,55 @@
+"""Every request that a read can make. None of them changes the cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """A request. Each `{}` takes an argument; `{all}` is where blocked indices can be left out."""
+
+    path: str
+    shape: type = dict
+    body: Callable[..., Any] | None = None  # made from the arguments, and sent by POST
+    costly: bool = False  # never repeated after a timeout or a tripped breaker
+    secrets: bool = False  # the reply can hold some, so it is masked
+
+
+_CAT = "format=json&bytes=b"
+_INDEX_COLUMNS = "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,creation.date"
+_SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
+_FLAT = "flat_settings=true"
+_EVERY = "expand_wildcards=all"
+
+
+def _shard(index: str, shard: str, copy: str) -> dict[str, Any]:
+    return {"index": index, "shard": int(shard), "primary": copy == "p"}
+
+
+SOURCES = {
+    # The cluster
+    "info": Source("/"),
+    "health": Source("/_cluster/health"),
+    "cluster_settings": Source(f"/_cluster/settings?include_defaults=true&{_FLAT}", secrets=True),
+    "blocks": Source("/_cluster/state/blocks"),
+    # Nodes
+    "nodes": Source(f"/_nodes/settings,jvm,process?{_FLAT}", secrets=True),
+    "node_stats": Source("/_nodes/stats/jvm,fs,process,breaker,thread_pool"),
+    # Indices
+    "indices": Source(f"/_cat/indices{{all}}?{_CAT}&{_EVERY}&h={_INDEX_COLUMNS}", list, costly=True),
+    "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
+    "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True),
+    "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
+    "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
+    "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
+    "aliases": Source(f"{{all}}/_alias?{_EVERY}"),
+    "streams": Source("/_data_stream"),
+    "hidden_streams": Source(f"/_data_stream?{_EVERY}"),
+    # Shards
+    "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
+    "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
+    # Backups
+    "repositories": Source("/_snapshot", secrets=True),
+    "snapshots": Source("/_snapshot/{}/_all", costly=True),
+}

@@ -1,0 +1,187 @@
+"""The config file: hosts, their protection, and the model."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+from urllib.parse import unquote, urlsplit
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+
+from eskit.errors import UsageError, did_you_mean
+from eskit.files import check_format, read_user_file
+from eskit.secrets import Secret
+
+FORMAT = 1
+DEMO = "demo"
+HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+SecretKey = Annotated[Secret | None, PlainValidator(Secret.parse)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+
+class Host(Table):
+    """One `[hosts.NAME]` table."""
+
+    name: str
+    url: list[str] = []
+    username: str | None = None
+    password: SecretKey = None
+    api_key: SecretKey = None
+    ca_file: str | None = None
+    timeout: float = Field(30, gt=0, le=3600)
+    protected: bool = True
+    allow: list[str] = []
+    ai: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_urls(cls, table: Any) -> Any:
+        """Accept one URL or several, and move a login out of them, where it would be shown."""
+        if not isinstance(table, dict) or "url" not in table:
+            return table
+        written = table["url"] if isinstance(table["url"], list) else [table["url"]]
+        table = table | {"url": []}
+        for url in written:
+            address, login = split_url(url)
+            table["url"].append(address)
+            if any(table.setdefault(key, value) != value for key, value in login.items()):
+                raise ValueError("has one login in its url and another beside it; keep one")
+        return table
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.url and self.name != DEMO:
+            raise ValueError('needs url = "https://…:9200"')
+        if (self.username is None) != (self.password is None):
+            raise ValueError("needs both username and password, or neither")
+        if self.api_key and self.password:
+            raise ValueError("has both api_key and password; keep one")
+        return self
+
+    @property
+    def is_capture(self) -> bool:
+        """Whether this host is a set of files rather than a server."""
+        return not self.url
+
+
+class Ai(Table):
+    """The `[ai]` table."""
+
+    model: str = "claude-sonnet-5-6"
+    base_url: str | None = None
+    api_key: SecretKey = None
+    allow: list[str] | None = None
+    max_steps: int = Field(20, gt=0)
+
+
+class Config(Table):
+    version: int = FORMAT
+    default_host: str | None = None
+    hosts: dict[str, Host] = {}
+    ai: Ai = Field(default_factory=Ai)
+
+    def host(self, name: str | None = None) -> Host:
+        """The named host; else that of ESKIT_HOST, the default one, or the only one."""
+        if name is None:
+            only = next(iter(self.hosts)) if len(self.hosts) == 1 else None
+            name = os.environ.get("ESKIT_HOST") or self.default_host or only
+        if name in self.hosts:
+            return self.hosts[name]
+        if name == DEMO:
+            return Host(name=DEMO)
+        add = "Add one with `eskit host add`, or try --host demo."
+        choose = f"Name one with --host, or run `eskit host use NAME`. Hosts: {', '.join(self.hosts)}."
+        hint = choose if self.hosts else add
+        if name is None:
+            raise UsageError("No host is chosen.", hint)
+        raise UsageError(f"There is no host named '{name}'.", did_you_mean(name, [*self.hosts, DEMO], hint))
+
+
+def split_url(url: object) -> tuple[str, dict[str, str]]:
+    """A URL without its login or trailing slash, and that login. Errors never repeat the URL."""
+    if not isinstance(url, str) or not re.match(r"\s*https?://", url, re.IGNORECASE):
+        raise ValueError("needs a url that starts with https:// or http://; eskit does not guess which")
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc + parts.path)
+    except ValueError:
+        usable = False
+    if not usable or parts.query or parts.fragment or "@" in parts.path:
+        raise ValueError("needs a url like https://name:9200; put a login in username and password")
+    login = {"username": parts.username, "password": parts.password}
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    return address, {key: unquote(value) for key, value in login.items() if value}
+
+
+def config_path(given: str | Path | None = None) -> Path:
+    named = given or os.environ.get("ESKIT_CONFIG")
+    return Path(named).expanduser() if named else platformdirs.user_config_path("eskit") / "config.toml"
+
+
+def load_config(given: str | Path | None = None) -> Config:
+    """Read the config. Having none is fine, unless a file was named."""
+    path = config_path(given)
+    if not (given or os.environ.get("ESKIT_CONFIG") or path.exists()):
+        return Config()
+    return parse_config(read_user_file(path), path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    try:
+        tables = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # The parser quotes what it stumbled on, which may be part of a secret.
+        cause = re.sub(r" (['\"]).*\1(?=.*\(at )", "", str(error))
+        hint = "Put text in quotes; single quotes keep backslashes as they are."
+        raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
+    check_format(path, tables.get("version", FORMAT), FORMAT)
+    hosts = tables.get("hosts")
+    for name, table in hosts.items() if isinstance(hosts, dict) else ():
+        if not HOST_NAME.fullmatch(name):
+            hint = "Use up to 64 letters, digits, dots, dashes and underscores."
+            raise UsageError(f"{path}: '{name}' cannot be the name of a host.", hint)
+        if isinstance(table, dict):
+            if "name" in table:
+                raise UsageError(f"{path}: unknown key hosts.{name}.name.", "The table's title is its name.")
+            _find_files(table, path.parent)
+            table["name"] = name
+    try:
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        raise _explain(error.errors(include_input=False)[0], path) from None
+
+
+def _find_files(table: dict[str, Any], folder: Path) -> None:
+    """A relative path counts from the config's folder, so that it works from anywhere."""
+    for key in ("ca_file",):
+        if isinstance(table.get(key), str):
+            table[key] = str(folder / Path(table[key]).expanduser())
+
+
+def _explain(problem: Mapping[str, Any], path: Path) -> UsageError:
+    where = ".".join(map(str, problem["loc"]))
+    hint = "config.example.toml shows every key."
+    if problem["type"] == "extra_forbidden":
+        *parents, key = problem["loc"]
+        # A key is easily put under the wrong title, so the keys of other tables are worth naming.
+        if key in Config.model_fields:
+            hint = f"{key} belongs at the top of the file, above every [table]."
+        return UsageError(f"{path}: unknown key {where}.", did_you_mean(key, _keys_at(parents), hint))
+    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return UsageError(f"{path}: {where} {cause[0].lower()}{cause[1:]}.", hint)
+
+
+def _keys_at(parents: list[str | int]) -> list[str]:
+    table: type[BaseModel] = Config
+    for key in parents:
+        if field := table.model_fields.get(str(key)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            table = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), table)
+    return [key for key in table.model_fields if key != "name"]

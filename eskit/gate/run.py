@@ -1,0 +1,149 @@
+"""Carrying out a plan, step by step: journal, send once, look at the result."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eskit.cluster import writer
+from eskit.cluster.live import LiveReader
+from eskit.errors import EskitError
+from eskit.history import Entry
+from eskit.outcomes import Patience, Verdict, look, watch
+from eskit.plan import Receipt, Step, StepResult
+
+SHORT_STEP_SECONDS = 60.0
+INTERRUPTED = 130
+
+
+@dataclass
+class Run:
+    reader: LiveReader
+    entry: Entry
+    patience: Patience
+    may_send: bool = True
+    _error: EskitError | None = None  # why a request was turned away
+    _running: bool = False  # whether the wait ended with the server still at work
+
+    def forward(self) -> Receipt:
+        """Go on from wherever the journal ends. Ctrl-C gives a receipt too, with exit code 130."""
+        plan = self.entry.intent.plan
+        results: list[StepResult] = []
+        undone: list[StepResult] = []
+        try:
+            for number, step in enumerate(plan.steps):
+                results.append(self._step(str(number), step))
+                if results[-1].status != "done":
+                    # Work that may yet land is not pulled from under: a late delete must find its block.
+                    in_doubt = results[-1].status != "failed" and (self._running or step.loses)
+                    if plan.rollback and self.may_send and not in_doubt:
+                        undone = self._roll_back(number)
+                    break
+        except KeyboardInterrupt:
+            if len(results) < len(plan.steps) and all(result.status == "done" for result in results):
+                status: Any = "unknown" if self.entry.may_have_acted(str(len(results))) else "skipped"
+                detail = "Interrupted. The server goes on with what it was sent."
+                results.append(StepResult(plan.steps[len(results)].summary, status, detail))
+            return self._finish(results, undone, INTERRUPTED)
+        return self._finish(results, undone)
+
+    def _step(self, key: str, step: Step) -> StepResult:
+        earlier = self.entry.results.get(key)
+        if earlier and earlier.status == "done":
+            return earlier
+        result = self._attempt(key, step)
+        self._note_after_sending("result", key, result)
+        return result
+
+    def _attempt(self, key: str, step: Step) -> StepResult:
+        lost = ""
+        if step.request and not self.entry.may_have_acted(key):
+            if not self.may_send:
+                return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
+            try:
+                if step.guard and (verdict := look(self.reader.again(), step.guard)).state != "done":
+                    return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
+                self.entry.note("sending", key)
+            except EskitError as error:
+                self._error = error
+                return StepResult(step.summary, "failed", f"Not sent. {error.message}")
+            try:
+                self._note_after_sending("reply", key, writer.send(self.reader, step.request))
+            except EskitError as error:
+                if writer.had_no_effect(error):
+                    self._error = error
+                    self._note_after_sending("rejected", key)
+                    return StepResult(step.summary, "failed", error.message)
+                lost = error.message
+        return self._judge(step, self._watch(key, step), lost)
+
+    def _watch(self, key: str, step: Step) -> Verdict:
+        seconds = self.patience.seconds
+        if step.long and not self.patience.wait:
+            seconds = 0
+        elif seconds is None and not step.long:
+            seconds = SHORT_STEP_SECONDS
+        reply = self.entry.replies.get(key)
+        return watch(
+            self.reader, step.check, reply, seconds, lambda v: self.patience.progress(step.summary, v)
+        )
+
+    def _judge(self, step: Step, verdict: Verdict, lost: str) -> StepResult:
+        self._running = verdict.state == "working"
+        status: Any = verdict.state if verdict.state in ("done", "failed") else "unknown"
+        said = {
+            "done": "The cluster shows that it took effect." if lost else "",
+            "working": "Still under way.",
+            "absent": "The cluster does not show the change; it may yet arrive.",
+        }
+        parts = (lost and f"{lost} It was not sent again.", said.get(verdict.state), verdict.detail)
+        return StepResult(step.summary, status, " ".join(filter(None, parts)))
+
+    def _roll_back(self, last: int) -> list[StepResult]:
+        error, results = self._error, []
+        self.patience = replace(self.patience, seconds=None, wait=True)
+        for number in range(last, -1, -1):
+            undo = self.entry.intent.plan.steps[number].undo
+            if undo and self.entry.may_have_acted(str(number)):
+                results.append(self._step(f"undo-{number}", undo))
+        self._error, self._running = error, False
+        return results
+
+    def _note_after_sending(self, event: str, key: str | None, value: Any = None) -> None:
+        """A full disk must not hide what happened to a request that has left."""
+        try:
+            self.entry.note(event, key, value)
+        except EskitError as error:
+            self.reader.notices.append(f"The history is incomplete. {error.message}")
+            if event == "reply":
+                self.entry.replies[str(key)] = value
+
+    def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
+        intent = self.entry.intent
+        status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
+        hint = f"`eskit resume {intent.id}` looks again and goes on."
+        if status == "done":
+            hint = ""
+        elif self._running and not exit_code:
+            status, exit_code = "running", 1 if self.patience.wait else 0
+            hint = f"The server goes on working. {hint}"
+        else:
+            nothing_done = not any(map(self.entry.may_have_acted, self.entry.sent))
+            exit_code = exit_code or (self._error.exit_code if self._error and nothing_done else 1)
+            if any(result.status != "done" for result in undone):
+                hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
+            elif status == "failed" or undone:
+                hint = self._error.hint if self._error else ""
+        skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
+        rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
+        receipt = Receipt(
+            id=intent.id,
+            host=intent.host,
+            operation=intent.call.operation,
+            summary=intent.plan.summary,
+            status=status,
+            targets=[target.name for target in intent.plan.targets],
+            steps=[*results, *skipped, *rolled_back],
+            hint=" ".join([*self.reader.notices[:1], hint]).strip(),
+            exit_code=exit_code,
+        )
+        self._note_after_sending("receipt", None, receipt)
+        return receipt

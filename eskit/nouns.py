@@ -1,0 +1,24 @@
+"""The first words of the command line, and where their code is.
+
+Listing them here lets eskit start without importing any command but the one that was named.
+"""
+
+from typing import NamedTuple
+
+
+class Noun(NamedTuple):
+    summary: str
+    operations: tuple[str, ...] = ()  # modules of eskit.operations
+    commands: tuple[str, ...] = ()  # modules of eskit.cli, for what only a person at a terminal does
+    has_verbs: bool = True
+
+
+NOUNS = {
+    "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
+    "health": Noun("Find what is wrong, and why.", ("health",), ("health",)),
+    "index": Noun("List, inspect and change indices.", ("index", "index_change")),
+    "snapshot": Noun("Take, inspect and restore backups.", ("snapshot",)),
+    "repo": Noun("Manage the repositories that hold snapshots.", ("repo",)),
+    "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),
+    "host": Noun("Add, check and choose clusters.", commands=("host",)),
+}

@@ -1,0 +1,54 @@
+"""Reading a function's signature as the arguments of a command or a tool."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from typing import Any, get_args
+
+REQUIRED: Any = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Any  # str, int, float, bool, list[str] or a Literal; some of them `| None`
+    help: str
+    default: Any
+    positional: bool
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
+    """All but the first. A dataclass, such as the filters, stands for its fields."""
+    found = []
+    for declared in list(inspect.signature(function).parameters.values())[1:]:
+        if _is_group(declared):
+            members = inspect.signature(declared.annotation).parameters.values()
+            found += [_describe(member, positional=False) for member in members]
+        else:
+            found.append(_describe(declared, positional=declared.kind is not declared.KEYWORD_ONLY))
+    return found
+
+
+def gather(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as the function takes them, with the fields of each dataclass put back together."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for declared in list(inspect.signature(function).parameters.values())[1:]:
+        if _is_group(declared):
+            members = [name for name in declared.annotation.__dataclass_fields__ if name in given]
+            given[declared.name] = declared.annotation(**{name: given.pop(name) for name in members})
+    return given
+
+
+def _is_group(declared: inspect.Parameter) -> bool:
+    return is_dataclass(declared.annotation)
+
+
+def _describe(declared: inspect.Parameter, positional: bool) -> Parameter:
+    kind, help = get_args(declared.annotation)
+    return Parameter(
+        declared.name, list[str] if kind == Sequence[str] else kind, help, declared.default, positional
+    )

@@ -1,0 +1,116 @@
+"""Credentials: where they come from, and keeping them out of everything else."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from eskit.errors import UsageError
+
+MASK = "***"
+COMMAND_SECONDS = 120
+
+_SECRET_KEY = re.compile(
+    r"passw(or)?d|passphrase|secret|token(?!iz|_(chars|count|filter))|credential|authorization"
+    r"|(access|api|account|private|shared|encryption|sas)[._-]?key|(^|\.)key$",
+    re.IGNORECASE,
+)
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
+_URL_QUERY = re.compile(r"(https?://[^\s?\"'\]]+\?)[^\s\"'\]]+")
+_ASSIGNMENT = re.compile(r"([\w.-]{1,200})=([^\s,\]}]+)")
+_revealed: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A value, or the variable or command that gives it."""
+
+    value: str | None = field(default=None, repr=False)
+    env: str | None = None
+    command: tuple[str, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def parse(cls, written: object) -> "Secret":
+        match written:
+            case Secret():
+                return written
+            case str() if written:
+                return cls(value=written)
+            case {"env": str(name), **rest} if not rest:
+                return cls(env=name)
+            case {"command": [_, *_] as words, **rest} if not rest and all(isinstance(w, str) for w in words):
+                return cls(command=tuple(words))
+        raise ValueError('must be text in quotes, { env = "NAME" } or { command = ["program", "argument"] }')
+
+    @property
+    def origin(self) -> str:
+        """Where the secret is kept, fit to be shown."""
+        if self.env:
+            return f"variable {self.env}"
+        return f"command {self.command[0]}" if self.command else "the config file"
+
+    def reveal(self, what: str) -> str:
+        """The secret itself. `what` names it in errors: `the password of host prod`."""
+        value = self._run(what) if self.command else self.value or os.environ.get(self.env or "", "")
+        if not (value := value.strip("\r\n")):
+            raise UsageError(f"No value for {what}: {self.origin} is empty or not set.", "Set it and retry.")
+        if not value.isprintable():
+            raise UsageError(f"A control character is in {what}, from {self.origin}.", "Enter it again.")
+        remember(value)
+        return value
+
+    def _run(self, what: str) -> str:
+        import subprocess
+
+        # The command's output is never repeated: it may hold the secret.
+        failed, hint = f"Cannot get {what}: {self.origin}", "Run the command by hand to see why."
+        try:
+            done = subprocess.run(
+                self.command, stdin=subprocess.DEVNULL, capture_output=True, timeout=COMMAND_SECONDS
+            )
+        except OSError as error:
+            raise UsageError(f"{failed} did not start ({error.strerror}).", hint) from None
+        except subprocess.TimeoutExpired:
+            raise UsageError(f"{failed} took over {COMMAND_SECONDS} s.", hint) from None
+        if done.returncode:
+            raise UsageError(f"{failed} exited with {done.returncode}.", hint)
+        # Password managers print the secret first, and notes below it.
+        return done.stdout.decode(errors="replace").partition("\n")[0]
+
+
+def remember(value: str) -> None:
+    """Have `redact` remove this value from now on."""
+    _revealed.add(value)
+
+
+def redact(text: str) -> str:
+    """Text from a server or a library, without the credentials that it may echo."""
+    for value in sorted(_revealed, key=len, reverse=True):
+        # A short secret is masked only as a whole word, or it would shred the message.
+        pattern = re.escape(value) if len(value) >= 8 else rf"(?<![\w.-]){re.escape(value)}(?![\w-])"
+        text = re.sub(pattern, MASK, text)
+    return mask_text(text)
+
+
+def is_secret_key(key: str) -> bool:
+    return bool(_SECRET_KEY.search(key))
+
+
+def mask_text(text: str) -> str:
+    """Mask the logins and queries of URLs, and `password=…`."""
+    if "://" in text:
+        text = _URL_QUERY.sub(rf"\1{MASK}", _URL_LOGIN.sub(f"{MASK}@", text))
+    if "=" in text:
+        text = _ASSIGNMENT.sub(lambda pair: f"{pair[1]}={MASK}" if is_secret_key(pair[1]) else pair[0], text)
+    return text
+
+
+def mask(value: Any, secret: bool = False) -> Any:
+    """A copy of a reply in which every text that looks like a secret, or is filed as one, is masked."""
+    if isinstance(value, dict):
+        return {key: mask(item, is_secret_key(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mask(item, secret) for item in value]
+    if isinstance(value, str):
+        return MASK if secret and value else mask_text(value)
+    return value
