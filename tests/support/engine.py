@@ -101,7 +101,7 @@ class Server:
         repos = [_escape(name) for name in self.get("/_snapshot")]
         for repo in repos:
             self.status("DELETE", f"/_snapshot/{repo}/*")
-        self.status("DELETE", "/_data_stream/*?expand_wildcards=all")
+        self.status("DELETE", "/_data_stream/*" + ("" if self.is_opensearch else "?expand_wildcards=all"))
         names = self.index_names()
         for start in range(0, len(names), 15):  # the request line is limited to 4 KB
             batch = ",".join(map(_escape, names[start : start + 15]))
