@@ -35,7 +35,7 @@ class Host(Table):
     password: SecretKey = None
     api_key: SecretKey = None
     ca_file: str | None = None
-    timeout: float = Field(30, gt=0, le=3600)
+    timeout: float = Field(default=30, gt=0, le=3600)
     protected: bool = True
     allow: list[str] = []
     ai: bool = True
@@ -78,7 +78,7 @@ class Ai(Table):
     base_url: str | None = None
     api_key: SecretKey = None
     allow: list[str] | None = None
-    max_steps: int = Field(20, gt=0)
+    max_steps: int = Field(default=20, gt=0)
 
 
 class Config(Table):

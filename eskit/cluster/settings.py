@@ -134,7 +134,7 @@ def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
     states = {}
     for name, index in reply["metadata"]["indices"].items():
         settings = flatten(index["settings"])
-        mapping = next(iter(index.get("mappings", {}).values()), {})
+        mapping: dict[str, Any] = next(iter(index.get("mappings", {}).values()), {})
         closed = index["state"] == "close"
         states[name] = IndexState(name, settings["index.uuid"], closed, settings, index["aliases"], mapping)
     return states

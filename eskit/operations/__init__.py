@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from eskit.cluster.opening import greet
 from eskit.cluster.reader import Reader
+from eskit.data import Listing
 from eskit.errors import UsageError, did_you_mean
 from eskit.nouns import NOUNS
 from eskit.operations.parameters import Parameter, gather, parameters_of
@@ -32,6 +33,11 @@ class Operation:
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
+    @property
+    def lists(self) -> bool:
+        """Whether the result is rows."""
+        return getattr(self.function.__annotations__["return"], "__origin__", None) is Listing
+
     @cached_property
     def parameters(self) -> list[Parameter]:
         return parameters_of(self.function)
@@ -52,7 +58,7 @@ def operation(
     cacheable: bool = True,
     local: bool = False,
 ) -> Callable[[F], F]:
-    """Declare `def noun_verb(cluster, positional…, *, options…)`, each parameter `Annotated[type, "help"]`."""
+    """Declare `def noun_verb(cluster, positional…, *, options…)`, each one `Annotated[type, "help"]`."""
 
     def declare(function: F) -> F:
         name = function.__name__.replace("_", " ", 1).replace("_", "-")

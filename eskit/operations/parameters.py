@@ -27,9 +27,9 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
     for declared in list(inspect.signature(function).parameters.values())[1:]:
         if _is_group(declared):
             members = inspect.signature(declared.annotation).parameters.values()
-            found += [_describe(member, positional=False) for member in members]
+            found += [describe(member, positional=False) for member in members]
         else:
-            found.append(_describe(declared, positional=declared.kind is not declared.KEYWORD_ONLY))
+            found.append(describe(declared, positional=declared.kind is not declared.KEYWORD_ONLY))
     return found
 
 
@@ -47,7 +47,7 @@ def _is_group(declared: inspect.Parameter) -> bool:
     return is_dataclass(declared.annotation)
 
 
-def _describe(declared: inspect.Parameter, positional: bool) -> Parameter:
+def describe(declared: inspect.Parameter, positional: bool) -> Parameter:
     kind, help = get_args(declared.annotation)
     return Parameter(
         declared.name, list[str] if kind == Sequence[str] else kind, help, declared.default, positional

@@ -30,6 +30,7 @@ class Verdict:
     state: Literal["done", "working", "absent", "failed", "unknown"]
     detail: str = ""
     fraction: float | None = None
+    stalled: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def watch(
             last = verdict
             if now - moved_at > STALL_SECONDS:
                 stalled = f"{verdict.detail} (no progress for {now - moved_at:.0f} s)"
-                verdict = Verdict("working", stalled, verdict.fraction)
+                verdict = Verdict("working", stalled, verdict.fraction, stalled=True)
             progress(verdict)
             if seconds is not None and now - started >= seconds:
                 return verdict

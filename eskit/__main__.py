@@ -1,0 +1,3 @@
+from eskit.cli.main import main
+
+main()

@@ -1,0 +1,116 @@
+"""Making typer commands from operations, and from the few functions that are for people alone."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from eskit.cli.options import CHANGING, EVERYWHERE, READING, Options
+from eskit.nouns import NOUNS
+from eskit.operations import Operation, operations_of
+from eskit.operations.parameters import Parameter, describe, gather, parameters_of
+from eskit.plan import Risk
+
+F = TypeVar("F", bound=Callable[..., Any])
+_written: dict[str, "Command"] = {}
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    risk: Risk
+    example: str
+    function: Callable[..., Any]  # gives the docstring and the parameters
+    shared: Sequence[str]  # the fields of Options that it takes
+    run: Callable[[Options, dict[str, Any]], int | None]
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+    @property
+    def own_parameters(self) -> list[Parameter]:
+        return parameters_of(self.function)
+
+    @property
+    def shared_parameters(self) -> list[Parameter]:
+        declared = inspect.signature(Options).parameters
+        return [describe(declared[name], positional=False) for name in self.shared]
+
+    def build(self) -> Any:
+        def call(**given: Any) -> int:
+            options = Options(**{name: given.pop(name) for name in self.shared})
+            return self.run(options, {name: value for name, value in given.items() if value is not None}) or 0
+
+        parameters = [_for_typer(parameter) for parameter in (*self.own_parameters, *self.shared_parameters)]
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        help, epilog = f"[{self.risk}] {self.description}", f"\b\nExample:\n  {self.example}"
+        app.command(self.name.split()[-1], help=help, epilog=epilog)(call)
+        return typer.main.get_command(app)
+
+
+def _for_typer(parameter: Parameter) -> inspect.Parameter:
+    kind, default = parameter.kind, parameter.default
+    if default == ():
+        kind, default = kind | None, None
+    how = typer.Argument if parameter.positional else partial(typer.Option, parameter.flag)
+    annotation = Annotated[kind, how(help=parameter.help, show_default=bool(default))]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def command(name: str, risk: Risk, *, example: str, shared: Sequence[str] = ()) -> Callable[[F], F]:
+    """Declare `def f(options, positional…, *, options…)`, which prints, and may return an exit code.
+
+    It takes the place of an operation's command of the same name.
+    """
+
+    def declare(function: F) -> F:
+        def run(options: Options, arguments: dict[str, Any]) -> int | None:
+            code: int | None = function(options, **gather(function, arguments))
+            return code
+
+        _written[name] = Command(name, risk, example, function, (*shared, *EVERYWHERE), run)
+        return function
+
+    return declare
+
+
+def _derive(operation: Operation) -> Command:
+    def run(options: Options, arguments: dict[str, Any]) -> int:
+        if operation.risk is Risk.READ:
+            from eskit.cli.reading import run_read
+
+            return run_read(operation, options, arguments)
+        from eskit.cli.changing import run_change
+
+        return run_change(operation, options, arguments)
+
+    shared: tuple[str, ...] = CHANGING
+    if operation.risk is Risk.READ:
+        shared = (*(READING if operation.cacheable else ()), *(("csv",) if operation.lists else ()))
+    return Command(
+        operation.name, operation.risk, operation.example, operation.function, shared + EVERYWHERE, run
+    )
+
+
+def commands_of(noun: str) -> dict[str, Command]:
+    for module in NOUNS[noun].commands:
+        import_module(f"eskit.cli.{module}")
+    derived = {name: _derive(operation) for name, operation in operations_of(noun).items()}
+    return derived | {name: found for name, found in _written.items() if name.partition(" ")[0] == noun}
+
+
+def all_commands() -> dict[str, Command]:
+    return {name: found for noun in NOUNS for name, found in commands_of(noun).items()}

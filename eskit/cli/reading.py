@@ -1,0 +1,41 @@
+"""Running a read and showing its result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eskit.cli import output, tables
+from eskit.cli.options import Options
+from eskit.cluster.opening import open_reader
+from eskit.errors import UsageError
+from eskit.operations import Operation
+
+
+def read(operation: Operation, options: Options, arguments: dict[str, Any]) -> Any:
+    reader = open_reader(options.one_host(), options.cached)
+    try:
+        return operation.run(reader, arguments)
+    finally:
+        for notice in reader.notices:
+            output.remark(notice, "yellow")
+
+
+def show(result: Any, options: Options, columns: Sequence[str] = ()) -> None:
+    if options.json and options.csv:
+        raise UsageError("--json and --csv cannot be combined.", "Choose one.")
+    if options.json:
+        output.say_json(result)
+    elif options.csv:
+        tables.show_csv(result, columns)
+    elif isinstance(result, list):
+        tables.show_rows(result, columns)
+    else:
+        tables.show_record(result)
+    for note in getattr(result, "notes", ()) if isinstance(result, list) else ():
+        output.remark(note)
+
+
+def run_read(operation: Operation, options: Options, arguments: dict[str, Any]) -> int:
+    result = read(operation, options, arguments)
+    show(result, options, operation.columns)
+    code: int = getattr(result, "exit_code", 0)
+    return code

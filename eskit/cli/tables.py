@@ -1,0 +1,138 @@
+"""Drawing typed results. A field's name says how: `_bytes` is a size, `_at` a time, `_seconds` a length."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import is_dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from eskit.cli import output
+from eskit.data import fields_of, plain, to_json
+from eskit.text import printable
+from eskit.units import show_duration, show_size
+
+GAP = "  "
+NARROWEST = 20  # a column of names or prose is not squeezed below this
+
+
+def _title(field: str) -> str:
+    return re.sub("_(bytes|at|seconds)$", "", field).replace("_", " ")
+
+
+def _cell(field: str, value: Any) -> str:
+    if value is None or value == [] or value == {}:
+        return "-"
+    if isinstance(value, str):
+        return value if value.isprintable() else printable(" ".join(value.split()))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "minutes")[:16]
+    if isinstance(value, int | float):
+        if field.endswith("_seconds"):
+            return show_duration(timedelta(seconds=value))
+        return show_size(value) if field.endswith("_bytes") else f"{round(value, 1):,}"
+    if isinstance(value, list | tuple):
+        return ", ".join(_cell(field, item) for item in value)
+    return to_json(value)
+
+
+def _length(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = "") -> None:
+    """A table in which nothing is cut. Plain padding is hundreds of times faster than rich's tables."""
+    if not rows:
+        return None
+    columns = columns or list(fields_of(rows[0]))
+    values = [[getattr(row, field) for row in rows] for field in columns]
+    cells = [
+        [_title(field).upper(), *(_cell(field, value) for value in column)]
+        for field, column in zip(columns, values, strict=True)
+    ]
+    widths = [max(map(_length, column)) for column in cells]
+    right = [any(type(value) in (int, float) for value in column) for column in values]
+    limit = output.width(sys.stdout)
+    excess = 0 if limit is None else len(indent) + sum(widths) + len(GAP) * (len(widths) - 1) - limit
+    widest = widths.index(max(widths))
+    if excess > 0:
+        widths[widest] -= excess
+        if widths[widest] < NARROWEST:
+            return _show_as_records(rows, columns, indent)
+    color = output.has_color(sys.stdout)
+    lines = [_line(row, widths, right, indent, color) for row in zip(*cells, strict=True)]
+    lines[0] = output.paint(lines[0], sys.stdout, bold=True)
+    return output.write_painted(sys.stdout, "\n".join(lines))
+
+
+def _line(row: Sequence[str], widths: list[int], right: list[bool], indent: str, color: bool) -> str:
+    line, start = indent, len(indent)
+    for text, width, flush_right in zip(row, widths, right, strict=True):
+        room = width - _length(text)
+        if color and text in output.COLORS:
+            text = output.paint(text, sys.stdout, output.COLORS[text])
+        if room < 0:
+            # Too long for its column: it keeps the rest of the line, and the others go on below.
+            text = output.wrap(text, sys.stdout, " " * start)[start:] if " " in text else text
+            line += f"{text}\n{' ' * (start + width)}{GAP}"
+        else:
+            line += f"{' ' * room}{text}{GAP}" if flush_right else f"{text}{' ' * room}{GAP}"
+        start += width + len(GAP)
+    return line.rstrip()
+
+
+def _show_as_records(rows: Sequence[Any], columns: Sequence[str], indent: str) -> None:
+    for number, row in enumerate(rows):
+        if number:
+            output.say()
+        show_record({field: getattr(row, field) for field in columns}, indent)
+
+
+def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
+    """One thing, a field to a line. Keys that came from the cluster are shown as they are."""
+    fields = record if isinstance(record, dict) else fields_of(record)
+    names = {field: printable(_title(field) if titles else field) for field in fields}
+    pad = min(max(map(len, names.values()), default=0), 36)
+    for field, value in fields.items():
+        name = names[field]
+        if is_dataclass(value) or (isinstance(value, dict) and value):
+            output.say(f"{indent}{name}")
+            show_record(value, indent + GAP, titles=is_dataclass(value))
+        elif isinstance(value, list | tuple) and value and is_dataclass(value[0]):
+            output.say(f"{indent}{name}")
+            show_rows(value, indent=indent + GAP)
+        elif isinstance(value, str) and "\n" in value:
+            output.say(f"{indent}{name}\n" + "\n".join(indent + GAP + line for line in value.splitlines()))
+        else:
+            text = _cell(field if titles else "", value) + (" UTC" if isinstance(value, datetime) else "")
+            output.say(output.wrap(text, sys.stdout, f"{indent}{name:<{pad}}{GAP}"))
+
+
+def show_csv(rows: Sequence[Any], columns: Sequence[str]) -> None:
+    """Every field, with the values of the JSON form."""
+    import csv
+    import io
+
+    records = plain(rows)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(records[0] if records else columns)
+    writer.writerows(map(_spreadsheet_cell, record.values()) for record in records)
+    output.write_painted(sys.stdout, text.getvalue().removesuffix("\n"))
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ", ".join(value)
+    if isinstance(value, bool | list | dict):
+        value = to_json(value)
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet runs a cell that starts like a formula. Some also start a new cell at a semicolon.
+    return re.sub(r"(^|[;\t\n])(?=\s*[=+\-@])", r"\1'", printable(value))

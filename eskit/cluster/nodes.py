@@ -1,0 +1,73 @@
+"""Nodes: what they are, and how they are doing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from eskit.cluster.reader import Reader, optional, parser
+from eskit.cluster.settings import Settings, flatten
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    name: str
+    ip: str | None
+    host: str | None
+    roles: list[str]
+    attributes: dict[str, str]
+    version: str | None
+    settings: Settings  # from its own file
+    disk_total_bytes: int | None
+    disk_free_bytes: int | None  # what the server may use, which is what watermarks go by
+    stats: dict[str, Any]  # the node's part of `_nodes/stats`; empty if it did not answer
+
+    @property
+    def holds_data(self) -> bool:
+        return any(role.startswith("data") for role in self.roles)
+
+    @property
+    def may_be_master(self) -> bool:
+        return "master" in self.roles or "cluster_manager" in self.roles
+
+    @property
+    def disk_used_percent(self) -> float | None:
+        if not self.disk_total_bytes or self.disk_free_bytes is None:
+            return None
+        return round(100 * (1 - self.disk_free_bytes / self.disk_total_bytes), 1)
+
+    @property
+    def heap_used_percent(self) -> int | None:
+        percent: int | None = self.stats.get("jvm", {}).get("mem", {}).get("heap_used_percent")
+        return percent
+
+
+@parser
+def read_node_info(reader: Reader) -> dict[str, dict[str, Any]]:
+    return dict(reader.get("nodes")["nodes"])
+
+
+@parser
+def read_nodes(reader: Reader) -> list[Node]:
+    """The nodes that answered, in order of name."""
+    stats = reader.get("node_stats")["nodes"]
+    infos = optional(read_node_info, reader) or {}
+    nodes = []
+    for id in stats.keys() | infos.keys():
+        node = stats.get(id, {}) | infos.get(id, {})
+        disk = stats.get(id, {}).get("fs", {}).get("total", {})
+        nodes.append(
+            Node(
+                id=id,
+                name=node.get("name", id),
+                ip=infos.get(id, {}).get("ip"),
+                host=node.get("host"),
+                roles=node.get("roles", []),
+                attributes=node.get("attributes", {}),
+                version=node.get("version"),
+                settings=flatten(node.get("settings", {})),
+                disk_total_bytes=disk.get("total_in_bytes"),
+                disk_free_bytes=disk.get("available_in_bytes"),
+                stats=stats.get(id, {}),
+            )
+        )
+    return sorted(nodes, key=lambda node: node.name)

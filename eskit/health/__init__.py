@@ -1,0 +1,1 @@
+"""Diagnosis: checks that turn what a cluster says into findings."""

@@ -1,0 +1,152 @@
+"""Creating, deleting, opening, closing and configuring indices."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from eskit.cluster.indices import Index, read_aliases
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import read_states
+from eskit.errors import Refused, UsageError
+from eskit.operations import operation
+from eskit.operations.assignments import Assignments, Resets, parse_assignments
+from eskit.operations.listing import at_least
+from eskit.operations.selection import (
+    ALL,
+    Filters,
+    Names,
+    nothing_selected,
+    refuse_write_indices,
+    select_to_change,
+    target_of,
+)
+from eskit.operations.steps import (
+    check_new_name,
+    delete_steps,
+    describe_values,
+    in_batches,
+    settings_steps,
+    still_the_same,
+)
+from eskit.outcomes import expect, indices
+from eskit.plan import Plan, Request, Risk, Step, Target, path
+from eskit.text import count, some
+
+Replicas = Annotated[int | None, "The number of replicas of each shard."]
+REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
+
+
+def _index_settings(setting: Assignments, reset: Resets = (), **counts: int | None) -> dict[str, Any]:
+    named = [f"number_of_{what}={number}" for what, number in counts.items() if number is not None]
+    return parse_assignments([*setting, *named], reset, prefix="index.")
+
+
+@operation(Risk.MODIFY, example="eskit index create orders --shards 2 --replicas 1", agent=True)
+def index_create(
+    cluster: Reader,
+    name: Annotated[str, "The new index."],
+    *,
+    shards: Annotated[int | None, "The number of primary shards."] = None,
+    replicas: Replicas = None,
+    setting: Assignments = (),
+) -> Plan:
+    """Create an empty index.
+
+    What is not given comes from the matching template, or the server's defaults.
+    """
+    at_least(1, shards=shards)
+    at_least(0, replicas=replicas)
+    values = _index_settings(setting, shards=shards, replicas=replicas)
+    check_new_name(cluster, name)
+    # eskit does the waiting, so that it can say why a shard does not start.
+    request = Request(
+        "PUT", path("/{}?wait_for_active_shards=0", name), {"settings": values} if values else None
+    )
+    step = Step(f"Create {name}", request, expect(indices.started, names=[name]))
+    return Plan(f"Create index {name}", [Target("index", name)], [step])
+
+
+@operation(Risk.DESTROY, example="eskit index delete test-index-99", agent=True)
+def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
+    """Delete indices and every document in them.
+
+    Only a snapshot can bring them back.
+    """
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    refuse_write_indices(cluster, chosen, "delete")
+    doomed = {index.name for index in chosen}
+    emptied = [name for name, alias in read_aliases(cluster).items() if alias.members.keys() <= doomed]
+    notes = [f"These aliases point at nothing else, and will go too: {some(emptied, 10)}."] if emptied else []
+    targets = [target_of(index) for index in chosen]
+    return Plan(f"Delete {_named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
+
+
+@operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
+def index_open(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
+    """Open closed indices, so that they take searches and writes again."""
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    if not (closed := [index for index in chosen if index.status == "close"]):
+        return Plan(f"Already open: {_named(chosen)}.")
+    steps = [replace(_open(*batch), undo=_close(*batch)) for batch in in_batches(closed)]
+    return Plan(f"Open {_named(closed)}", [target_of(index) for index in closed], steps, chosen.notes)
+
+
+@operation(Risk.MODIFY, example="eskit index close 'logs-2025.*'", agent=True)
+def index_close(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
+    """Close indices: they keep their data, but refuse searches and writes."""
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    if not (opened := [index for index in chosen if index.status != "close"]):
+        return Plan(f"Already closed: {_named(chosen)}.")
+    refuse_write_indices(cluster, opened, "close")
+    steps = [replace(_close(*batch), undo=_open(*batch)) for batch in in_batches(opened)]
+    notes = [*chosen.notes, "Searches and writes that name a closed index fail until it is opened."]
+    return Plan(f"Close {_named(opened)}", [target_of(index) for index in opened], steps, notes)
+
+
+def _open(names: list[str], batch: list[Index]) -> Step:
+    request = Request("POST", path("/{}/_open?wait_for_active_shards=0", names))
+    return Step(f"Open {some(names)}", request, expect(indices.started, names=names), still_the_same(batch))
+
+
+def _close(names: list[str], batch: list[Index]) -> Step:
+    request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
+    return Step(f"Close {some(names)}", request, expect(indices.closed, names=names), still_the_same(batch))
+
+
+@operation(Risk.MODIFY, example="eskit index set 'logs-*' --setting refresh_interval=30s", agent=True)
+def index_set(
+    cluster: Reader,
+    names: Names,
+    *,
+    replicas: Replicas = None,
+    setting: Assignments = (),
+    reset: Resets = (),
+    filters: Filters = ALL,
+) -> Plan:
+    """Change or reset index settings, such as the replica count or a block.
+
+    Going to 0 replicas is destructive. On a lone node, auto_expand_replicas=0-1 cures yellow better.
+    """
+    at_least(0, replicas=replicas)
+    if not (values := _index_settings(setting, reset, replicas=replicas)):
+        raise UsageError("No setting is given.", "Add --replicas N, --setting KEY=VALUE or --reset KEY.")
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    states = read_states(cluster, [index.name for index in chosen])
+    if REPLICAS in values and EXPAND not in values:
+        expanding = [name for name, state in states.items() if state.settings.get(EXPAND, "false") != "false"]
+        if expanding:
+            message = f"{EXPAND} is set on {some(expanding)}, and would overrule the replica count."
+            raise Refused(message, "Add --reset auto_expand_replicas.")
+    if not (steps := settings_steps(cluster, chosen, values)):
+        return Plan(f"Already so on {_named(chosen)}.")
+    differing = {name for step in steps for name in step.check.arguments["names"]}
+    changed = [index for index in chosen if index.name in differing]
+    targets = [target_of(index) for index in changed]
+    return Plan(f"{describe_values(values)} on {_named(changed)}", targets, steps, chosen.notes)
+
+
+def _named(chosen: list[Index]) -> str:
+    return f"index {chosen[0].name}" if len(chosen) == 1 else count(len(chosen), "index")

@@ -1,0 +1,121 @@
+"""Turning names and patterns into exact indices. Listing and changing use the same rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from eskit.cluster.indices import (
+    Index,
+    read_aliases,
+    read_hidden,
+    read_indices,
+    read_streams,
+    read_write_indices,
+)
+from eskit.cluster.reader import Reader, optional
+from eskit.data import Listing
+from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
+from eskit.plan import Plan, Target
+from eskit.text import count, matcher, some
+from eskit.units import show_size
+
+Names = Annotated[list[str], "Index names, or patterns with *."]
+
+
+@dataclass(frozen=True)
+class Filters:
+    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = ()
+    health: Annotated[Literal["green", "yellow", "red"] | None, "Only indices of this health."] = None
+    hidden: Annotated[bool, "Let patterns match hidden and system indices."] = False
+
+
+ALL = Filters()
+
+
+def split_names(names: Sequence[str]) -> list[str]:
+    """Names may also be joined by commas, as in the server's own API."""
+    split = [part.strip() for name in names for part in name.split(",")]
+    if "" in split:
+        raise UsageError("A name is empty.", "Check for a stray comma or an unset shell variable.")
+    return split
+
+
+def select(
+    cluster: Reader, names: Sequence[str], filters: Filters, must_match: bool = False
+) -> Listing[Index]:
+    """The indices by name. A missing one is an error; with `must_match`, so is a pattern with no match."""
+    indices = read_indices(cluster)
+    chosen: dict[str, Index] = {}
+    passed_over: set[str] = set()
+    for name in split_names(names):
+        if "*" in name:
+            matches = matcher([name]).match
+            found = [index for index in indices.values() if matches(index.name)]
+            hidden = set() if filters.hidden else {index.name for index in found if index.hidden}
+            found = [index for index in found if index.name not in hidden]
+            passed_over |= hidden
+            if must_match and not found:
+                hint = "Hidden or system indices match it: add --hidden." if hidden else ""
+                raise NotFound(f"No index matches '{name}'.", hint or "`eskit index list` shows what exists.")
+        elif name in indices:
+            found = [indices[name]]
+        else:
+            raise not_an_index(cluster, name)
+        chosen |= {index.name: index for index in found}
+    excluded = matcher(split_names(filters.exclude)).match
+    rows = [chosen[name] for name in sorted(chosen) if not excluded(name)]
+    rows = [index for index in rows if filters.health in (None, index.health)]
+    left_out = len(passed_over - chosen.keys())
+    return Listing(rows, [f"Left out: {count(left_out, 'hidden index')} (see --hidden)." if left_out else ""])
+
+
+def not_an_index(cluster: Reader, name: str) -> EskitError:
+    if alias := (optional(read_aliases, cluster) or {}).get(name):
+        return Refused(f"'{name}' is an alias, not an index.", f"Name its indices: {some(alias.members, 5)}.")
+    if stream := (optional(read_streams, cluster) or {}).get(name):
+        hint = f"Name its backing indices: {some(stream.indices, 5)}."
+        return Refused(f"'{name}' is a data stream, not an index.", hint)
+    if name[0] == "-":
+        return UsageError(f"'{name}' cannot be the name of an index.", "To leave indices out, use --exclude.")
+    hint = did_you_mean(name, read_indices(cluster), "`eskit index list` shows what exists.")
+    return NotFound(f"There is no index named '{name}'.", hint)
+
+
+def one_index(cluster: Reader, name: str) -> Index:
+    if index := read_indices(cluster).get(name):
+        return index
+    raise not_an_index(cluster, split_names([name])[0] if not name.strip() else name)
+
+
+def select_to_change(cluster: Reader, names: Sequence[str], filters: Filters) -> Listing[Index]:
+    if not names:
+        raise UsageError("No index is named.", "Give at least one name or pattern.")
+    if not filters.hidden and any("*" in name for name in names):
+        read_hidden(cluster)  # a listing can do without this, but a change must know what is hidden
+    return select(cluster, names, filters, must_match=True)
+
+
+def nothing_selected(selected: Listing[Index]) -> Plan:
+    return Plan("The filters leave no index.", notes=selected.notes)
+
+
+def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -> None:
+    writers = read_write_indices(cluster)
+    if name := next((index.name for index in indices if index.name in writers), None):
+        message = f"Will not {verb} {name}: it is the current write index of {writers[name]}."
+        hint = f"Roll over first (`eskit index rollover {writers[name]}`), or add --exclude {name}."
+        raise Refused(message, hint)
+
+
+def contents(indices: Sequence[Index]) -> str:
+    """`1,200 documents, 3.1 MB`."""
+    counted = [index for index in indices if index.docs is not None]
+    if not counted:
+        return "an unknown number of documents"
+    docs, size = sum(index.docs or 0 for index in counted), sum(index.size_bytes or 0 for index in counted)
+    return f"{'at least ' if len(counted) < len(indices) else ''}{count(docs, 'document')}, {show_size(size)}"
+
+
+def target_of(index: Index, note: str = "") -> Target:
+    state = "closed, " if index.status == "close" else ""
+    return Target("index", index.name, index.uuid, "; ".join(filter(None, [state + contents([index]), note])))

@@ -1,0 +1,108 @@
+"""Steps on indices that several operations share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from eskit.cluster.indices import Index, read_aliases, read_indices, read_streams
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import read_states
+from eskit.data import to_json
+from eskit.errors import Refused, UsageError
+from eskit.operations.selection import contents
+from eskit.outcomes import expect, indices, settings
+from eskit.plan import Check, Request, Step, batches, path
+from eskit.text import some
+
+
+def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
+    by_name = {index.name: index for index in chosen}
+    return ((names, [by_name[name] for name in names]) for names in batches(by_name))
+
+
+def still_the_same(batch: Sequence[Index]) -> Check:
+    return expect(indices.unchanged, uuids={index.name: index.uuid for index in batch})
+
+
+def delete_steps(chosen: Sequence[Index]) -> list[Step]:
+    return [
+        Step(
+            f"Delete {some(names)}",
+            Request("DELETE", path("/{}", names)),
+            expect(indices.deleted, uuids={index.name: index.uuid for index in batch}),
+            guard=still_the_same(batch),
+            loses=f"{contents(batch)}, in {some(names)}.",
+        )
+        for names, batch in in_batches(chosen)
+    ]
+
+
+def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
+    """Set the values (None resets one) where they differ. Indices that had the same values share a step."""
+    states = read_states(cluster, [index.name for index in chosen])
+    alike: dict[str, tuple[dict[str, Any], list[Index]]] = defaultdict(lambda: ({}, []))
+    for index in chosen:
+        now = states[index.name].settings if index.name in states else {}
+        previous = {
+            key: now.get(key)
+            for key, value in values.items()
+            if settings.as_text(now.get(key)) != settings.as_text(value)
+        }
+        if previous:
+            alike[to_json(previous)][0].update(previous)
+            alike[to_json(previous)][1].append(index)
+    steps = []
+    for previous, group in alike.values():
+        wanted = {key: values[key] for key in previous}
+        for names, batch in in_batches(group):
+            undo = _settings_step(names, batch, previous, wanted)
+            steps.append(replace(_settings_step(names, batch, wanted, previous), undo=undo))
+    return steps
+
+
+def _settings_step(
+    names: list[str], batch: list[Index], values: dict[str, Any], previous: dict[str, Any]
+) -> Step:
+    drops_replicas = (
+        values.get("index.number_of_replicas") == "0" or values.get("index.auto_expand_replicas") == "0-0"
+    )
+    return Step(
+        f"{describe_values(values)} on {some(names)}",
+        Request("PUT", path("/{}/_settings", names), values),
+        expect(settings.on_indices, names=names, values=values),
+        guard=still_the_same(batch),
+        previous=previous,
+        loses=f"Every replica of {some(names)}: one failed disk then loses data." if drops_replicas else "",
+    )
+
+
+def describe_values(values: dict[str, Any]) -> str:
+    parts = (f"reset {k}" if v is None else f"set {k} to {settings.as_text(v)}" for k, v in values.items())
+    text = ", ".join(parts)
+    return text[0].upper() + text[1:]
+
+
+def check_new_name(cluster: Reader, name: str) -> None:
+    """Refuse a name that an index cannot have, or that something has already."""
+    rules = {
+        "must not be empty": not name,
+        "must be lower case": name != name.lower(),
+        "must not start with -, _ or +": name[:1] in ("-", "_", "+"),
+        'must not hold a space or any of \\ / * ? " < > | , # :': re.search(r'[\s\\/*?"<>|,#:]', name),
+        "must be at most 255 bytes long": len(name.encode(errors="replace")) > 255,
+    }
+    if broken := next((rule for rule, is_broken in rules.items() if is_broken), None):
+        raise UsageError(f"'{name}' cannot be the name of an index: it {broken}.", "Choose another name.")
+    if holder := holder_of(cluster, name):
+        raise Refused(f"There is already {holder} named {name}.", "Choose another name.")
+
+
+def holder_of(cluster: Reader, name: str) -> str | None:
+    """What has this name. Indices, aliases and data streams share one set of names."""
+    if name in read_indices(cluster):
+        return "an index"
+    if name in read_aliases(cluster):
+        return "an alias"
+    return "a data stream" if name in read_streams(cluster) else None

@@ -1,0 +1,54 @@
+"""Whether indices exist, are open, and have started their shards."""
+
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.settings import read_states
+from eskit.cluster.shards import read_explanation
+from eskit.outcomes import Reply, Verdict
+from eskit.text import count, some
+
+
+def unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    """Each name still stands for the same index."""
+    states = read_states(reader, uuids)
+    others = [name for name, uuid in uuids.items() if name not in states or states[name].uuid != uuid]
+    return (
+        Verdict("failed", f"Deleted or made anew since the plan: {some(others)}.")
+        if others
+        else Verdict("done")
+    )
+
+
+def deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    states = read_states(reader, uuids)
+    if left := [name for name, state in states.items() if uuids[name] in (None, state.uuid)]:
+        return Verdict("absent", f"Still there: {some(left)}.")
+    return Verdict("done", f"A client has already made {some(states)} again." if states else "")
+
+
+def closed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    states = read_states(reader, names)
+    if not (left := [name for name in names if name not in states or not states[name].closed]):
+        return Verdict("done")
+    refused = any(entry.get("closed") is False for entry in (reply or {}).get("indices", {}).values())
+    return Verdict("failed" if refused else "absent", f"Not closed: {some(left)}.")
+
+
+def started(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    """The indices are there and open, and every primary shard has started."""
+    states = read_states(reader, names)
+    if missing := [name for name in names if name not in states or states[name].closed]:
+        return Verdict("absent", f"Not there, or closed: {some(missing)}.")
+    health = reader.get("index_health", ",".join(names))["indices"]
+    ready = sum(health[name]["active_primary_shards"] for name in names)
+    total = sum(health[name]["number_of_shards"] for name in names)
+    waiting = [
+        name for name in names if health[name]["active_primary_shards"] < health[name]["number_of_shards"]
+    ]
+    if not waiting:
+        return Verdict("done")
+    for name in waiting[:1]:
+        for shard in range(min(health[name]["number_of_shards"], 5)):
+            found = optional(read_explanation, reader, name, shard, True)
+            if found and found.hopeless:
+                return Verdict("failed", f"{name} exists, but is red: {found.why}")
+    return Verdict("working", f"{ready} of {count(total, 'primary shard')} started.", ready / total)

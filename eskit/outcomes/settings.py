@@ -1,0 +1,37 @@
+"""Whether settings have the values that were sent."""
+
+from typing import Any
+
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import read_cluster_settings, read_states
+from eskit.outcomes import Reply, Verdict
+
+# The server writes these back with their default when they are reset.
+_KEPT_WHEN_RESET = ("index.number_of_replicas", "index.routing.allocation.include._tier_preference")
+
+
+def as_text(value: Any) -> str | None:
+    """A setting's value in the one form that can be compared."""
+    return ",".join(value) if isinstance(value, list) else value
+
+
+def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str, Any]) -> Verdict:
+    states = read_states(reader, names)
+    for name in names:
+        if name not in states:
+            return Verdict("failed", f"{name} no longer exists.")
+        for key, value in values.items():
+            found = as_text(states[name].settings.get(key))
+            if found != as_text(value) and not (value is None and key in _KEPT_WHEN_RESET and reply):
+                return Verdict("absent", f"{key} of {name} is {'not set' if found is None else found}.")
+    return Verdict("done")
+
+
+def on_cluster(reader: Reader, reply: Reply, values: dict[str, dict[str, Any]]) -> Verdict:
+    """`values` has the form of the request: persistent and transient, each with its keys."""
+    layers = read_cluster_settings(reader).layers
+    for layer, wanted in values.items():
+        for key, value in wanted.items():
+            if (found := as_text(layers[layer].get(key))) != as_text(value):
+                return Verdict("absent", f"The {layer} {key} is {'not set' if found is None else found}.")
+    return Verdict("done")
