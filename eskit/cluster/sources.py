@@ -19,6 +19,7 @@ class Source:
 _CAT = "format=json&bytes=b"
 _INDEX_COLUMNS = "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,creation.date"
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
+_PAGE = "sort=start_time&size=500"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
 
@@ -51,5 +52,7 @@ SOURCES = {
     "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
     # Backups
     "repositories": Source("/_snapshot", secrets=True),
-    "snapshots": Source("/_snapshot/{}/_all", costly=True),
+    "snapshots": Source("/_snapshot/{}/_all", costly=True, secrets=True),
+    "snapshots_first": Source(f"/_snapshot/{{}}/_all?{_PAGE}", costly=True, secrets=True),
+    "snapshots_after": Source(f"/_snapshot/{{}}/_all?{_PAGE}&after={{}}", costly=True, secrets=True),
 }
