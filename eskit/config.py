@@ -4,7 +4,10 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, Any, Self, get_args
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 
 from eskit.errors import UsageError, did_you_mean
 from eskit.files import check_format, read_user_file
-from eskit.secrets import Secret
+from eskit.secrets import Secret, mask_text
 
 FORMAT = 1
 DEMO = "demo"
@@ -61,6 +64,8 @@ class Host(Table):
             raise ValueError('needs url = "https://…:9200"')
         if (self.username is None) != (self.password is None):
             raise ValueError("needs both username and password, or neither")
+        if ":" in (self.username or ""):
+            raise ValueError("has a colon in its username, which basic auth cannot carry")
         if self.api_key and self.password:
             raise ValueError("has both api_key and password; keep one")
         return self
@@ -87,11 +92,15 @@ class Config(Table):
     hosts: dict[str, Host] = {}
     ai: Ai = Field(default_factory=Ai)
 
+    @property
+    def default(self) -> str | None:
+        """The name of the default host, or of the only one."""
+        return self.default_host or (next(iter(self.hosts)) if len(self.hosts) == 1 else None)
+
     def host(self, name: str | None = None) -> Host:
         """The named host; else that of ESKIT_HOST, the default one, or the only one."""
         if name is None:
-            only = next(iter(self.hosts)) if len(self.hosts) == 1 else None
-            name = os.environ.get("ESKIT_HOST") or self.default_host or only
+            name = os.environ.get("ESKIT_HOST") or self.default
         if name in self.hosts:
             return self.hosts[name]
         if name == DEMO:
@@ -101,7 +110,9 @@ class Config(Table):
         hint = choose if self.hosts else add
         if name is None:
             raise UsageError("No host is chosen.", hint)
-        raise UsageError(f"There is no host named '{name}'.", did_you_mean(name, [*self.hosts, DEMO], hint))
+        raise UsageError(
+            f"There is no host named '{mask_text(name)}'.", did_you_mean(name, [*self.hosts, DEMO], hint)
+        )
 
 
 def split_url(url: object) -> tuple[str, dict[str, str]]:
@@ -133,25 +144,58 @@ def load_config(given: str | Path | None = None) -> Config:
     return parse_config(read_user_file(path), path)
 
 
+def exposure(config: Config, path: Path) -> str:
+    """A warning if the file holds a secret that other users can read."""
+    values = (value for table in (config.ai, *config.hosts.values()) for _, value in table)
+    holds_one = any(isinstance(value, Secret) and value.value for value in values)
+    if holds_one and os.name == "posix" and path.stat().st_mode & 0o044:
+        return f"Warning: {path} holds a secret and is readable by others. Run: chmod 600 {quote(str(path))}"
+    return ""
+
+
 def parse_config(text: str, path: Path) -> Config:
     try:
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        # The parser quotes what it stumbled on, which may be part of a secret.
-        cause = re.sub(r" (['\"]).*\1(?=.*\(at )", "", str(error))
-        hint = "Put text in quotes; single quotes keep backslashes as they are."
+        # The parser quotes the character that it stumbled on, which may be part of a secret.
+        cause = re.sub(r"(?<=character) ['\"].*['\"]", "", str(error))
+        if "end of document" in cause:
+            cause = cause.replace("at end of document", f"from line {_first_unfinished_line(text)}")
+        hint = "Put text in straight quotes; single quotes keep backslashes as they are."
         raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
+    return validate(tables, path)
+
+
+def _first_unfinished_line(text: str) -> int:
+    """Where the quote or bracket opened that the parser followed to the end of the file."""
+    lines = text.split("\n")
+    while lines:
+        lines.pop()
+        with suppress(tomllib.TOMLDecodeError):
+            tomllib.loads("\n".join([*lines, ""]))
+            break
+    return len(lines) + 1
+
+
+def check_host_name(name: str, where: str = "") -> None:
+    if not HOST_NAME.fullmatch(name):
+        hint = "Use up to 64 letters, digits, dots, dashes and underscores. The address goes in url."
+        raise UsageError(f"{where}'{mask_text(name)}' cannot be the name of a host.", hint)
+
+
+def validate(tables: dict[str, Any], path: Path) -> Config:
+    """The config that these tables stand for, were they in the file at `path`."""
+    tables = deepcopy(tables)
     check_format(path, tables.get("version", FORMAT), FORMAT)
     hosts = tables.get("hosts")
     for name, table in hosts.items() if isinstance(hosts, dict) else ():
-        if not HOST_NAME.fullmatch(name):
-            hint = "Use up to 64 letters, digits, dots, dashes and underscores."
-            raise UsageError(f"{path}: '{name}' cannot be the name of a host.", hint)
-        if isinstance(table, dict):
-            if "name" in table:
-                raise UsageError(f"{path}: unknown key hosts.{name}.name.", "The table's title is its name.")
-            _find_files(table, path.parent)
-            table["name"] = name
+        check_host_name(name, f"{path}: ")
+        if not isinstance(table, dict):
+            raise UsageError(f"{path}: hosts.{name} is not a host.", "Give each host a title: [hosts.NAME]")
+        if "name" in table:
+            raise UsageError(f"{path}: unknown key hosts.{name}.name.", "The table's title is its name.")
+        _find_files(table, path.parent)
+        table["name"] = name
     try:
         return Config.model_validate(tables)
     except ValidationError as error:
@@ -173,6 +217,8 @@ def _explain(problem: Mapping[str, Any], path: Path) -> UsageError:
         # A key is easily put under the wrong title, so the keys of other tables are worth naming.
         if key in Config.model_fields:
             hint = f"{key} belongs at the top of the file, above every [table]."
+        elif key in Host.model_fields:
+            hint = f"{key} belongs under a [hosts.NAME] title."
         return UsageError(f"{path}: unknown key {where}.", did_you_mean(key, _keys_at(parents), hint))
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return UsageError(f"{path}: {where} {cause[0].lower()}{cause[1:]}.", hint)

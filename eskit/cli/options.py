@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
-from eskit.config import Config, Host, load_config
+from eskit.cli import output
+from eskit.config import Config, Host, config_path, exposure, load_config
 
 EVERYWHERE = ("host", "config", "json", "debug")
 READING = ("cached",)
@@ -34,7 +35,10 @@ class Options:
 
     @cached_property
     def settings(self) -> Config:
-        return load_config(self.config)
+        settings = load_config(self.config)
+        if warning := exposure(settings, config_path(self.config)):
+            output.tell(warning, "yellow")
+        return settings
 
     def one_host(self) -> Host:
         return self.settings.host(self.host)

@@ -47,7 +47,7 @@ def failure(host: str, status: int, raw: bytes) -> EskitError:
     reason = reason_of(error).rstrip(".")
     if status == 401:
         hint = "Check the password or API key in the config; `eskit host check` tests it."
-        return Rejected(f"Host {host} rejected the credentials (HTTP 401).", hint)
+        return LoginRejected(f"Host {host} rejected the credentials (HTTP 401).", hint)
     if 300 <= status < 400:
         hint = "eskit follows no redirect, to keep credentials in place. Put the final address in url."
         return Rejected(f"Host {host} answered with a redirect (HTTP {status}).", hint)
@@ -67,6 +67,10 @@ def failure(host: str, status: int, raw: bytes) -> EskitError:
 
 class Rejected(Unreachable):
     """A request that certainly had no effect: it never left, or was turned away at the door."""
+
+
+class LoginRejected(Rejected):
+    """The credentials are wrong or missing."""
 
 
 class TimedOut(Unreachable):
