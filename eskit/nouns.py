@@ -17,7 +17,7 @@ NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
     "health": Noun("Find what is wrong, and why.", ("health",), ("health",)),
     "index": Noun("List, inspect and change indices.", ("index", "index_change")),
-    "snapshot": Noun("Take, inspect and restore backups.", ("snapshot",)),
+    "snapshot": Noun("Take, inspect and restore backups.", ("snapshot", "snapshot_change", "snapshot_restore")),
     "repo": Noun("Manage the repositories that hold snapshots.", ("repo",)),
     "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),
     "host": Noun("Add, check and choose clusters.", commands=("host",)),

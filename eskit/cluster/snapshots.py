@@ -1,5 +1,6 @@
 """Repositories and the snapshots in them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,10 +9,13 @@ from typing import Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader, optional, parser
-from eskit.cluster.settings import Settings, flatten
-from eskit.errors import EskitError
+from eskit.cluster.settings import Settings, flatten, read_index_settings
+from eskit.errors import EskitError, ServerError
 from eskit.text import one_line
 from eskit.units import from_millis
+
+# Lifecycle actions put words such as `shrink-` or `partial-` before the name of a backing index.
+_BACKING = re.compile(r"(?:.*-)?\.[df]s-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,12 @@ class Repository:
     @property
     def read_only(self) -> bool:
         return self.type == "url" or str(self.settings.get("readonly")).lower() == "true"
+
+    @property
+    def location(self) -> str:
+        """A folder, a URL, or a bucket and the path in it."""
+        keys = ("location", "url", "uri", "path", "bucket", "container", "base_path")
+        return "/".join(str(self.settings[key]).rstrip("/") for key in keys if self.settings.get(key))
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +52,7 @@ class Snapshot:
     reason: str | None
     global_state: bool | None
     policy: str | None
+    mark: str | None = None  # tells a snapshot that eskit asked for from any other of the same name
 
     @property
     def ref(self) -> str:
@@ -55,6 +66,31 @@ class Snapshot:
         if self.state == "PARTIAL" and self.failures:
             return tuple(index for index in self.indices if index not in self.failures)
         return ()
+
+    @property
+    def stream_of(self) -> dict[str, str]:
+        """The data stream of each backing index. A snapshot's listing shows that only by their names."""
+        found = ((index, _BACKING.fullmatch(index)) for index in self.indices)
+        return {index: match[1] for index, match in found if match and match[1] in self.streams}
+
+
+@dataclass(frozen=True)
+class Progress:
+    shards: int
+    done_shards: int
+    size_bytes: int  # what has to be copied, as far as the server knows yet
+    copied_bytes: int
+    waiting: list[str]  # indices with a shard that has not begun
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A searchable snapshot: an index whose data is in a repository."""
+
+    index: str
+    repo: str
+    repo_uuid: str | None
+    snapshot_uuid: str | None
 
 
 @dataclass(frozen=True)
@@ -90,6 +126,7 @@ def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
         reason=entry.get("reason"),
         global_state=entry.get("include_global_state"),
         policy=(entry.get("metadata") or {}).get("policy"),
+        mark=(entry.get("metadata") or {}).get("planned_at"),
     )
 
 
@@ -132,3 +169,72 @@ def read_backups(reader: Reader) -> Backups:
 
     snapshots = [snapshot for found in reader.each(listing, repositories) for snapshot in found]
     return Backups(repositories, sorted(snapshots, key=_by_start), dict(sorted(unreadable.items())))
+
+
+@parser
+def read_snapshot(reader: Reader, repo: str, name: str) -> Snapshot | None:
+    """One snapshot, or None if there is none of that name. One that cannot be read is an error."""
+    if not reader.live:
+        return next((found for found in read_snapshots(reader, repo) if found.name == name), None)
+    try:
+        entries = reader.get("snapshot", repo, name)["snapshots"]
+    except ServerError as error:
+        if error.kind != "snapshot_missing_exception":
+            raise
+        return None
+    return next((parse_snapshot(repo, entry) for entry in entries if entry["snapshot"] == name), None)
+
+
+@parser
+def read_progress(reader: Reader, repo: str, name: str) -> Progress:
+    """How far a running snapshot is. The state in this reply can be wrong, so it is not read."""
+    status = reader.get("snapshot_status", repo, name)["snapshots"][0]
+    shards, stats = status["shards_stats"], status["stats"]
+    size = stats["incremental"]["size_in_bytes"]
+    return Progress(
+        shards=shards["total"],
+        done_shards=shards["done"],
+        size_bytes=size,
+        # The server leaves `processed` out once it equals `incremental`.
+        copied_bytes=stats.get("processed", {}).get("size_in_bytes", size),
+        waiting=sorted(name for name, of in status["indices"].items() if of["shards_stats"]["initializing"]),
+    )
+
+
+@parser
+def read_sizes(reader: Reader, repo: str, name: str) -> dict[str, int]:
+    """The bytes of each index in a finished snapshot."""
+    if read_identity(reader).is_elasticsearch(7, 13):
+        entry = reader.get("snapshot_details", repo, name)["snapshots"][0]
+        if details := entry.get("index_details"):
+            return {index: detail["size_in_bytes"] for index, detail in details.items()}
+    # This costs the server one read of the repository for each shard.
+    indices = reader.get("snapshot_status", repo, name)["snapshots"][0]["indices"]
+    return {index: entry["stats"]["total"]["size_in_bytes"] for index, entry in indices.items()}
+
+
+@parser
+def read_deletions(reader: Reader, repo: str) -> set[str]:
+    """The snapshots that the server is deleting, or has queued to delete."""
+    found = reader.get("snapshot_deletions").get("snapshot_deletions", [])
+    return {name for entry in found if entry["repository"] == repo for name in entry["snapshots"]}
+
+
+@parser
+def read_mounts(reader: Reader) -> list[Mount]:
+    mounts = []
+    elastic, opensearch = "index.store.snapshot.", "index.searchable_snapshot."
+    for index, settings in sorted(read_index_settings(reader).items()):
+        if repo := settings.get(f"{elastic}repository_name") or settings.get(f"{opensearch}repository"):
+            uuid = settings.get(f"{elastic}snapshot_uuid") or settings.get(f"{opensearch}snapshot_id.uuid")
+            mounts.append(Mount(index, repo, settings.get(f"{elastic}repository_uuid"), uuid))
+    return mounts
+
+
+def mounted_from(reader: Reader, repo: Repository) -> list[str]:
+    """The indices that live in a repository, under whatever name it was registered when they were mounted."""
+    return [
+        mount.index
+        for mount in read_mounts(reader)
+        if mount.repo == repo.name or (repo.uuid and mount.repo_uuid == repo.uuid)
+    ]

@@ -49,10 +49,17 @@ SOURCES = {
     "hidden_streams": Source(f"/_data_stream?{_EVERY}"),
     # Shards
     "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
+    "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),
+    "recoveries": Source("/{}/_recovery"),
+    "active_recoveries": Source("/_recovery?active_only=true"),
     "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
     # Backups
     "repositories": Source("/_snapshot", secrets=True),
     "snapshots": Source("/_snapshot/{}/_all", costly=True, secrets=True),
+    "snapshot": Source("/_snapshot/{}/{}", secrets=True),
+    "snapshot_details": Source("/_snapshot/{}/{}?index_details=true", costly=True, secrets=True),
+    "snapshot_status": Source("/_snapshot/{}/{}/_status", costly=True, secrets=True),
+    "snapshot_deletions": Source("/_cluster/state/customs?filter_path=snapshot_deletions"),
     "snapshots_first": Source(f"/_snapshot/{{}}/_all?{_PAGE}", costly=True, secrets=True),
     "snapshots_after": Source(f"/_snapshot/{{}}/_all?{_PAGE}&after={{}}", costly=True, secrets=True),
 }

@@ -1,0 +1,138 @@
+"""Restoring from a snapshot, and what is checked first."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from eskit.cluster.nodes import read_nodes
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.snapshots import Snapshot, read_sizes
+from eskit.errors import NotFound, Refused, UsageError, did_you_mean
+from eskit.operations import operation
+from eskit.operations.selection import split_names
+from eskit.operations.snapshot_names import Ref, one_snapshot
+from eskit.operations.snapshot_steps import DATA_ONLY, Extras, Restoration, restore_step, snapshot_target
+from eskit.operations.steps import check_new_name, holder_of
+from eskit.plan import Plan, Risk, Target
+from eskit.text import count, matcher, some
+from eskit.units import show_size
+
+
+@operation(
+    Risk.MODIFY, example="eskit snapshot restore backups/nightly --index orders --prefix old-", agent=True
+)
+def snapshot_restore(
+    cluster: Reader,
+    snapshot: Ref,
+    *,
+    index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
+    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = (),
+    prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
+    extras: Extras = DATA_ONLY,
+) -> Plan:
+    """Bring indices and data streams back from a snapshot, and wait until their shards have started.
+
+    An existing index is never overwritten: use a prefix to restore beside it.
+    """
+    if extras.aliases and extras.no_aliases:
+        raise UsageError("--aliases and --no-aliases contradict each other.", "Keep one.")
+    found = one_snapshot(cluster, snapshot)
+    what, notes = choose(found, index, exclude, prefix)
+    if not what.new_names:
+        return Plan("The filters leave no index.", notes=notes)
+    if extras.global_state and found.global_state is False:
+        raise Refused(f"{found.ref} holds no global state.", "Leave out --global-state.")
+    check_names(cluster, what)
+    notes += [check_room(cluster, what), *_about_extras(what, extras)]
+    sizes = optional(read_sizes, cluster, found.repo, found.name) or {}
+    targets = [
+        Target("index", new, note=f"from {old}, {show_size(sizes.get(old))}")
+        for old, new in what.new_names.items()
+    ]
+    targets += [Target("data stream", name) for name in what.new_streams]
+    summary = f"Restore {count(len(what.new_names), 'index')} from {found.ref}"
+    notes.insert(0, f"{found.ref}: {snapshot_target(found).note}.")
+    return Plan(summary, targets, [restore_step(cluster, what, extras)], notes)
+
+
+def choose(
+    snapshot: Snapshot, names: Sequence[str], exclude: Sequence[str] = (), prefix: str = ""
+) -> tuple[Restoration, list[str]]:
+    """The part of the snapshot that the names stand for, provided that it is whole; and what is left out."""
+    if snapshot.state not in ("SUCCESS", "PARTIAL"):
+        message = f"{snapshot.ref} cannot be restored: it is {snapshot.state}. {snapshot.reason or ''}"
+        raise Refused(message.strip(), "`eskit snapshot list` shows the others.")
+    held = sorted({*snapshot.indices, *snapshot.streams})
+    stream_of = snapshot.stream_of
+    chosen: set[str] = set()
+    matched: set[str] = set()
+    for name in split_names(names) or ["*"]:
+        found = list(filter(matcher([name]).match, held))
+        matched.update(found)
+        # A listing does not say what is hidden, so the dot has to.
+        visible = [
+            one for one in found if name[0] == "." or one == name or not (one[0] == "." or one in stream_of)
+        ]
+        if not visible:
+            hint = did_you_mean(name, held, "`eskit snapshot show` lists what it holds.")
+            hint = "Hidden indices match it: start the pattern with a dot." if found else hint
+            raise NotFound(f"Nothing in {snapshot.ref} matches '{name}'.", hint)
+        chosen.update(visible)
+    excluded = matcher(split_names(exclude)).match
+    chosen = {name for name in chosen if not excluded(name)}
+    streams = sorted(chosen.intersection(snapshot.streams))
+    indices = sorted(name for name in chosen.difference(streams) if stream_of.get(name) not in streams)
+    what = Restoration(snapshot, indices, streams, prefix)
+    coming = what.new_names.keys()
+    if inside := next(filter(excluded, coming), None):
+        message = f"{inside} cannot be left out: data stream {stream_of[inside]} is restored whole."
+        raise Refused(message, "Exclude the stream, or name the backing indices that you want.")
+    if broken := sorted(coming - set(snapshot.complete_indices)):
+        message = f"{snapshot.ref} is {snapshot.state}, and lacks shards of {some(broken)}."
+        raise Refused(message, "Use another snapshot, or leave those out with --exclude.")
+    left = sorted(matched - chosen - coming)
+    return what, [f"Left out, hidden or excluded: {some(left, 20)}."] if left else []
+
+
+def check_names(cluster: Reader, what: Restoration) -> None:
+    names = [*what.new_streams, *what.new_names.values()]
+    if taken := [name for name in names if holder_of(cluster, name)]:
+        more = f" (also taken: {some(taken[1:])})" if taken[1:] else ""
+        message = f"There is already {holder_of(cluster, taken[0])} named {taken[0]}{more}."
+        hint = f"Restore beside it with {'another ' if what.prefix else ''}--prefix, or use --exclude."
+        raise Refused(message, hint)
+    for name in names:
+        check_new_name(cluster, name)
+
+
+def check_room(cluster: Reader, what: Restoration) -> str:
+    """Refuse what the data nodes have no room for. Returns a note for the plan."""
+    sizes = optional(read_sizes, cluster, what.snapshot.repo, what.snapshot.name) or {}
+    room = optional(_room, cluster)
+    if room is None or not sizes.keys() >= what.new_names.keys():
+        return "Free disk was not checked: the server did not give the sizes."
+    size = sum(sizes[name] for name in what.new_names)
+    said = f"The primaries need {show_size(size)}, and the data nodes have room for {show_size(room)}"
+    if size > room:
+        raise Refused(f"{said}.", "Free some disk, or restore fewer indices with --index.")
+    return f"{said}. Each replica needs as much again."
+
+
+def _room(cluster: Reader) -> int | None:
+    free = [node.disk_free_bytes for node in read_nodes(cluster) if node.holds_data]
+    return None if None in free else sum(filter(None, free))
+
+
+def _about_extras(what: Restoration, extras: Extras) -> list[str]:
+    notes = [
+        "Their aliases come back too, and join any of the same name (see --no-aliases)."
+        if extras.brings_aliases(what.prefix)
+        else "No aliases come with them.",
+        "Any lifecycle policy stays attached, and may delete an old index at once."
+        if extras.keep_lifecycle
+        else "Any lifecycle policy is detached (see --keep-lifecycle).",
+    ]
+    if what.streams:
+        notes.append(
+            "A data stream needs a matching template to roll over, and keeps any retention of its own."
+        )
+    return notes if extras.global_state else [*notes, "Cluster settings and templates are left alone."]

@@ -1,0 +1,134 @@
+"""Steps on snapshots that several operations share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from eskit.cluster.identity import read_identity
+from eskit.cluster.reader import Reader
+from eskit.cluster.snapshots import Snapshot, read_mounts
+from eskit.errors import Refused
+from eskit.outcomes import expect, restore, snapshots
+from eskit.plan import Request, Step, Target, path
+from eskit.text import count, some
+from eskit.units import show_time
+
+LIFECYCLE_SETTINGS = (
+    "index.lifecycle.name",
+    "index.plugins.index_state_management.policy_id",
+    "index.opendistro.index_state_management.policy_id",
+)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What comes back beside the data."""
+
+    aliases: Annotated[bool, "Bring the aliases of a renamed copy too."] = False
+    no_aliases: Annotated[bool, "Bring no aliases, even under the original names."] = False
+    keep_lifecycle: Annotated[bool, "Keep the lifecycle policy, which may delete old indices at once."] = (
+        False
+    )
+    global_state: Annotated[bool, "Replace cluster settings, templates, pipelines and policies too."] = False
+
+    def brings_aliases(self, prefix: str) -> bool:
+        return self.aliases or not (prefix or self.no_aliases)
+
+
+DATA_ONLY = Extras()
+
+
+@dataclass(frozen=True)
+class Restoration:
+    """A part of a snapshot, and the names under which it comes back."""
+
+    snapshot: Snapshot
+    indices: Sequence[str]  # those outside the chosen data streams
+    streams: Sequence[str] = ()
+    prefix: str = ""
+
+    @property
+    def new_names(self) -> dict[str, str]:
+        """By the name in the snapshot, for every index, those of the data streams included."""
+        names = {name: self.prefix + name for name in self.indices}
+        for name, stream in sorted(self.snapshot.stream_of.items()):
+            if stream in self.streams:
+                # The server keeps a backing index's marker in front.
+                marker = name[:4] if name.startswith((".ds-", ".fs-")) else ""
+                names[name] = marker + self.prefix + name.removeprefix(marker)
+        return names
+
+    @property
+    def new_streams(self) -> list[str]:
+        return [self.prefix + name for name in self.streams]
+
+
+def create_step(
+    cluster: Reader, repo: str, name: str, names: Sequence[str], global_state: bool = False
+) -> Step:
+    """Snapshot these indices and data streams. It is done only when every shard of each is there."""
+    mark = cluster.now.isoformat()
+    body = {
+        "indices": list(names),
+        "include_global_state": global_state,
+        "partial": False,
+        "metadata": {"taken_by": "eskit", "planned_at": mark},
+    }
+    return Step(
+        f"Snapshot {some(names)} to {repo}/{name}",
+        Request("PUT", path("/_snapshot/{}/{}", repo, name), body),
+        expect(snapshots.taken, repo=repo, name=name, mark=mark, names=names),
+        long=True,
+    )
+
+
+def delete_snapshot_steps(cluster: Reader, chosen: Sequence[Snapshot]) -> list[Step]:
+    """One step for each. A snapshot from which an index is mounted is refused."""
+    steps = []
+    for snapshot in chosen:
+        if mounted := [mount.index for mount in read_mounts(cluster) if mount.snapshot_uuid == snapshot.uuid]:
+            message = f"Will not delete {snapshot.ref}: it backs the searchable snapshot {some(mounted)}."
+            raise Refused(message, "That index has no other copy of its data. Delete it first.")
+        which = {"repo": snapshot.repo, "name": snapshot.name, "uuid": snapshot.uuid}
+        step = Step(
+            f"Delete {snapshot.ref}",
+            Request("DELETE", path("/_snapshot/{}/{}", snapshot.repo, snapshot.name)),
+            expect(snapshots.deleted, **which),
+            guard=expect(snapshots.deletable, **which),
+            loses=f"The backup of {some(sorted(snapshot.indices)) or 'no index'}, in {snapshot.ref}.",
+            long=True,
+        )
+        steps.append(step)
+    return steps
+
+
+def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY) -> Step:
+    """Restore under names that no index has when the step begins."""
+    snapshot, names = what.snapshot, list(what.new_names.values())
+    body: dict[str, Any] = {
+        "indices": [*what.indices, *what.streams],
+        "include_aliases": extras.brings_aliases(what.prefix),
+        "include_global_state": extras.global_state,
+        "partial": False,
+    }
+    if what.prefix:
+        body |= {"rename_pattern": "(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
+    if not extras.keep_lifecycle:
+        body["ignore_index_settings"] = list(LIFECYCLE_SETTINGS)
+    if extras.global_state and read_identity(cluster).is_elasticsearch(7, 12):
+        body["feature_states"] = ["none"]  # or it would overwrite system indices, users and roles among them
+    replaced = "The present persistent settings, templates, pipelines and lifecycle policies of the cluster."
+    return Step(
+        f"Restore {some([*names[: len(what.indices)], *what.new_streams])} from {snapshot.ref}",
+        Request("POST", path("/_snapshot/{}/{}/_restore", snapshot.repo, snapshot.name), body),
+        expect(restore.restored, ref=snapshot.ref, names=names, streams=what.new_streams),
+        guard=expect(restore.names_free, names=names),
+        loses=replaced if extras.global_state else "",
+        long=True,
+    )
+
+
+def snapshot_target(snapshot: Snapshot) -> Target:
+    taken = f", taken {show_time(snapshot.started_at)}" if snapshot.started_at else ""
+    note = f"{snapshot.state}, {count(len(snapshot.indices), 'index')}{taken}"
+    return Target("snapshot", snapshot.ref, snapshot.uuid, note)

@@ -1,0 +1,43 @@
+"""Whether repositories are registered, and work."""
+
+from typing import Any
+
+from eskit.cluster.reader import Reader
+from eskit.cluster.snapshots import mounted_from, read_repositories, read_snapshots
+from eskit.errors import ServerError
+from eskit.outcomes import Reply, Verdict
+from eskit.text import count, some
+
+
+def unregistered(reader: Reader, reply: Reply, name: str) -> Verdict:
+    if name in read_repositories(reader):
+        return Verdict("absent", f"A repository named {name} is registered.")
+    return Verdict("done")
+
+
+def registered(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
+    if not (found := read_repositories(reader).get(name)):
+        return Verdict("absent", f"There is no repository named {name}.")
+    if (found.type, found.settings) != (type, settings):
+        return Verdict("failed", f"Repository {name} is registered with other settings.")
+    return Verdict("done")
+
+
+def removable(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
+    """It is still the same repository, and no index lives in it."""
+    if (verdict := registered(reader, reply, name, type, settings)).state != "done":
+        return verdict
+    if mounted := mounted_from(reader, read_repositories(reader)[name]):
+        return Verdict("failed", f"Mounted from {name}: {some(mounted)}.")
+    return Verdict("done")
+
+
+def verified(reader: Reader, reply: Reply, name: str) -> Verdict:
+    # A disabled repository passes the server's own test, and fails a listing.
+    try:
+        holds = count(len(read_snapshots(reader, name)), "snapshot")
+    except ServerError as error:
+        return Verdict("failed", f"Its snapshots cannot be listed. {error.message}")
+    if reply is None:
+        return Verdict("unknown", "It can be listed, but only the reply tells whether every node reaches it.")
+    return Verdict("done", f"Verified on {count(len(reply.get('nodes', ())), 'node')}. It holds {holds}.")

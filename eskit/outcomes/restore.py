@@ -1,0 +1,77 @@
+"""Whether indices have come back from a snapshot."""
+
+from collections.abc import Sequence
+
+from eskit.cluster.indices import read_streams
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.recoveries import read_primaries, read_recoveries
+from eskit.cluster.settings import IndexState, read_cluster_settings, read_states
+from eskit.cluster.shards import Explanation, read_explanation
+from eskit.outcomes import Reply, Verdict
+from eskit.text import count, one_line, some
+from eskit.units import show_size
+
+EXPLAINED = 5  # waiting shards asked about in each look
+_RULES = tuple(f"routing.allocation.{rule}" for rule in ("require", "include", "exclude", "enable", "total"))
+
+
+def names_free(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    """The server would restore over a closed index without a word."""
+    if taken := read_states(reader, names):
+        return Verdict("failed", f"Made since the plan: {some(taken)}.")
+    return Verdict("done")
+
+
+def restored(
+    reader: Reader, reply: Reply, ref: str, names: list[str], streams: Sequence[str] = ()
+) -> Verdict:
+    """Every primary of these indices has started, from this snapshot. `names_free` held before."""
+    states = read_states(reader, names)
+    missing = [name for name in names if name not in states or states[name].closed]
+    if missing := missing or [name for name in streams if name not in read_streams(reader)]:
+        return Verdict("absent", f"Not there, or closed: {some(missing)}.")
+    primaries = read_primaries(reader, names)
+    recoveries = [found for found in read_recoveries(reader, names) if found.primary]
+    ours = {(found.index, found.shard): found for found in recoveries if found.source == ref}
+    made_here = ("EMPTY_STORE", "LOCAL_SHARDS", "SNAPSHOT")
+    if others := sorted(
+        {found.index for found in recoveries if found.type in made_here and found.source != ref}
+    ):
+        return Verdict("failed", f"There, but not restored from {ref}: {some(others)}.")
+    waiting = [shard for shard, active in primaries.items() if not active]
+    if not waiting:
+        # A restart or a move erases where a shard came from, and then only the reply can vouch for it.
+        if reply is None and (unproven := sorted(set(names) - {index for index, _ in ours})):
+            return Verdict("unknown", f"Nothing shows whether {some(unproven)} came from {ref}.")
+        return Verdict("done", f"Restored {count(len(names), 'index')}; every primary shard has started.")
+    stall = ""
+    for index, shard in [key for key in waiting if key not in ours][:EXPLAINED]:
+        found = optional(read_explanation, reader, index, shard, True)
+        if found and found.hopeless:
+            why = _cause(reader, found, states[index])
+            remedy = f"{index} is left red: delete it before restoring it again."
+            return Verdict("failed", f"Shard {shard} of {index} cannot be restored. {why} {remedy}")
+        if found and found.state == "unassigned":
+            stall = stall or f" Shard {shard} of {index} waits: {found.why}"
+    started = len(primaries) - len(waiting)
+    copied = show_size(sum(found.recovered_bytes for found in ours.values()))
+    detail = f"{started} of {count(len(primaries), 'primary shard')} started, {copied} copied.{stall}"
+    share = started + sum(ours[key].fraction for key in waiting if key in ours)
+    return Verdict("working", detail, share / len(primaries))
+
+
+def _cause(reader: Reader, found: Explanation, state: IndexState) -> str:
+    """Once a restore has failed, the server's explanation says little more than that it has."""
+    if found.unassigned_reason == "ALLOCATION_FAILED" and found.details:
+        # Without the stack frames, the chain of causes fits a message.
+        lines = (line for line in found.details.splitlines() if not line.startswith("\t"))
+        causes = " ".join(lines).replace("Caused by: ", "nested: ").split("nested: ")
+        return one_line(causes[-1])
+    objections = (item.explanation for item in found.objections if item.decider != "restore_in_progress")
+    if reasons := "; ".join(dict.fromkeys(objections)):
+        return one_line(reasons)
+    settings = optional(read_cluster_settings, reader)
+    rules = [f"{key} = {value}" for key, value in state.settings.items() if key[6:].startswith(_RULES)]
+    rules += [str(one) for one in settings.under("cluster.routing.") if one.overridden] if settings else []
+    suspects = f"Rules in force: {some(rules, 6)}." if rules else "Check the free disk of the data nodes."
+    return f"No node may take it. {suspects}"
