@@ -84,6 +84,15 @@ class Ai(Table):
     api_key: SecretKey = None
     allow: list[str] | None = None
     max_steps: int = Field(default=20, gt=0)
+    max_tokens: int = Field(default=1_000_000, gt=0)
+    max_cost: float | None = Field(default=None, gt=0)
+    max_time: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.base_url is not None and split_url(self.base_url)[1]:
+            raise ValueError("has a login in its base_url; put the key in api_key")
+        return self
 
 
 class Config(Table):
