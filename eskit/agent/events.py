@@ -1,0 +1,97 @@
+"""What happens in a run. The conversation, the transcript and the screen all follow from these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from eskit.agent.model import Reply, Usage
+from eskit.gate import Decision, Proposal
+from eskit.plan import Receipt
+from eskit.toolbox import ToolCall
+from eskit.toolbox.results import Result
+
+STOPPED = 6
+INTERRUPTED = 130
+
+
+class Reason(StrEnum):
+    ANSWERED = "answered"
+    STEP_LIMIT = "step limit"
+    TOKEN_LIMIT = "token limit"
+    COST_LIMIT = "cost limit"
+    TIME_LIMIT = "time limit"
+    REPEATING = "repeating"
+    CUT_OFF = "cut off"
+    REFUSED = "refused"
+    NEEDS_A_PERSON = "needs a person"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Said:
+    """Words for the model: the person's, or a warning from eskit."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Requested:
+    step: int
+
+
+@dataclass(frozen=True)
+class Replied:
+    reply: Reply
+    kept: bool  # a reply that is not kept is never sent back, and its calls never run
+
+
+@dataclass(frozen=True)
+class Retrying:
+    why: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Called:
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Decided:
+    call: ToolCall
+    proposal: Proposal
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class Returned:
+    call: ToolCall
+    result: Result
+
+
+@dataclass(frozen=True)
+class Stopped:
+    reason: Reason
+    message: str = ""
+    hint: str = ""
+    exit_code: int = STOPPED
+
+
+Event = Said | Requested | Replied | Retrying | Called | Decided | Returned | Stopped
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stop: Stopped
+    answer: str  # after any other stop than `answered`, what the model had said so far
+    steps: int
+    usage: Usage
+    returned: list[Returned]
+
+    @property
+    def changes(self) -> list[Receipt]:
+        """What the gate says was sent, whatever the model says."""
+        receipts = (event.result.receipt for event in self.returned)
+        return [receipt for receipt in receipts if receipt and receipt.status != "unchanged"]

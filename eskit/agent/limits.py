@@ -1,0 +1,31 @@
+"""How far a run may go."""
+
+from dataclasses import dataclass
+
+from eskit.agent.events import Reason, Stopped
+from eskit.agent.model import Usage
+from eskit.text import count
+
+
+@dataclass(frozen=True)
+class Limits:
+    steps: int
+    tokens: int  # read and written, over all requests
+    cost_usd: float | None = None
+    seconds: float | None = None  # not counting the time that a person takes
+
+    def reached(self, steps: int, usage: Usage, seconds: float) -> Stopped | None:
+        if steps >= self.steps:
+            return _stop(Reason.STEP_LIMIT, count(self.steps, "step"), "steps")
+        if usage.tokens >= self.tokens:
+            return _stop(Reason.TOKEN_LIMIT, count(self.tokens, "token"), "tokens")
+        if self.cost_usd is not None and (usage.cost_usd or 0) >= self.cost_usd:
+            return _stop(Reason.COST_LIMIT, f"${self.cost_usd:g}", "cost")
+        if self.seconds is not None and seconds >= self.seconds:
+            return _stop(Reason.TIME_LIMIT, f"{self.seconds:g} s of work", "time")
+        return None
+
+
+def _stop(reason: Reason, limit: str, key: str) -> Stopped:
+    hint = f"Ask a narrower question, or raise --max-{key} (max_{key} under [ai])."
+    return Stopped(reason, f"The limit of {limit} came before an answer.", hint)

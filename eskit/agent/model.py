@@ -1,0 +1,65 @@
+"""What the loop needs of a model."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from eskit.errors import EskitError, Unreachable
+from eskit.toolbox import ToolCall
+
+Block = dict[str, Any]  # a content block of the Messages API
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # neither written to the prompt cache nor read from it
+    output_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cost_usd: float | None = 0.0  # an estimate; None when the price is not known
+
+    @property
+    def tokens(self) -> int:
+        cached = self.cache_creation_input_tokens + self.cache_read_input_tokens
+        return self.input_tokens + self.output_tokens + cached
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_creation_input_tokens + other.cache_creation_input_tokens,
+            self.cache_read_input_tokens + other.cache_read_input_tokens,
+            None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: list[Block]
+    stop_reason: str | None
+    usage: Usage = field(default_factory=Usage)
+    stop_details: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text").strip()
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [ToolCall(b["id"], b["name"], b["input"]) for b in self.content if b["type"] == "tool_use"]
+
+
+class Model(Protocol):
+    def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
+        """Send one request, once. Raises an EskitError when no reply comes."""
+
+
+class Transient(Unreachable):
+    """A failure that the next try may not meet."""
+
+    def __init__(self, message: str, hint: str, retry_after: float | None = None) -> None:
+        super().__init__(message, hint)
+        self.retry_after = retry_after
+
+
+class ContextFull(EskitError):
+    """The conversation is more than the model can read."""

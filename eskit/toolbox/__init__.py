@@ -1,0 +1,152 @@
+"""Operations as tools. Whatever a model calls is checked here, and its changes go through the gate."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from eskit import gate
+from eskit.cluster.opening import open_reader
+from eskit.config import Config, Host
+from eskit.errors import EskitError, NobodyToAsk, UsageError, did_you_mean
+from eskit.gate import Approver, Decision, Proposal
+from eskit.history import Origin
+from eskit.outcomes import Patience
+from eskit.plan import Call, Risk
+from eskit.text import count, some
+from eskit.toolbox import results
+from eskit.toolbox.fitting import fit
+from eskit.toolbox.masking import Masker
+from eskit.toolbox.offer import allowed_operations, choose_tools, offered_hosts
+from eskit.toolbox.results import Draft, Result
+from eskit.toolbox.tools import tool_name, tool_of
+
+Witness = Callable[[Proposal, Decision], None]  # told of each decision, before anything is sent
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Person:
+    """How a front end reaches a person. `approve` and `answer` raise NobodyToAsk when there is none."""
+
+    approve: Approver
+    answer: Callable[[str], str] | None = None  # None: ask_user is not offered
+    waiting: Callable[[], AbstractContextManager[Patience]] = lambda: nullcontext(Patience())
+
+
+class Toolbox:
+    def __init__(
+        self,
+        config: Config,
+        person: Person,
+        host: str | None = None,
+        *,
+        read_only: bool = False,
+        front_end: str = "ai",
+    ) -> None:
+        self.hosts, self.default_host = offered_hosts(config, host)
+        self.operations = {tool_name(op.name): op for op in allowed_operations(config.ai.allow, read_only)}
+        self._commands = {name: tool_of(operation) for name, operation in self.operations.items()}
+        self.tools = {tool.name: tool for tool in choose_tools(self._commands, person.answer is not None)}
+        self.mask = Masker(config)
+        self.seconds_with_person = 0.0
+        self.declined: set[str] = set()  # changes that are not put to the person again
+        self._person, self._front_end = person, front_end
+
+    @property
+    def definitions(self) -> list[dict[str, Any]]:
+        return [tool.definition for tool in self.tools.values()]
+
+    def call(self, call: ToolCall, witness: Witness = lambda proposal, decision: None) -> Result:
+        """Run one call. Whatever goes wrong is an error result, except NobodyToAsk, which is raised."""
+        try:
+            draft = self._dispatch(call, witness)
+        except NobodyToAsk:
+            raise
+        except EskitError as error:
+            draft = results.of_error(error.message, error.hint)
+        except Exception as error:
+            hint = "This is a fault in eskit. If the call was a change, its outcome is unknown."
+            draft = results.of_error(self.mask(f"Unexpected {type(error).__name__}: {error}"), hint)
+        return Result(fit(draft.body, draft.narrow, self.mask), draft.summary, draft.is_error, draft.receipt)
+
+    def _dispatch(self, call: ToolCall, witness: Witness) -> Draft:
+        name, arguments = call.name, call.arguments
+        if name in self.tools and name not in self._commands:
+            given = self.tools[name].check(arguments)
+            if name == "ask_user":
+                return self._ask(given["question"])
+            if name == "command_help":
+                return self._help(_command_name(given.get("command", "")))
+            name, arguments = _command_name(given["command"]), given.get("arguments", {})
+            if "host" in given and arguments.setdefault("host", given["host"]) != given["host"]:
+                raise UsageError("Two hosts are named, so nothing ran.", "Give host once.")
+        if name not in self._commands:
+            hint = f"The tools are: {', '.join(self.tools)}."
+            raise UsageError(f"'{name}' is not an allowed tool or command, so nothing ran.", hint)
+        operation, arguments = self.operations[name], self._commands[name].check(arguments)
+        host = self._host(arguments.pop("host", self.default_host))
+        reader = open_reader(host, arguments.pop("cached", False))
+        if operation.risk is Risk.READ:
+            return results.of_read(operation, host.name, operation.run(reader, arguments), reader.notices)
+        return self._change(gate.prepare(reader, Call(operation.name, arguments)), call.id, witness)
+
+    def _host(self, name: str | None) -> Host:
+        if name in self.hosts:
+            return self.hosts[name]
+        hint = f"Hosts: {some(self.hosts, 100)}."
+        if name is None:
+            raise UsageError("No host is chosen, so the call needs host.", hint)
+        raise UsageError(
+            f"There is no host named '{name}'.", f"{did_you_mean(name, self.hosts)} {hint}".strip()
+        )
+
+    def _change(self, proposal: Proposal, tool_call: str, witness: Witness) -> Draft:
+        if steps := proposal.plan.steps:
+            # A change is known by its call or by its requests: a pattern and a name may give the same.
+            marks = {repr((proposal.host, mark)) for mark in (proposal.call, [s.request for s in steps])}
+            if marks & self.declined:
+                return results.of_decline("")
+            with self._with_person():
+                decision = self._person.approve(proposal)
+            witness(proposal, decision)
+            if not decision.approved:
+                self.declined |= marks
+                return results.of_decline(decision.instructions)
+        with self._person.waiting() as patience:
+            receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
+        return results.of_receipt(receipt, proposal)
+
+    def _ask(self, question: str) -> Draft:
+        assert self._person.answer
+        with self._with_person():
+            return Draft({"answer": self._person.answer(question)})
+
+    def _help(self, word: str) -> Draft:
+        if tool := self._commands.get(word):
+            return Draft(tool.definition)
+        about = {name: tool.description for name, tool in self._commands.items()}
+        matching = {name: text for name, text in about.items() if word in tool_name(f"{name} {text}".lower())}
+        commands = [f"{name}: {text.partition('. ')[0]}" for name, text in (matching or about).items()]
+        notes = {} if matching else {"notes": [f"No allowed command matches '{word}'. These are all."]}
+        narrow = "Call again with a word, such as snapshot."
+        return Draft(notes | {"commands": commands}, [f"{count(len(commands), 'command')}."], narrow)
+
+    @contextmanager
+    def _with_person(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self.seconds_with_person += time.monotonic() - started
+
+
+def _command_name(written: str) -> str:
+    return tool_name(written.strip().lower().removeprefix("eskit "))

@@ -1,0 +1,81 @@
+"""What a tool call gives back: JSON for the model, and a few lines for the person."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from eskit.data import Listing, plain
+from eskit.gate import Proposal
+from eskit.operations import Operation
+from eskit.plan import Receipt
+from eskit.text import count, one_line
+
+_NARROWING = ("names", "name", "limit", "health", "exclude", "sort")
+
+
+@dataclass(frozen=True)
+class Result:
+    content: str  # for the model: masked, and within the limit
+    summary: list[str]  # for the person
+    is_error: bool = False
+    receipt: Receipt | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A result that is not yet masked or cut."""
+
+    body: dict[str, Any]
+    summary: list[str] = field(default_factory=list)
+    narrow: str = "Ask for less."
+    is_error: bool = False
+    receipt: Receipt | None = None
+
+
+def of_error(message: str, hint: str = "") -> Draft:
+    body = {"error": message} | ({"hint": hint} if hint else {})
+    return Draft(body, [one_line(f"{message} {hint}")], is_error=True)
+
+
+def of_read(operation: Operation, host: str, value: Any, notices: list[str]) -> Draft:
+    data, notes, totals = plain(value), [], {}
+    if isinstance(value, list):
+        notes, totals = (value.notes, value.totals) if isinstance(value, Listing) else ([], {})
+        totals = plain(totals) or {"rows": len(value)}
+        summary = notes[:1] or [f"{count(len(value), 'row')}."]
+    elif isinstance(data, dict) and "findings" in data:
+        findings = data["findings"]
+        totals = {"findings": len(findings), "by_severity": Counter(f["severity"] for f in findings)}
+        summary = [
+            f"{count(len(findings), 'finding')}.",
+            *(f"{f['severity']}: {f['summary']}" for f in findings),
+        ]
+    else:
+        fields = data.items() if isinstance(data, dict) else [("result", data)]
+        totals = {name: len(item) for name, item in fields if isinstance(item, list)}
+        summary = [one_line(", ".join(f"{k} {v}" for k, v in fields if isinstance(v, str | int)), 150)]
+    beside = {"host": host, "notices": notices, "notes": notes, "totals": totals}
+    body = {key: item for key, item in beside.items() if item} | {"result": data}
+    return Draft(body, [one_line(" ".join([summary[0], *notices])), *summary[1:]], _how_to_narrow(operation))
+
+
+def _how_to_narrow(operation: Operation) -> str:
+    names = [parameter.name for parameter in operation.parameters]
+    if useful := [name for name in _NARROWING if name in names] or names:
+        return f"Call again with: {', '.join(useful)}. The totals cover everything."
+    return f"Look at one thing with another tool. The person sees all with `eskit {operation.name} --json`."
+
+
+def of_receipt(receipt: Receipt, proposal: Proposal) -> Draft:
+    body = plain(receipt) | {"notes": list(proposal.plan.notes), "totals": {"targets": len(receipt.targets)}}
+    del body["exit_code"]
+    narrow = "Read the cluster to see the rest. Do not repeat the change."
+    failed = receipt.status in ("failed", "unknown")
+    return Draft(body, [f"{receipt.status}: {receipt.summary}"], narrow, failed, receipt)
+
+
+def of_decline(instructions: str) -> Draft:
+    message = "The person declined, so nothing was changed. Do not try this change again."
+    body = {"status": "declined", "error": message}
+    body |= {"person_says": instructions} if instructions else {}
+    return Draft(body, ["Declined, so nothing was changed."], is_error=True)
