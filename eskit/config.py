@@ -195,7 +195,8 @@ def check_host_name(name: str, where: str = "") -> None:
 def validate(tables: dict[str, Any], path: Path) -> Config:
     """The config that these tables stand for, were they in the file at `path`."""
     tables = deepcopy(tables)
-    check_format(path, tables.get("version", FORMAT), FORMAT)
+    if isinstance(tables.get("version"), int):
+        check_format(path, tables["version"], FORMAT)
     hosts = tables.get("hosts")
     for name, table in hosts.items() if isinstance(hosts, dict) else ():
         check_host_name(name, f"{path}: ")

@@ -94,6 +94,9 @@ def host_list(options: Options) -> None:
     ]
     note = "" if rows else "There is no host yet. Add one with `eskit host add`, or try --host demo."
     show(Listing(rows, [note]), options, list(Row.__dataclass_fields__))
+    if config.default and config.default not in (*config.hosts, DEMO):
+        hint = did_you_mean(config.default, config.hosts, "Run `eskit host use NAME`.")
+        _warn([f"default_host is '{config.default}', and there is no such host. {hint}"])
 
 
 @command("host show", Risk.READ, example="eskit host show prod")

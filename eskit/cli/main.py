@@ -11,6 +11,7 @@ from eskit.cli import output
 from eskit.cli.groups import Root
 from eskit.errors import EskitError
 from eskit.nouns import NOUNS
+from eskit.secrets import mask_text, redact
 
 INTERRUPTED = 130
 _ANYWHERE = {"--host": 1, "--config": 1, "--bundle": 1, "--tag": 1} | dict.fromkeys(
@@ -56,7 +57,7 @@ def run(argv: list[str]) -> int:
             output.tell(error.format_message())
         else:
             hint = f"Try `{context.command_path if context else 'eskit'} --help`."
-            output.complain(error.format_message(), hint)
+            output.complain(mask_text(error.format_message()), hint)
         return 2
     except (KeyboardInterrupt, typer.Abort):
         output.tell("Interrupted.")
@@ -73,8 +74,6 @@ def run(argv: list[str]) -> int:
 
 def _report_bug(error: Exception, debug: bool) -> int:
     import traceback
-
-    from eskit.secrets import redact
 
     if debug:
         output.tell(redact(traceback.format_exc()))
