@@ -8,6 +8,7 @@ from base64 import b64encode
 import pytest
 
 from eskit.cluster import cache, known
+from eskit.cluster.live import LiveReader
 from eskit.config import config_path, load_config
 from tests.support import Loopback
 
@@ -192,7 +193,8 @@ def test_choosing_and_removing_hosts(cli, configure, guarded):
 def test_remove_forgets_the_cluster_and_its_cache(cli, live):
     cli("host", "add", "lab", "--url", live.url)
     host = load_config().host()
-    assert cli("cache", "refresh").code == 0
+    cache.store(LiveReader(host))
+    assert cache.path_of(host).exists()
     assert known.last_seen(host)
     assert cli("host", "remove", "lab", "--json").json == {"removed": "lab", "default_host": None}
     assert known.last_seen(host) is None
