@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from eskit.cluster.nodes import read_nodes
+from eskit.cluster.disks import Disk, read_disks
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_sizes
 from eskit.errors import NotFound, Refused, UsageError, did_you_mean
@@ -107,19 +107,23 @@ def check_names(cluster: Reader, what: Restoration) -> None:
 def check_room(cluster: Reader, what: Restoration) -> str:
     """Refuse what the data nodes have no room for. Returns a note for the plan."""
     sizes = optional(read_sizes, cluster, what.snapshot.repo, what.snapshot.name) or {}
-    room = optional(_room, cluster)
-    if room is None or not sizes.keys() >= what.new_names.keys():
+    disks = optional(read_disks, cluster)
+    if not disks or not sizes.keys() >= what.new_names.keys():
         return "Free disk was not checked: the server did not give the sizes."
     size = sum(sizes[name] for name in what.new_names)
-    said = f"The primaries need {show_size(size)}, and the data nodes have room for {show_size(room)}"
+    room = sum(map(_room, disks))
+    said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
     if size > room:
         raise Refused(f"{said}.", "Free some disk, or restore fewer indices with --index.")
     return f"{said}. Each replica needs as much again."
 
 
-def _room(cluster: Reader) -> int | None:
-    free = [node.disk_free_bytes for node in read_nodes(cluster) if node.holds_data]
-    return None if None in free else sum(filter(None, free))
+def _room(disk: Disk) -> int:
+    """A node past the low watermark takes no restored shard, and none takes it past the high one."""
+    if not disk.enforced:
+        return disk.free_bytes
+    high = next(mark for mark in disk.watermarks if mark.level == "high")
+    return 0 if disk.is_past("low") else disk.free_bytes - high.free_bytes
 
 
 def _about_extras(what: Restoration, extras: Extras) -> list[str]:

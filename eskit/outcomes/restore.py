@@ -51,7 +51,7 @@ def restored(
             why = _cause(reader, found, states[index])
             remedy = f"{index} is left red: delete it before restoring it again."
             return Verdict("failed", f"Shard {shard} of {index} cannot be restored. {why} {remedy}")
-        if found and found.state == "unassigned":
+        if found and found.state == "unassigned" and found.decision != "yes":
             stall = stall or f" Shard {shard} of {index} waits: {found.why}"
     started = len(primaries) - len(waiting)
     copied = show_size(sum(found.recovered_bytes for found in ours.values()))

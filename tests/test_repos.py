@@ -1,0 +1,113 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("hosts")
+
+# Constructed from the settings that each server gives a mounted index.
+MOUNTS = {
+    "elasticsearch": ("index.store.snapshot.repository_name", "index.store.snapshot.snapshot_uuid"),
+    "opensearch": ("index.searchable_snapshot.repository", "index.searchable_snapshot.snapshot_id.uuid"),
+}
+
+
+def sent(proxy):
+    return [request[:3] for request in proxy.writes]
+
+
+def test_a_repository_is_created_listed_shown_and_deleted(cli, live, proxy):
+    place = f"{live.repo_root}/one"
+    assert cli("repo", "create", "one", "--location", place, "--setting", "compress=true", "--yes").code == 0
+    assert cli("repo", "list", "--json").json == [
+        {"name": "one", "type": "fs", "location": place, "read_only": False}
+    ]
+    assert cli("repo", "show", "one", "--json").json["snapshots"] == 0
+    assert cli("repo", "delete", "one", "--yes").code == 0
+    assert sent(proxy) == [
+        (
+            "PUT",
+            "/_snapshot/one?verify=false",
+            {"type": "fs", "settings": {"location": place, "compress": "true"}},
+        ),
+        ("POST", "/_snapshot/one/_verify", None),
+        ("DELETE", "/_snapshot/one", None),
+    ]
+    assert live.get("/_snapshot") == {}
+
+
+@pytest.mark.parametrize("type, place", [("s3", "bucket"), ("gcs", "bucket"), ("azure", "container")])
+def test_cloud_settings_are_planned(cli, type, place):
+    options = ["--type", type, f"--{place}", "b", "--base-path", "prod", "--client", "eu", "--readonly"]
+    step = cli("repo", "create", "r", *options, "--dry-run", "--json").json["plan"]["steps"][0]
+    settings = {place: "b", "base_path": "prod", "client": "eu", "readonly": "true"}
+    assert step["request"]["body"] == {"type": type, "settings": settings}
+
+
+@pytest.mark.parametrize(
+    "arguments, said",
+    [
+        ("r", "needs --location"),
+        ("r --bucket b", "takes no --bucket"),
+        ("r --type s3 --bucket s3://b", "bare name"),
+        ("r --type s3 --bucket b --setting secret_key=hunter2", "looks like a secret"),
+        ("r* --location x", "cannot be the name"),
+        ("_all --location x", "cannot be the name"),
+    ],
+)
+def test_bad_input_sends_nothing(cli, proxy, arguments, said):
+    result = cli("repo", "create", *arguments.split(), "--yes")
+    assert (result.code, proxy.writes) == (2, [])
+    assert said in result.err
+    assert "hunter2" not in result.err + result.out
+
+
+def test_a_repository_is_never_replaced_nor_given_a_second_writer(cli, live, proxy):
+    place = live.create_repo("one")
+    assert cli("repo", "create", "one", "--location", place, "--yes", "--json").json["status"] == "unchanged"
+    assert cli("repo", "create", "one", "--location", f"{place}-2", "--yes").code == 3
+    assert cli("repo", "create", "two", "--location", place, "--yes").code == 3
+    assert proxy.writes == []
+    assert cli("repo", "create", "two", "--location", place, "--readonly", "--yes").code == 0
+
+
+def test_a_place_outside_path_repo_fails_with_the_reason(cli, live, tmp_path):
+    result = cli("repo", "create", "one", "--location", tmp_path, "--yes")
+    assert (result.code, live.get("/_snapshot")) == (1, {})
+    assert "path.repo" in result.out + result.err
+
+
+def test_a_repository_that_fails_verification_is_taken_back(cli, live, proxy):
+    error = {"type": "repository_verification_exception", "reason": "not shared with node-2"}
+    proxy.fault((500, {"error": error}), "POST", "_verify")
+    result = cli("repo", "create", "one", "--location", f"{live.repo_root}/one", "--yes")
+    assert (result.code, live.get("/_snapshot")) == (1, {})
+    assert "node-2" in result.out + result.err
+
+
+@pytest.mark.parametrize("method, verb", [("PUT", "create"), ("DELETE", "delete")])
+def test_a_lost_reply_is_settled_by_looking(cli, live, proxy, method, verb):
+    options = ["--location", f"{live.repo_root}/one"] if verb == "create" else []
+    if verb == "delete":
+        live.create_repo("one")
+    proxy.fault("drop", method, forward=True)
+    assert cli("repo", verb, "one", *options, "--yes").code == 0
+    assert [request.method for request in proxy.writes].count(method) == 1
+
+
+@pytest.mark.parametrize("product", MOUNTS)
+def test_what_backs_a_mounted_index_is_not_deleted(cli, live, proxy, product):
+    live.create_repo("one")
+    uuid = live.request("PUT", "/_snapshot/one/s?wait_for_completion=true")["snapshot"]["uuid"]
+    settings = dict(zip(MOUNTS[product], ("one", uuid), strict=True))
+    proxy.fault((200, {"frozen-logs": {"settings": settings}}), "GET", "^/_settings")
+    for command in ("repo delete one", "snapshot delete one/s"):
+        result = cli(*command.split(), "--yes")
+        assert (result.code, proxy.writes) == (3, [])
+        assert "frozen-logs" in result.err
+
+
+def test_recorded_repositories_are_listed(cli, proxy, reply):
+    proxy.fault((200, reply("eskit-demo/repositories.json").read_text()), "GET", "^/_snapshot$")
+    rows = cli("repo", "list", "--json").json
+    assert [(row["name"], row["location"]) for row in rows] == [
+        ("daily_repo", "/data/elk/snapshot/daily"),
+        ("test_repo", "/data/elk/snapshot/test"),
+    ]
