@@ -38,10 +38,9 @@ def of_error(message: str, hint: str = "") -> Draft:
 
 
 def of_read(operation: Operation, host: str, value: Any, notices: list[str]) -> Draft:
-    data, notes, totals = plain(value), [], {}
+    data, notes = plain(value), value.notes if isinstance(value, Listing) else []
     if isinstance(value, list):
-        notes, totals = (value.notes, value.totals) if isinstance(value, Listing) else ([], {})
-        totals = plain(totals) or {"rows": len(value)}
+        totals = plain(getattr(value, "totals", None)) or {"rows": len(value)}
         summary = notes[:1] or [f"{count(len(value), 'row')}."]
     elif isinstance(data, dict) and "findings" in data:
         findings = data["findings"]
