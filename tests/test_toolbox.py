@@ -76,6 +76,7 @@ def test_command_run_keeps_to_the_allow_list_and_the_checks(monkeypatch):
     for command in ("index delete", "index_delete", "host remove", "ask_user", "command_run"):
         assert "not an allowed" in use(box, "command_run", command=command)["error"]
     assert "delete" not in to_json(use(box, "command_help"))
+    assert "KEY=VALUE" in to_json(use(box, "command_help", command="index set"))
     close = {"command": "index close", "arguments": {"names": ["a"]}}
     assert "protected" in use(box, "command_run", **close)["error"]
     close["arguments"] |= {"yes": True}
@@ -179,6 +180,7 @@ def test_any_shape_fits_and_says_so_when_cut(value):
         ("not valid for 'ES.example.com'.", "not valid for '[address-1]'."),
         ("[n1][10.0.0.7:9300] to 10.0.0.8.", "[n1][[address-1]] to [address-2]."),
         ("{n1}{Ab}{box.lan}{10.0.0.7:9300}", "{n1}{Ab}{[address-1]}"),
+        ("node-10.0.0.7:9300-9400", "node-[address-1]-9400"),
         ("box.lan/10.0.0.7:9300", "[address-1]"),
         ("[fe80::1]:9300 and 2001:db8::7", "[address-1] and [address-2]"),
         ("search:9200 failed a search", "[address-1] failed a search"),

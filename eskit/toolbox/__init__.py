@@ -75,7 +75,8 @@ class Toolbox:
         except Exception as error:
             hint = "This is a fault in eskit. If the call was a change, its outcome is unknown."
             draft = results.of_error(self.mask(f"Unexpected {type(error).__name__}: {error}"), hint)
-        return Result(fit(draft.body, draft.narrow, self.mask), draft.summary, draft.is_error, draft.receipt)
+        content = fit(draft.body, draft.narrow, str if draft.own_words else self.mask)
+        return Result(content, draft.summary, draft.is_error, draft.receipt)
 
     def _dispatch(self, call: ToolCall, witness: Witness) -> Draft:
         name, arguments = call.name, call.arguments
@@ -131,7 +132,7 @@ class Toolbox:
 
     def _help(self, word: str) -> Draft:
         if tool := self._commands.get(word):
-            return Draft(tool.definition)
+            return Draft(tool.definition, own_words=True)
         about = {name: tool.description for name, tool in self._commands.items()}
         matching = {name: text for name, text in about.items() if word in tool_name(f"{name} {text}".lower())}
         commands = [f"{name}: {text.partition('. ')[0]}" for name, text in (matching or about).items()]

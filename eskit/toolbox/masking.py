@@ -14,7 +14,7 @@ _IPV6 = r"(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}(?:%\w+)?"
 # Not as part of a longer word, so that an index called agent-7.1.0.2 keeps its name.
 _ALONE = r"(?<![\w.-])(?:{})(?![\w-]|\.\w)"
 # Java writes a socket as name/10.0.0.1:9300, and a node as {name}{id}{id}{host}{10.0.0.1:9300}.
-_SOCKET = rf"(?:[\w.-]{{1,253}}/|(?<=\{{)[\w.-]{{1,253}}\}}\{{)?(?:{_IPV4}|\[{_IPV6}\]){_PORT}"
+_SOCKET = rf"(?:(?<![\w.-])[\w.-]{{1,253}}/|(?<=\{{)[\w.-]{{1,253}}\}}\{{)?(?:{_IPV4}|\[{_IPV6}\]){_PORT}"
 _LOGIN = re.compile(r"(?<=\buser \[)[^\]]{1,256}")
 
 
@@ -33,8 +33,8 @@ class Masker:
             # A bare word such as `elasticsearch` is an address only when a port follows.
             is_word = "." not in name or (name in config.hosts and config.hosts[name].ai)
             known.append(re.escape(name) + _PORT + ("" if is_word else "?"))
-        addresses = "|".join([*known, _SOCKET, f"(?P<ip>{_IPV4}|{_IPV6})"])
-        self._addresses = re.compile(_ALONE.format(addresses), re.IGNORECASE)
+        addresses = "|".join([*known, f"(?P<ip>{_IPV4}|{_IPV6})"])
+        self._addresses = re.compile(f"{_SOCKET}|{_ALONE.format(addresses)}", re.IGNORECASE)
         self._labels: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:

@@ -30,6 +30,7 @@ class Draft:
     narrow: str = "Ask for less."
     is_error: bool = False
     receipt: Receipt | None = None
+    own_words: bool = False  # nothing in it is from a cluster or the config, so nothing is masked
 
 
 def of_error(message: str, hint: str = "") -> Draft:
