@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from eskit import files
-from eskit.agent import loop
+from eskit.agent import loop, messages_api
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import Said
 from eskit.agent.limits import Limits
@@ -199,3 +199,7 @@ def test_the_default_model_is_one_that_the_sdk_lists():
     from anthropic.types import Model
 
     assert f"'{Ai().model}'" in str(Model)
+
+
+def test_naming_the_hosted_api_keeps_its_prices():
+    assert messages_api.MessagesApi(Ai(base_url=messages_api.HOSTED + "/"), fake.API_KEY).price == (2, 10)

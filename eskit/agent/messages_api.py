@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from anthropic.types import Message
 
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
+HOSTED = "https://api.anthropic.com"
 # List prices of December 2026, in US dollars for a million tokens of input and of output.
 PRICES = {
     "claude-opus-5-6": (4, 20),
@@ -65,7 +66,8 @@ class MessagesApi:
             api_key=key, base_url=ai.base_url, max_retries=0, default_headers=headers
         )
         self.name = ai.model
-        self.price = None if ai.base_url else PRICES.get(ai.model)
+        is_hosted = (ai.base_url or HOSTED).rstrip("/") == HOSTED
+        self.price = PRICES.get(ai.model) if is_hosted else None
 
     def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
         import anthropic
