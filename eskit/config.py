@@ -29,6 +29,18 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
+class Ignored(Table):
+    """A finding that a host's reports leave out: by its id alone, or for some resources."""
+
+    id: str
+    resource: str = "*"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_id(cls, written: Any) -> Any:
+        return {"id": written} if isinstance(written, str) else written
+
+
 class Host(Table):
     """One `[hosts.NAME]` table."""
 
@@ -42,6 +54,7 @@ class Host(Table):
     protected: bool = True
     allow: list[str] = []
     ai: bool = True
+    ignore: list[Ignored] = []
 
     @model_validator(mode="before")
     @classmethod

@@ -17,6 +17,8 @@ NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
     "health": Noun("Find what is wrong, and why.", ("health",), ("health",)),
     "index": Noun("List, inspect and change indices.", ("index", "index_change")),
+    "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard_change",)),
+    "cluster": Noun("Show and change cluster settings.", ("cluster",)),
     "snapshot": Noun("Take, inspect and restore backups.", ("snapshot", "snapshot_change", "snapshot_restore")),
     "repo": Noun("Manage the repositories that hold snapshots.", ("repo",)),
     "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),

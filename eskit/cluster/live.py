@@ -53,6 +53,13 @@ class LiveReader(Reader):
             raise Unreachable(message, "Check its url.")
         return mask(reply) if spec.secrets else reply
 
+    def error_of(self, key: Key) -> EskitError | None:
+        try:
+            self.get(*key)
+        except EskitError as error:
+            return error
+        return None
+
     def _fetch(self, spec: Source, arguments: tuple[str, ...]) -> bytes:
         body = json.dumps(spec.body(*arguments)).encode() if spec.body else None
         parts = [quote(argument, safe=",*") for argument in arguments]

@@ -47,6 +47,9 @@ SOURCES = {
     "aliases": Source(f"{{all}}/_alias?{_EVERY}"),
     "streams": Source("/_data_stream"),
     "hidden_streams": Source(f"/_data_stream?{_EVERY}"),
+    "index_templates": Source("/_index_template", secrets=True),
+    "component_templates": Source("/_component_template", secrets=True),
+    "legacy_templates": Source("/_template", secrets=True),
     # Shards
     "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
     "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),

@@ -1,0 +1,44 @@
+"""The health commands that do more than show an operation's result."""
+
+from typing import Annotated, Literal
+
+from eskit.cli import output, reading
+from eskit.cli.commands import command
+from eskit.cli.options import READING, Options
+from eskit.cli.report import as_markdown, show_report
+from eskit.data import Listing
+from eskit.errors import UsageError
+from eskit.operations import find
+from eskit.operations.health import finding_kinds
+from eskit.plan import Risk
+
+THRESHOLD_MET = 5
+_FAILS = {"warning": ("critical", "warning", "unknown"), "critical": ("critical",), None: ()}
+
+
+@command("health report", Risk.READ, example="eskit health report --host demo", shared=READING)
+def report(
+    options: Options,
+    *,
+    fail_on: Annotated[
+        Literal["warning", "critical"] | None, "Exit 5 on a finding this bad. Unknown counts as a warning."
+    ] = None,
+    markdown: Annotated[bool, "Print Markdown, for a ticket."] = False,
+) -> int:
+    """Diagnose the cluster: an overview, then each problem with its root cause and its fix."""
+    if markdown and options.json:
+        raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
+    result = reading.read(find("health report"), options, {})
+    if options.json:
+        output.say_json(result)
+    elif markdown:
+        output.say(as_markdown(result))
+    else:
+        show_report(result)
+    return THRESHOLD_MET if result.status in _FAILS[fail_on] else 0
+
+
+@command("health checks", Risk.READ, example="eskit health checks", shared=["csv"])
+def checks(options: Options) -> None:
+    """List what a report can find, with the thresholds."""
+    reading.show(Listing(finding_kinds()), options, ("id", "when"))

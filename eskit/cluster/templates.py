@@ -1,0 +1,79 @@
+"""Index templates, and which of them shape an index."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from eskit.cluster.reader import Reader, parser
+from eskit.cluster.settings import Settings, flatten
+from eskit.errors import NotAvailable
+from eskit.text import matcher
+
+_BACKING_INDEX = re.compile(r"\.ds-(.+?)(-\d{4}\.\d\d\.\d\d)?-\d{6}")
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    kind: str  # index, component or legacy
+    patterns: list[str]
+    priority: int
+    components: list[str]
+    makes_stream: bool
+    settings: Settings  # its own
+    aliases: dict[str, Any]
+    mappings: dict[str, Any]
+
+    @cached_property
+    def _matcher(self) -> re.Pattern[str]:
+        return matcher(self.patterns)
+
+    def matches(self, name: str) -> bool:
+        return bool(self._matcher.match(name))
+
+
+def _parse(name: str, kind: str, outer: dict[str, Any], inner: dict[str, Any]) -> Template:
+    return Template(
+        name=name,
+        kind=kind,
+        patterns=outer.get("index_patterns", []),
+        priority=outer.get("priority") or outer.get("order") or 0,
+        components=outer.get("composed_of", []),
+        makes_stream="data_stream" in outer,
+        settings=flatten(inner.get("settings") or {}),
+        aliases=inner.get("aliases") or {},
+        mappings=inner.get("mappings") or {},
+    )
+
+
+@parser
+def read_templates(reader: Reader) -> list[Template]:
+    templates = [
+        _parse(entry["name"], kind, entry[f"{kind}_template"], entry[f"{kind}_template"].get("template", {}))
+        for kind in ("index", "component")
+        for entry in reader.get(f"{kind}_templates")[f"{kind}_templates"]
+    ]
+    with suppress(NotAvailable):  # Serverless has none
+        templates += [_parse(name, "legacy", t, t) for name, t in reader.get("legacy_templates").items()]
+    return sorted(templates, key=lambda template: template.name)
+
+
+def shaping(templates: list[Template], index: str) -> list[Template]:
+    """The templates that a new index of this name would get, weakest first."""
+    backing = _BACKING_INDEX.fullmatch(index)
+    matching = [template for template in templates if template.matches(backing[1] if backing else index)]
+    matching.sort(key=lambda template: template.priority)
+    winner = next((template for template in reversed(matching) if template.kind == "index"), None)
+    if winner is None:
+        return matching  # legacy templates all apply, but only where no index template does
+    components = {template.name: template for template in templates if template.kind == "component"}
+    return [*(components[name] for name in winner.components if name in components), winner]
+
+
+def source_of(templates: list[Template], index: str, key: str) -> Template | None:
+    """The template whose value for a setting a new index of this name would get."""
+    return next(
+        (template for template in reversed(shaping(templates, index)) if key in template.settings), None
+    )

@@ -1,0 +1,41 @@
+"""Declaring a check: a pure function from parsed data to findings."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from eskit.cluster.reader import Reader, optional
+from eskit.health.finding import Finding
+
+Read = Callable[[Reader], Any]
+
+
+@dataclass(frozen=True)
+class HealthCheck:
+    """Each parameter's type is `Annotated[type, parser]`, as in `facts`. `| None = None` makes one optional."""
+
+    function: Callable[..., Iterable[Finding]]
+    kinds: dict[str, str]  # each id that it can report, with when it does
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__.replace("_", " ")
+
+    @property
+    def needs(self) -> list[tuple[Read, bool]]:
+        """Each parser, with whether the check can do without it."""
+        found = []
+        for parameter in inspect.signature(self.function).parameters.values():
+            spare = parameter.default is None
+            annotated = get_args(parameter.annotation)[0] if spare else parameter.annotation
+            found.append((get_args(annotated)[1], spare))
+        return found
+
+    def run(self, reader: Reader) -> list[Finding]:
+        data = [optional(read, reader) if spare else read(reader) for read, spare in self.needs]
+        return list(self.function(*data))
+
+
+def check(kinds: dict[str, str]) -> Callable[[Callable[..., Iterable[Finding]]], HealthCheck]:
+    return lambda function: HealthCheck(function, kinds)

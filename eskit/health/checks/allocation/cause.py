@@ -1,0 +1,70 @@
+"""A reason for unassigned shards, before it is known how many it holds up."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from eskit.cluster.allocation import Group
+from eskit.cluster.disks import Disk
+from eskit.cluster.nodes import Node
+from eskit.cluster.settings import ClusterSettings, Setting
+from eskit.cluster.snapshots import Backups
+from eskit.health.finding import Finding
+from eskit.health.fixes import lift, node_file_advice
+
+
+@dataclass(frozen=True)
+class Scene:
+    settings: ClusterSettings
+    nodes: list[Node]  # those that hold data
+    node_ids: set[str]
+    node_away: bool
+    disks: list[Disk]
+    backups: Backups | None
+
+    def setting(self, group: Group, suffix: str) -> Setting:
+        """For what can be set on the index and on the cluster, where the index wins."""
+        key = f"index.{suffix}"
+        own = group.settings.get(key)
+        return self.settings.get(f"cluster.{suffix}") if own is None else Setting(key, own, "index")
+
+    def filters(self, group: Group) -> list[Setting]:
+        own = [Setting(key, value, "index") for key, value in group.settings.items()]
+        return own + self.settings.under("cluster.routing.allocation.")
+
+    def named_in(self, explanation: str, group: Group) -> list[Setting]:
+        """The settings that a decider mentions, where someone has set them."""
+        keys = dict.fromkeys(re.findall(r"\b(?:index|cluster)\.[\w.]*\w", explanation))
+        found = [
+            Setting(key, group.settings[key], "index") if key in group.settings else self.settings.get(key)
+            for key in keys
+        ]
+        return [setting for setting in found if setting.origin != "default"]
+
+
+@dataclass(frozen=True)
+class Cause:
+    finding: Finding  # as it stands while no shard is held up
+    index_fix: dict[str, Any]  # settings for the indices that are
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.finding.id, self.finding.cause
+
+
+def cause(id: str, summary: str, why: str, index_fix: dict[str, Any] | None = None, **details: Any) -> Cause:
+    return Cause(Finding(id, "warning", summary, why, **details), index_fix or {})
+
+
+def caused_by(
+    setting: Setting, scene: Scene, id: str, summary: str, why: str, otherwise: Any = None, **details: Any
+) -> Cause:
+    """A cause that is cured by removing a setting, wherever it is set."""
+    details = {"evidence": {setting.key: setting.value, "set_in": setting.origin}} | details
+    if setting.origin == "index":
+        return cause(id, summary, f"{setting}. {why}", {setting.key: None}, **details)
+    cure: dict[str, Any] = {
+        "fix": lift(setting, scene.settings, otherwise),
+        "advice": node_file_advice(setting),
+    }
+    return cause(id, summary, f"{setting}. {why}", resources=[setting.key], **cure | details)

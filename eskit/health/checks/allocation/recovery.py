@@ -1,0 +1,118 @@
+"""Causes that lie in lost nodes, lost copies and failed recoveries."""
+
+import re
+
+from eskit.cluster.allocation import Group, filters_against
+from eskit.cluster.shards import Explanation
+from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
+from eskit.plan import Call
+from eskit.text import one_line
+
+_RECOVERY_LIMITS = {
+    "node_initial_primaries_recoveries": 4,
+    "node_initial_replicas_recoveries": 4,
+    "node_concurrent_recoveries": 2,
+    "node_concurrent_incoming_recoveries": 2,
+    "node_concurrent_outgoing_recoveries": 2,
+}
+_MAPPING_LIMITS = {
+    "total fields": "index.mapping.total_fields.limit",
+    "mapping depth": "index.mapping.depth.limit",
+    "nested fields": "index.mapping.nested_fields.limit",
+}
+
+
+def _last_failure(found: Explanation) -> str:
+    """The innermost reason of the server's chain of exceptions, without the stack between them."""
+    details = found.details or "none is recorded"
+    innermost = re.split(r"nested: |Caused by: ", details)[-1]
+    return one_line(innermost.partition("\n\tat ")[0], 400).rstrip("; .")
+
+
+def stopped_recoveries(scene: Scene) -> list[Cause]:
+    limits = {f"cluster.routing.allocation.{name}": usual for name, usual in _RECOVERY_LIMITS.items()}
+    return [
+        caused_by(
+            setting, scene, "allocation.throttled", "no shard may start", "No recovery is allowed.", usual
+        )
+        for key, usual in limits.items()
+        if (setting := scene.settings.get(key)).origin != "default" and str(setting.value) == "0"
+    ]
+
+
+def node_lost(group: Group, scene: Scene) -> Cause:
+    known = group.left_with and group.left_with not in scene.node_ids
+    return cause(
+        "allocation.node-lost",
+        "a node has left the cluster",
+        "A data node left (NODE_LEFT), and has not come back.",
+        evidence={"node_id": group.left_with if known else None, "data_nodes": [n.name for n in scene.nodes]},
+        advice="Start the node again; its log says why it stopped. If it is gone for good, add another, or "
+        "lower the replica counts. `eskit health diff` names it, if an earlier report saw it.",
+    )
+
+
+def copy_lost(group: Group, found: Explanation, scene: Scene) -> Cause:
+    stores = [node.get("store", {}) for node in found._raw.get("node_allocation_decisions", [])]
+    damage = next((store["store_exception"] for store in stores if "store_exception" in store), None)
+    stale = any(store.get("in_sync") is False for store in stores)
+    if damage:
+        state = f"The copy on disk is damaged: {one_line(str(damage.get('reason')), 300)}."
+    else:
+        state = "Only a stale copy is left." if stale else "No node that is here has a copy."
+    left = group.left_with is not None
+    event = "The node that held it left (NODE_LEFT)." if left else f"Last failure: {_last_failure(found)}."
+    snapshots = scene.backups.snapshots if scene.backups else []
+    backup = next((s for s in reversed(snapshots) if found.index in s.complete_indices), None)
+    restore = (
+        f"restore from a snapshot ({backup.ref} holds {found.index})" if backup else "restore a snapshot"
+    )
+    return cause(
+        "allocation.copy-lost",
+        "no valid copy of a primary is left",
+        f"{state} {event} (no_valid_shard_copy)",
+        evidence={"server_says": found.explanation, "details": found.details and one_line(found.details)},
+        advice=f"Bring back the node that held the data: that loses nothing. Failing that, {restore}. The last "
+        "resort is `eskit shard accept-loss INDEX SHARD`, which gives up the missing writes for good.",
+    )
+
+
+def retries_used_up(group: Group, found: Explanation) -> Cause:
+    failure = _last_failure(found)
+    # The server quotes the last error for ever, so whether its cause remains is read from the settings.
+    limit = re.search(rf"Limit of ({'|'.join(_MAPPING_LIMITS)}) \[(\d+)\]", found.details or "")
+    key = _MAPPING_LIMITS[limit[1]] if limit else ""
+    remains = bool(limit and group.settings.get(key) == limit[2])
+    if limit:
+        now = f"{key} is still {limit[2]} (on the index)." if remains else f"{key} has been changed since."
+    else:
+        now = "That may have been cured since."
+    return cause(
+        "allocation.retries-used-up",
+        "the server has stopped trying",
+        f"Recovery failed as often as index.allocation.max_retries allows (max_retry). Last failure: "
+        f"{failure}. {now}",
+        {key: None} if remains else None,
+        fix=[Call("shard retry")],
+        advice=""
+        if limit
+        else "If the retry fails too, cure that failure first; the node's log has it in full.",
+    )
+
+
+def restore_failed(group: Group, found: Explanation, scene: Scene) -> Cause:
+    # After a failed restore the server names only the restore, so the filters are tried here.
+    against = [filters_against(scene.filters(group), node) for node in scene.nodes]
+    if against and all(against):
+        why = f"No node passes the allocation filter {min(against, key=len)[0]}."
+    elif scene.disks and all(disk.is_past("high") for disk in scene.disks):
+        why = "Every disk is past the high watermark."
+    else:
+        why = f"Last failure: {_last_failure(found)}."
+    return cause(
+        "allocation.restore-failed",
+        "a restore failed",
+        f"The restore could not start the shard (restore_in_progress). {why}",
+        advice="A failed restore is never retried. Remove the cause, delete the red index (the snapshot keeps "
+        "its data), and restore it again.",
+    )

@@ -1,0 +1,178 @@
+"""Whether there are backups, and whether they can be trusted."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from eskit.cluster.snapshots import Backups, Snapshot
+from eskit.errors import ServerError
+from eskit.health import facts
+from eskit.health.check import check
+from eskit.health.finding import Finding
+from eskit.plan import Call
+from eskit.text import count, some
+from eskit.units import show_duration, show_time
+
+STALE_WITHOUT_RHYTHM = timedelta(days=7)
+SHORTEST_RHYTHM = timedelta(minutes=10)
+SLACK = timedelta(hours=1)
+
+
+def _take_snapshot(backups: Backups, repo: str) -> list[Call]:
+    usable = not backups.repositories[repo].read_only and repo not in backups.unreadable
+    return [Call("snapshot create", {"snapshot": f"{repo}/eskit-{{date}}-{{time}}"})] if usable else []
+
+
+@check(
+    {
+        "backups.repository-unreadable": "A repository's snapshots cannot be listed.",
+        "backups.read-only": "Every repository is read-only.",
+    }
+)
+def repositories(backups: facts.Backups) -> Iterator[Finding]:
+    for name, error in backups.unreadable.items():
+        repo = backups.repositories[name]
+        broken = isinstance(error, ServerError) and error.status not in (403, 429, 503)
+        yield Finding(
+            "backups.repository-unreadable",
+            "critical" if broken else "unknown",
+            f"Repository {name} "
+            + ("is broken: no snapshot can be taken or restored" if broken else "was not read"),
+            error.message,
+            [name],
+            {"type": repo.type, "settings": repo.settings},
+            advice="Make its location reachable from every node (mount, permissions, credentials), or register "
+            "it again with the right one. Delete nothing in it."
+            if broken
+            else error.hint,
+        )
+    if backups.repositories and all(repo.read_only for repo in backups.repositories.values()):
+        yield Finding(
+            "backups.read-only",
+            "warning",
+            "No snapshot can be taken",
+            f"Every repository is registered as readonly: {some(backups.repositories)}.",
+            list(backups.repositories),
+            {name: repo.settings for name, repo in backups.repositories.items()},
+            advice="If no other cluster writes to it, register it again without readonly; two writers corrupt a "
+            "repository. Otherwise add one of this cluster's own with `eskit repo create`.",
+        )
+
+
+@check(
+    {
+        "backups.none": "There is no repository, or no snapshot in any.",
+        "backups.incomplete": "A repository's newest snapshot is partial or failed, and no later one makes up.",
+        "backups.stale": "The newest complete snapshot is older than twice the usual gap plus an hour; or, where "
+        f"there is no rhythm, than {STALE_WITHOUT_RHYTHM.days} days.",
+    }
+)
+def snapshots(
+    backups: facts.Backups, now: facts.Now, indices: facts.Indices | None = None
+) -> Iterator[Finding]:
+    finished = [snapshot for snapshot in backups.snapshots if snapshot.state != "IN_PROGRESS"]
+    if not backups.snapshots and not backups.unreadable:
+        fix = [call for repo in backups.repositories for call in _take_snapshot(backups, repo)][:1]
+        cause = f"No snapshot is in {some(backups.repositories)}." if backups.repositories else ""
+        advice = "Take snapshots on a schedule." if fix else "Register a repository with `eskit repo create`."
+        evidence = {"repositories": list(backups.repositories)}
+        cause = cause or "No snapshot repository is registered."
+        yield Finding(
+            "backups.none",
+            "warning",
+            "There is no backup",
+            cause,
+            evidence["repositories"],
+            evidence,
+            fix,
+            advice,
+            False,
+        )
+    # Only bundles lack dates, and without them it is unknown which snapshot is the newest.
+    if any(snapshot.started_at is None for snapshot in finished):
+        cause = "The snapshots were listed without their dates."
+        yield Finding(
+            "backups.stale", "unknown", "The age and state of the newest snapshot are unknown", cause
+        )
+        return
+    red = [index.name for index in (indices or {}).values() if index.health == "red"]
+    newest = {snapshot.repo: snapshot for snapshot in finished}
+    for repo, last in newest.items():
+        if not backups.repositories[repo].read_only:  # what is there was written by another registration
+            yield from _incomplete(last, finished, backups, red)
+    if complete := [snapshot for snapshot in finished if snapshot.state == "SUCCESS"]:
+        yield from _stale(complete, backups, now)
+
+
+def _incomplete(
+    last: Snapshot, finished: list[Snapshot], backups: Backups, red: list[str]
+) -> Iterator[Finding]:
+    missing = set(last.indices) - set(last.complete_indices)
+    later = [snapshot for snapshot in finished[finished.index(last) + 1 :] if snapshot.state == "SUCCESS"]
+    if last.state == "SUCCESS" or any(missing <= set(snapshot.indices) for snapshot in later):
+        return
+    reasons = (
+        "; ".join(list(dict.fromkeys(last.failures.values()))[:3]) or last.reason or "it gives no reason"
+    )
+    yield Finding(
+        "backups.incomplete",
+        "warning" if last.state == "PARTIAL" else "critical",
+        f"The newest snapshot, {last.ref}, is {last.state}: {some(sorted(missing)) or 'it'} cannot be restored",
+        f"{count(last.failed_shards or 0, 'shard')} failed. The server says: {reasons.rstrip('.')}.",
+        [last.repo, *sorted(missing)],
+        {"snapshot": last.ref, "state": last.state, "started_at": last.started_at, "shards": last.shards},
+        [] if red else _take_snapshot(backups, last.repo),
+        f"Cure the red indices first ({some(red)}), then take a new snapshot." if red else "",
+    )
+
+
+def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterator[Finding]:
+    last = complete[-1]
+    starts = [s.started_at for s in complete if s.repo == last.repo and s.started_at]
+    gaps = sorted([gap for a, b in pairwise(starts) if (gap := b - a) >= SHORTEST_RHYTHM][-10:])
+    usual = gaps[len(gaps) // 2] if len(gaps) >= 2 else None
+    age = now - starts[-1]
+    if age <= (2 * usual + SLACK if usual else STALE_WITHOUT_RHYTHM):
+        return
+    rhythm = f"They used to come every {show_duration(usual)}, and have stopped." if usual else ""
+    yield Finding(
+        "backups.stale",
+        "warning",
+        f"The newest complete snapshot is {show_duration(age)} old",
+        f"{last.ref} was taken on {show_time(starts[-1])}. {rhythm}".strip(),
+        [last.repo],
+        {
+            "snapshot": last.ref,
+            "started_at": starts[-1],
+            "usual_gap_seconds": usual and usual.total_seconds(),
+        },
+        _take_snapshot(backups, last.repo),
+        "Find out why the job that takes the snapshots has stopped.",
+    )
+
+
+@check(
+    {"backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none."}
+)
+def coverage(backups: facts.Backups, indices: facts.Indices) -> Iterator[Finding]:
+    last = next((snapshot for snapshot in reversed(backups.snapshots) if snapshot.state == "SUCCESS"), None)
+    if backups.unreadable or last is None or last.started_at is None:
+        return
+    tried = {name for snapshot in backups.snapshots for name in snapshot.indices}
+    left_out = [
+        index.name
+        for index in indices.values()
+        if index.name not in tried and index.docs and (not index.hidden or index.name.startswith(".ds-"))
+        if index.created_at and index.created_at < last.started_at
+    ]
+    if left_out:
+        yield Finding(
+            "backups.uncovered",
+            "warning",
+            f"No snapshot holds {some(left_out)}",
+            f"{last.ref} was taken with a list of indices that leaves {count(len(left_out), 'index')} out.",
+            left_out,
+            {"snapshot": last.ref, "indices_in_it": len(last.indices)},
+            _take_snapshot(backups, last.repo),
+            "Add them to the job that takes the snapshots, or ignore this finding for them in the config.",
+        )

@@ -1,0 +1,127 @@
+"""Running every check, and what is done to all findings alike."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from eskit.cluster.identity import read_health, read_identity
+from eskit.cluster.indices import read_indices
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.settings import read_index_settings
+from eskit.cluster.templates import read_templates, source_of
+from eskit.config import Ignored
+from eskit.errors import EskitError, NotAvailable
+from eskit.health.checks import CHECKS
+from eskit.health.finding import WORST_FIRST, Finding
+from eskit.plan import Call
+from eskit.text import matcher, some
+
+UNKNOWN = "check.unknown"
+MOST_NAMES = 5  # in a fix, before a pattern stands in for them
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: list[Finding]  # worst first
+    ignored: list[Finding]
+    not_available: list[str]  # the checks that need an API which this server lacks
+
+
+def diagnose(reader: Reader) -> Diagnosis:
+    """Fails only if the cluster cannot be identified."""
+    if not optional(read_identity, reader) and not optional(read_health, reader):
+        read_identity(reader)
+    reads = dict.fromkeys([*(read for check in CHECKS for read, _ in check.needs), read_templates])
+    reader.each(lambda read: optional(read, reader) is None, reads)
+    findings: list[Finding] = []
+    blind: dict[tuple[str, str], list[str]] = defaultdict(list)
+    not_available = []
+    for check in CHECKS:
+        try:
+            findings += check.run(reader)
+        except NotAvailable:
+            not_available.append(check.name)
+        except EskitError as error:
+            blind[error.message, error.hint].append(check.name)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            blind[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
+    for (reason, hint), names in blind.items():
+        findings.append(
+            Finding(UNKNOWN, "unknown", f"Could not check: {some(names, 6)}", reason, names, advice=hint)
+        )
+    findings.sort(key=lambda finding: WORST_FIRST.index(finding.severity))
+    kept, ignored = _sift(findings, reader.host.ignore)
+    return Diagnosis(
+        [_shorten(_name_templates(found, reader), reader) for found in kept], ignored, not_available
+    )
+
+
+def _sift(findings: list[Finding], rules: Sequence[Ignored]) -> tuple[list[Finding], list[Finding]]:
+    kept, ignored = [], []
+    for finding in findings:
+        patterns = [rule.resource for rule in rules if rule.id == finding.id]
+        spared = set(filter(matcher(patterns).match, finding.resources))
+        if "*" in patterns or (spared and len(spared) == len(set(finding.resources))):
+            ignored.append(finding)
+        elif spared:
+            ignored.append(replace(finding, resources=sorted(spared)))
+            fix = [_without(call, spared) for call in finding.fix]
+            kept.append(
+                replace(
+                    finding,
+                    summary=f"{finding.summary} ({len(spared)} ignored)",
+                    resources=[name for name in finding.resources if name not in spared],
+                    fix=[call for call in fix if call.arguments.get("names") != []],
+                )
+            )
+        else:
+            kept.append(finding)
+    return kept, ignored
+
+
+def _without(call: Call, spared: set[str]) -> Call:
+    if "names" not in call.arguments:
+        return call
+    return Call(
+        call.operation, call.arguments | {"names": [n for n in call.arguments["names"] if n not in spared]}
+    )
+
+
+def _name_templates(finding: Finding, reader: Reader) -> Finding:
+    """Say so when a template would give the fault to tomorrow's index too."""
+    templates = optional(read_templates, reader) if finding.index_settings else None
+    if not templates:
+        return finding
+    settings = optional(read_index_settings, reader) or {}
+    sources = {
+        f"{template.kind} template {template.name}": key
+        for index in finding.resources[-200:]
+        for key in finding.index_settings
+        if (template := source_of(templates, index, key))
+        if template.settings[key] == settings.get(index, {}).get(key)
+    }
+    if not sources:
+        return finding
+    keys = some(dict.fromkeys(sources.values()))
+    return replace(
+        finding,
+        cause=f"{finding.cause} The {some(sources)} sets {keys} so, and will bring it back with the next index.",
+        evidence=finding.evidence | {"templates": list(sources)},
+        advice=f"{finding.advice} Correct the {some(sources)} too.".strip(),
+    )
+
+
+def _shorten(finding: Finding, reader: Reader) -> Finding:
+    """Put a pattern in the place of a long list of indices, where it matches those and no others."""
+    indices = optional(read_indices, reader) or {}
+    fix = []
+    for call in finding.fix:
+        names = call.arguments.get("names", [])
+        prefix = os.path.commonprefix(names) if len(names) > MOST_NAMES else ""  # noqa: RUF071 (not paths)
+        if prefix and set(names) == {
+            i.name for i in indices.values() if i.name.startswith(prefix) and not i.hidden
+        }:
+            call = Call(call.operation, call.arguments | {"names": [f"{prefix}*"]})
+        fix.append(call)
+    return replace(finding, fix=fix)

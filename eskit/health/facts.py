@@ -1,0 +1,23 @@
+"""The data that checks share: each a type, with the parser that supplies it."""
+
+from datetime import datetime
+from operator import attrgetter
+from typing import Annotated
+
+from eskit.cluster import allocation, disks, identity, indices, nodes, settings, shards, snapshots, templates
+
+Now = Annotated[datetime, attrgetter("now")]
+Identity = Annotated[identity.Identity, identity.read_identity]
+Health = Annotated[identity.ClusterHealth, identity.read_health]
+ClusterSettings = Annotated[settings.ClusterSettings, settings.read_cluster_settings]
+Blocks = Annotated[dict[str, dict[str, str]], settings.read_blocks]
+Nodes = Annotated[list[nodes.Node], nodes.read_nodes]
+Disks = Annotated[list[disks.Disk], disks.read_disks]
+Indices = Annotated[dict[str, indices.Index], indices.read_indices]
+IndexSettings = Annotated[dict[str, settings.Settings], settings.read_index_settings]
+Aliases = Annotated[dict[str, indices.Alias], indices.read_aliases]
+Streams = Annotated[dict[str, indices.Stream], indices.read_streams]
+Templates = Annotated[list[templates.Template], templates.read_templates]
+Shards = Annotated[list[shards.Shard], shards.read_shards]
+Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
+Backups = Annotated[snapshots.Backups, snapshots.read_backups]

@@ -1,0 +1,88 @@
+"""The few facts with which a report begins. Whatever cannot be read is None."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from eskit.cluster.disks import read_disks
+from eskit.cluster.identity import read_health, read_identity
+from eskit.cluster.indices import read_indices
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.snapshots import read_backups
+
+
+@dataclass(frozen=True)
+class LargestIndex:
+    name: str
+    size_bytes: int | None
+
+
+@dataclass(frozen=True)
+class NewestSnapshot:
+    name: str
+    state: str
+    started_at: datetime | None
+    age_seconds: int | None
+
+
+@dataclass(frozen=True)
+class DiskUse:
+    node: str
+    used_percent: float
+    total_bytes: int
+    free_bytes: int
+    watermark_free_bytes: dict[str, int]  # the free space that each watermark demands
+    past: str | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    cluster: str | None
+    product: str | None
+    version: str | None
+    nodes: int | None
+    indices: int | None
+    hidden_indices: int | None
+    docs: int | None
+    size_bytes: int | None
+    largest_index: LargestIndex | None
+    snapshots: int | None
+    newest_snapshot: NewestSnapshot | None
+    disks: list[DiskUse]
+
+
+def overview_of(reader: Reader) -> Overview:
+    identity, health = optional(read_identity, reader), optional(read_health, reader)
+    by_name, backups = optional(read_indices, reader), optional(read_backups, reader)
+    indices = list((by_name or {}).values())
+    largest = max(indices, key=lambda index: index.size_bytes or 0, default=None)
+    newest = None
+    if backups and backups.snapshots and (last := backups.snapshots[-1]).started_at:
+        age = max(int((reader.now - last.started_at).total_seconds()), 0)
+        newest = NewestSnapshot(last.ref, last.state, last.started_at, age)
+    known = by_name is not None
+    return Overview(
+        cluster=identity.name if identity else health.name if health else None,
+        product=identity.product if identity else None,
+        version=identity.version if identity else None,
+        nodes=health.nodes if health else None,
+        indices=len(indices) if known else None,
+        hidden_indices=sum(index.hidden for index in indices) if known else None,
+        docs=sum(index.docs or 0 for index in indices) if known else None,
+        size_bytes=sum(index.size_bytes or 0 for index in indices) if known else None,
+        largest_index=LargestIndex(largest.name, largest.size_bytes) if largest else None,
+        snapshots=len(backups.snapshots)
+        if backups and (backups.snapshots or not backups.unreadable)
+        else None,
+        newest_snapshot=newest,
+        disks=[
+            DiskUse(
+                disk.node,
+                disk.used_percent,
+                disk.total_bytes,
+                disk.free_bytes,
+                {mark.level: mark.free_bytes for mark in disk.watermarks},
+                disk.passed.level if disk.passed else None,
+            )
+            for disk in optional(read_disks, reader) or ()
+        ],
+    )

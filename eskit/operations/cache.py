@@ -1,0 +1,89 @@
+"""The local copy of a cluster's state."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from eskit.cluster import cache
+from eskit.cluster.identity import read_identity
+from eskit.cluster.indices import read_indices
+from eskit.cluster.live import LiveReader
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.replies import TimedOut
+from eskit.errors import NotFound, Unreachable, UsageError
+from eskit.health.diagnosis import diagnose
+from eskit.health.overview import overview_of
+from eskit.operations import operation
+from eskit.plan import Risk
+
+
+@dataclass(frozen=True)
+class CacheStatus:
+    host: str
+    cached: bool
+    captured_at: datetime | None = None
+    age_seconds: int | None = None
+    stale: bool | None = None  # eskit has changed the cluster since
+    indices: int | None = None
+    size_bytes: int | None = None
+
+
+def fetch_everything(cluster: LiveReader) -> None:
+    """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
+    read_identity(cluster)
+    diagnose(cluster)
+    overview_of(cluster)
+    for key in list(cluster.fetched):
+        if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
+            raise error
+
+
+def _live(cluster: Reader) -> LiveReader:
+    if not isinstance(cluster, LiveReader):
+        raise UsageError(
+            f"Host {cluster.host.name} is a capture already.", "Read it as it is, with no cache."
+        )
+    return cluster
+
+
+@operation(Risk.READ, example="eskit cache refresh", agent=True, cacheable=False)
+def cache_refresh(cluster: Reader) -> CacheStatus:
+    """Fetch the cluster's present state into the local cache.
+
+    Reads with --cached then work with no connection.
+    """
+    live = _live(cluster)
+    fetch_everything(live)
+    cache.store(live)
+    return cache_status(cluster)
+
+
+@operation(Risk.READ, example="eskit cache status", agent=True, local=True)
+def cache_status(cluster: Reader) -> CacheStatus:
+    """Show how old the cache is, and whether a change has made it stale."""
+    host = cluster.host
+    try:
+        stored = cache.load(host)
+    except NotFound:
+        return CacheStatus(host.name, cached=False)
+    indices = optional(read_indices, stored)
+    return CacheStatus(
+        host=host.name,
+        cached=True,
+        captured_at=stored.now,
+        age_seconds=int((datetime.now(UTC) - stored.now).total_seconds()),
+        stale=cache.is_stale(stored),
+        indices=None if indices is None else len(indices),
+        size_bytes=cache.path_of(host).stat().st_size,
+    )
+
+
+@dataclass(frozen=True)
+class Cleared:
+    host: str
+    removed: bool
+
+
+@operation(Risk.READ, example="eskit cache clear", local=True)
+def cache_clear(cluster: Reader) -> Cleared:
+    """Remove the host's local cache. The cluster is not touched."""
+    return Cleared(cluster.host.name, cache.clear(cluster.host))

@@ -1,0 +1,95 @@
+"""Cluster-wide settings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from eskit.cluster.identity import read_identity
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import ClusterSettings, Setting, read_cluster_settings
+from eskit.data import Listing
+from eskit.errors import Refused, UsageError
+from eskit.operations import operation
+from eskit.operations.assignments import Assignments, Resets, parse_assignments
+from eskit.operations.steps import describe_values
+from eskit.outcomes import expect
+from eskit.outcomes.settings import as_text, on_cluster
+from eskit.plan import Plan, Request, Risk, Step, Target
+from eskit.text import matcher
+
+Layers = dict[str, dict[str, Any]]
+
+
+@operation(Risk.READ, example="eskit cluster settings '*watermark*' --defaults", agent=True)
+def cluster_settings(
+    cluster: Reader,
+    names: Annotated[Sequence[str], "Keys, parts of keys, or patterns with *. Default: all."] = (),
+    *,
+    defaults: Annotated[bool, "Also list what comes from node files and defaults."] = False,
+) -> Listing[Setting]:
+    """List cluster settings, each with its value in effect and where that is set.
+
+    With no name, it lists those that were set through the API.
+    """
+    wanted = matcher([name if "*" in name else f"*{name}*" for name in names] or ["*"]).match
+    settings = read_cluster_settings(cluster)
+    rows = [s for s in settings.under("") if wanted(s.key) and (s.overridden or defaults or names)]
+    shadowed = [s.key for s in rows if s.origin == "transient" and s.key in settings.persistent]
+    notes = [
+        f"The transient {key} hides the persistent value {settings.persistent[key]}." for key in shadowed
+    ]
+    return Listing(rows, notes if rows else ["No setting matches." if names else "Nothing is overridden."])
+
+
+def whole_cluster(cluster: Reader) -> Target:
+    identity = read_identity(cluster)
+    return Target("cluster", identity.name, identity.uuid, "the whole cluster")
+
+
+def cluster_settings_step(
+    settings: ClusterSettings, values: dict[str, Any], layer: str | None
+) -> Step | None:
+    """With no layer, a value goes into the persistent one, and no transient value is left to hide it."""
+    layers = {layer: values} if layer else {"persistent": values, "transient": dict.fromkeys(values)}
+    wanted: Layers = {}
+    previous: Layers = {}
+    for name, given in layers.items():
+        for key, value in given.items():
+            if as_text(now := settings.layers[name].get(key)) != as_text(value):
+                wanted.setdefault(name, {})[key] = value
+                previous.setdefault(name, {})[key] = now
+    return replace(_step(wanted, previous), undo=_step(previous, wanted)) if wanted else None
+
+
+def _step(values: Layers, previous: Layers) -> Step:
+    return Step(
+        "; ".join(f"{describe_values(given)} ({layer})" for layer, given in values.items()),
+        Request("PUT", "/_cluster/settings", values),
+        expect(on_cluster, values=values),
+        guard=expect(on_cluster, values=previous),
+        previous=previous,
+    )
+
+
+@operation(Risk.MODIFY, example="eskit cluster set --reset cluster.routing.allocation.enable", agent=True)
+def cluster_set(
+    cluster: Reader,
+    *,
+    setting: Assignments = (),
+    reset: Resets = (),
+    layer: Annotated[Literal["persistent", "transient"] | None, "Touch only this layer."] = None,
+) -> Plan:
+    """Change or reset settings of the whole cluster.
+
+    A value becomes persistent, and a transient value that would hide it is removed.
+    """
+    if not (values := parse_assignments(setting, reset)):
+        raise UsageError("No setting is given.", "Add --setting KEY=VALUE or --reset KEY.")
+    settings = read_cluster_settings(cluster)
+    if layer == "persistent" and (hidden := next((key for key in values if key in settings.transient), None)):
+        raise Refused(f"{settings.get(hidden)} would hide the change.", "Leave out --layer to remove it too.")
+    from_files = [key for key, value in values.items() if value is None and key in settings.node_file]
+    notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
+    if not (step := cluster_settings_step(settings, values, layer)):
+        return Plan("Already so on the cluster.", notes=notes)
+    return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], [step], notes)

@@ -1,0 +1,1 @@
+"""Scripts that generate the files which are shipped or documented."""

@@ -1,0 +1,233 @@
+"""A constructed Elasticsearch 8 cluster of one node: the replies that it would give, from a short description."""
+
+import base64
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from eskit.cluster.live import LiveReader
+from eskit.cluster.sources import SOURCES
+from eskit.config import Host
+
+NOW = datetime(2026, 3, 31, 14, 0, tzinfo=UTC)
+GB = 1024**3
+VERSION = "8.19.4"
+NODE, REPO, POLICY = "sample-node-1", "backups", "keep-35-days"
+
+
+def uuid(name):
+    return base64.urlsafe_b64encode(hashlib.sha256(name.encode()).digest()).decode()[:22]
+
+
+def millis(moment):
+    return int(moment.timestamp() * 1000)
+
+
+@dataclass
+class SampleIndex:
+    name: str
+    created: datetime
+    docs: int
+    size: int
+    replicas: int = 0
+    shards: int = 1
+    managed: bool = False
+
+
+@dataclass
+class SampleSnapshot:
+    name: str
+    started: datetime
+    indices: list
+
+
+@dataclass
+class Sample:
+    """Each public method is the reply for the source of that name."""
+
+    all: list
+    backups: list
+    disk_bytes: int = 500 * GB
+    by_name: dict = field(init=False)
+
+    def __post_init__(self):
+        self.by_name = {index.name: index for index in self.all}
+
+    def info(self):
+        version = {"number": VERSION, "build_flavor": "default"}
+        return {
+            "name": NODE,
+            "cluster_name": "sample-data",
+            "cluster_uuid": uuid("cluster"),
+            "version": version,
+        }
+
+    def health(self):
+        unassigned = sum(index.shards * index.replicas for index in self.all)
+        return {
+            "cluster_name": "sample-data",
+            "status": "yellow" if unassigned else "green",
+            "number_of_nodes": 1,
+            "number_of_data_nodes": 1,
+            "active_shards": sum(index.shards for index in self.all),
+            "unassigned_shards": unassigned,
+            "initializing_shards": 0,
+            "relocating_shards": 0,
+            "number_of_pending_tasks": 0,
+        }
+
+    def cluster_settings(self):
+        defaults = {"cluster.routing.allocation.enable": "all", "cluster.max_shards_per_node": "1000"}
+        return {"persistent": {}, "transient": {}, "defaults": defaults}
+
+    def blocks(self):
+        return {"blocks": {}}
+
+    def _node(self, **parts):
+        roles = ["data", "ingest", "master"]
+        return {"nodes": {uuid(NODE): {"name": NODE, "host": "192.0.2.10", "roles": roles, **parts}}}
+
+    def nodes(self):
+        return self._node(ip="192.0.2.10", version=VERSION, settings={"node.name": NODE})
+
+    def node_stats(self):
+        used = sum(index.size for index in self.all) + 40 * GB
+        memory = {
+            "heap_used_percent": 46,
+            "heap_used_in_bytes": 46 * 8 * GB // 100,
+            "heap_max_in_bytes": 8 * GB,
+        }
+        return self._node(
+            timestamp=millis(NOW),
+            fs={"total": {"total_in_bytes": self.disk_bytes, "available_in_bytes": self.disk_bytes - used}},
+            jvm={"uptime_in_millis": 52 * 86_400_000, "mem": memory},
+            process={"open_file_descriptors": 912, "max_file_descriptors": 65535, "cpu": {"percent": 7}},
+            breakers={},
+            thread_pool={},
+        )
+
+    def indices(self):
+        return [
+            {
+                "health": "yellow" if index.replicas else "green",
+                "status": "open",
+                "index": index.name,
+                "uuid": uuid(index.name),
+                "pri": str(index.shards),
+                "rep": str(index.replicas),
+                "docs.count": str(index.docs),
+                "store.size": str(index.size),
+                "pri.store.size": str(index.size),
+                "creation.date": str(millis(index.created)),
+            }
+            for index in self.all
+        ]
+
+    def resolve(self):
+        indices = [{"name": index.name, "attributes": ["open"]} for index in self.all]
+        return {"indices": indices, "aliases": [], "data_streams": []}
+
+    def _settings(self, index):
+        return {
+            "index.creation_date": str(millis(index.created)),
+            "index.number_of_replicas": str(index.replicas),
+            "index.number_of_shards": str(index.shards),
+            "index.provided_name": index.name,
+            "index.routing.allocation.include._tier_preference": "data_content",
+            "index.uuid": uuid(index.name),
+        } | ({"index.lifecycle.name": POLICY} if index.managed else {})
+
+    def settings(self):
+        return {index.name: {"settings": self._settings(index)} for index in self.all}
+
+    def mappings(self, names):
+        properties = {"@timestamp": {"type": "date"}, "message": {"type": "text"}}
+        return {name: {"mappings": {"properties": properties}} for name in names.split(",")}
+
+    def aliases(self):
+        return {index.name: {"aliases": {}} for index in self.all}
+
+    def hidden_streams(self):
+        return {"data_streams": []}
+
+    def index_templates(self):
+        def template(name, replicas):
+            settings = {"index": {"number_of_replicas": str(replicas), "lifecycle": {"name": POLICY}}}
+            body = {"index_patterns": [f"{name}-*"], "priority": 150, "template": {"settings": settings}}
+            return {"name": name, "index_template": body}
+
+        return {"index_templates": [template("filebeat", 0), template("metricbeat", 1)]}
+
+    def component_templates(self):
+        return {"component_templates": []}
+
+    def legacy_templates(self):
+        return {}
+
+    def shards(self):
+        rows = []
+        for index in self.all:
+            for number in range(index.shards):
+                shard = {"index": index.name, "shard": str(number)}
+                size = {"docs": str(index.docs // index.shards), "store": str(index.size // index.shards)}
+                rows.append({**shard, "prirep": "p", "state": "STARTED", **size, "node": NODE})
+                waiting = {"prirep": "r", "state": "UNASSIGNED", "unassigned.reason": "INDEX_CREATED"}
+                rows += [shard | waiting] * index.replicas
+        return rows
+
+    def explain(self, index, shard, copy):
+        reason = "this node already holds a copy of the shard"
+        deciders = [{"decider": "same_shard", "decision": "NO", "explanation": reason}]
+        return {
+            "index": index,
+            "shard": int(shard),
+            "primary": copy == "p",
+            "current_state": "unassigned",
+            "unassigned_info": {"reason": "INDEX_CREATED"},
+            "can_allocate": "no",
+            "allocate_explanation": "No node is allowed to take this shard.",
+            "node_allocation_decisions": [{"node_name": NODE, "node_decision": "no", "deciders": deciders}],
+        }
+
+    def repositories(self):
+        return {REPO: {"type": "fs", "settings": {"location": "/srv/backups/elasticsearch"}}}
+
+    def snapshots_first(self, repo):
+        return self.snapshots_after(repo, "0")
+
+    def snapshots_after(self, repo, after):
+        end = int(after) + 500
+        page = {"snapshots": [self._snapshot(snapshot) for snapshot in self.backups[int(after) : end]]}
+        return page | ({"next": str(end)} if end < len(self.backups) else {})
+
+    def _snapshot(self, snapshot):
+        shards = len(snapshot.indices)
+        return {
+            "snapshot": snapshot.name,
+            "uuid": uuid(snapshot.name),
+            "state": "SUCCESS",
+            "indices": snapshot.indices,
+            "include_global_state": False,
+            "start_time_in_millis": millis(snapshot.started),
+            "end_time_in_millis": millis(snapshot.started + timedelta(minutes=4)),
+            "failures": [],
+            "shards": {"total": shards, "failed": 0, "successful": shards},
+        }
+
+
+class SampleReader(LiveReader):
+    """Answers from a Sample, so that a capture is made the way the cache is."""
+
+    def __init__(self, sample):
+        super().__init__(Host(name="demo"), NOW)
+        self._sample = sample
+
+    def get(self, source, *arguments):
+        self.fetched[source, *arguments] = NOW
+        return super().get(source, *arguments)
+
+    def _fetch(self, spec, arguments):
+        name = next(name for name, source in SOURCES.items() if source is spec)
+        reply = getattr(self._sample, name)(*arguments)
+        return reply.encode() if isinstance(reply, str) else json.dumps(reply).encode()
