@@ -39,7 +39,7 @@ def test_the_report_finds_the_lone_node_the_template_and_the_old_snapshot(cli):
     assert len(lone["resources"]) == 31
     assert "index template metricbeat" in lone["cause"]
     assert lone["fix"] == [
-        "eskit index set 'metricbeat-*' --setting index.auto_expand_replicas=0-1 --host demo"
+        "eskit index set 'metricbeat-2026.03.*' --setting index.auto_expand_replicas=0-1 --host demo"
     ]
     assert "9 days old" in findings["backups.stale"]["summary"]
     assert "check.unknown" not in findings
