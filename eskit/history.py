@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from eskit import files
 from eskit.errors import EskitError, NotFound
-from eskit.plan import Call, Plan, Receipt, Risk, StepResult
+from eskit.plan import Call, Plan, Receipt, Risk, Step, StepResult
 
 FORMAT = 1
 
@@ -76,6 +76,20 @@ class Entry:
 
     def may_have_acted(self, step: str) -> bool:
         return step in self.sent and step not in self.rejected
+
+    @property
+    def standing(self) -> dict[str, Step]:
+        """The steps that may have had an effect, and were not rolled back."""
+        undone = {
+            key.removeprefix("undo-") for key, r in self.results.items() if "-" in key and r.status == "done"
+        }
+        steps = {str(number): step for number, step in enumerate(self.intent.plan.steps)}
+        return {key: step for key, step in steps.items() if self.may_have_acted(key) and key not in undone}
+
+    def require_idle(self) -> None:
+        """Fail if the process that makes this change is still at it."""
+        with files.locked(self.path, wait_seconds=0):
+            pass
 
 
 def _path(id: str) -> Path:

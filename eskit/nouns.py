@@ -15,12 +15,17 @@ class Noun(NamedTuple):
 
 NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
-    "health": Noun("Find what is wrong, and why.", ("health",), ("health",)),
+    "health": Noun("Find what is wrong, and why.", ("health", "health_diff"), ("health", "fix")),
     "index": Noun("List, inspect and change indices.", ("index", "index_change")),
-    "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard_change",)),
+    "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard", "shard_change")),
     "cluster": Noun("Show and change cluster settings.", ("cluster",)),
-    "snapshot": Noun("Take, inspect and restore backups.", ("snapshot", "snapshot_change", "snapshot_restore")),
+    "snapshot": Noun(
+        "Take, inspect and restore backups.", ("snapshot", "snapshot_change", "snapshot_restore")
+    ),
     "repo": Noun("Manage the repositories that hold snapshots.", ("repo",)),
+    "history": Noun("List the changes made through eskit.", commands=("history",), has_verbs=False),
+    "undo": Noun("Reverse a change.", commands=("history",), has_verbs=False),
+    "resume": Noun("Finish a change that stopped midway.", commands=("history",), has_verbs=False),
     "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),
     "host": Noun("Add, check and choose clusters.", commands=("host",)),
 }

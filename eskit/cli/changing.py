@@ -11,7 +11,7 @@ from eskit.errors import Refused
 from eskit.gate import Proposal
 from eskit.history import Origin
 from eskit.operations import Operation
-from eskit.plan import Call
+from eskit.plan import Call, Receipt
 
 
 def run_change(operation: Operation, options: Options, arguments: dict[str, Any]) -> int:
@@ -33,6 +33,10 @@ def carry_out(proposal: Proposal, options: Options) -> int:
                 "Not confirmed, so nothing was changed.", f"To agree, type: {proposal.confirmation}"
             )
         receipt = gate.commit(proposal, Origin("cli"), patience)
+    return report(receipt, options)
+
+
+def report(receipt: Receipt, options: Options) -> int:
     if options.json:
         output.say_json(receipt)
     if not options.json or receipt.exit_code:

@@ -25,7 +25,7 @@ _STATUS = {
 _LONGEST_BODY = 2000
 
 
-def _request_line(request: Request) -> str:
+def request_line(request: Request) -> str:
     body = "" if request.body is None else json.dumps(request.body, ensure_ascii=False)
     if len(body) > _LONGEST_BODY:
         body = f"{body[:_LONGEST_BODY]}… (--dry-run --json shows all)"
@@ -46,7 +46,7 @@ def show_plan(proposal: Proposal, stream: IO[str]) -> None:
     for number, step in enumerate(plan.steps, 1):
         line(step.summary, f"  {number}. ")
         if step.request:
-            line(_request_line(step.request), "     ")
+            line(request_line(step.request), "     ")
         if step.previous:
             line(json.dumps(step.previous, ensure_ascii=False), "     now: ")
     for note in plan.notes:

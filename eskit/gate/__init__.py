@@ -131,11 +131,31 @@ def commit(proposal: Proposal, origin: Origin, patience: Patience | None = None)
         return Run(reader, entry, patience or Patience()).forward()
 
 
+def go_on(proposal: Proposal, id: str, patience: Patience | None = None) -> Receipt:
+    """Finish a change from its journal, once a person has agreed to the steps that were never sent."""
+    reader, _ = _plan_again(proposal)
+    with files.locked(history.load(id).path, wait_seconds=0):
+        entry = _on_this_cluster(reader, id)
+        steps = enumerate(entry.intent.plan.steps)
+        if [
+            step for n, step in steps if step.request and not entry.may_have_acted(str(n))
+        ] != proposal.plan.steps:
+            raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
+        cache.mark_stale(reader.host)
+        return Run(reader, entry, patience or Patience()).forward()
+
+
+def _on_this_cluster(reader: Reader, id: str) -> history.Entry:
+    entry = history.load(id)
+    if not reader.live or read_identity(reader).uuid != entry.intent.cluster_uuid:
+        raise Refused(f"Host {reader.host.name} is not the cluster on which change {id} was made.")
+    return entry
+
+
 def verify(reader: Reader, id: str, patience: Patience | None = None) -> Receipt:
     """Look at what came of the requests that a change has sent. Nothing more is sent."""
-    entry = history.load(id)
     reader = reader.again()
-    if not isinstance(reader, LiveReader) or read_identity(reader).uuid != entry.intent.cluster_uuid:
-        raise Refused(f"Host {reader.host.name} is not the cluster on which change {id} was made.")
-    with files.locked(entry.path, wait_seconds=0):
-        return Run(reader, history.load(id), patience or Patience(), may_send=False).forward()
+    with files.locked(history.load(id).path, wait_seconds=0):
+        entry = _on_this_cluster(reader, id)
+        assert isinstance(reader, LiveReader)
+        return Run(reader, entry, patience or Patience(), may_send=False).forward()

@@ -26,6 +26,7 @@ class Diagnosis:
     findings: list[Finding]  # worst first
     ignored: list[Finding]
     not_available: list[str]  # the checks that need an API which this server lacks
+    unchecked: list[str]  # the ids that a check could not look for
 
 
 def diagnose(reader: Reader) -> Diagnosis:
@@ -37,9 +38,11 @@ def diagnose(reader: Reader) -> Diagnosis:
     findings: list[Finding] = []
     blind: dict[tuple[str, str], list[str]] = defaultdict(list)
     not_available = []
+    unchecked = {id for check in CHECKS for id in check.kinds}
     for check in CHECKS:
         try:
             findings += check.run(reader)
+            unchecked -= check.kinds.keys()
         except NotAvailable:
             not_available.append(check.name)
         except EskitError as error:
@@ -53,7 +56,10 @@ def diagnose(reader: Reader) -> Diagnosis:
     findings.sort(key=lambda finding: WORST_FIRST.index(finding.severity))
     kept, ignored = _sift(findings, reader.host.ignore)
     return Diagnosis(
-        [_shorten(_name_templates(found, reader), reader) for found in kept], ignored, not_available
+        [_shorten(_name_templates(found, reader), reader) for found in kept],
+        ignored,
+        not_available,
+        sorted(unchecked),
     )
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from eskit.cluster.identity import read_health
 from eskit.cluster.reader import Reader, optional
+from eskit.errors import EskitError
+from eskit.health import archive
 from eskit.health.checks import CHECKS
 from eskit.health.diagnosis import UNKNOWN, diagnose
 from eskit.health.finding import Finding, Severity
@@ -72,6 +74,11 @@ def health_report(cluster: Reader) -> Report:
     Start here for any question about health, red or yellow indices, failing writes, disk or backups.
     """
     diagnosis = diagnose(cluster)
+    if cluster.live:
+        try:
+            archive.keep(cluster.host.name, archive.summarize(cluster, diagnosis))
+        except EskitError as error:
+            cluster.notices.append(f"This report was not kept for `health diff`. {error.message}")
     health = optional(read_health, cluster)
     return Report(
         host=cluster.host.name,

@@ -1,0 +1,151 @@
+"""`history`, `undo` and `resume`."""
+
+import sys
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, Any
+
+from eskit import history
+from eskit.cli import output, plans, reading
+from eskit.cli.changing import carry_out, report
+from eskit.cli.commands import command
+from eskit.cli.options import CHANGING, Options
+from eskit.cluster.opening import open_reader
+from eskit.cluster.reader import Reader
+from eskit.data import Listing, to_json
+from eskit.errors import UsageError
+from eskit.history import Entry
+from eskit.operations.listing import at_least
+from eskit.plan import Request, Risk
+from eskit.text import one_line
+from eskit.units import show_time
+from eskit.workflows import resume, undo
+
+Id = Annotated[str | None, "A change's id, or the end of it. Default: the host's latest."]
+
+
+@dataclass(frozen=True)
+class PastStep:
+    summary: str
+    request: Request | None
+    previous: dict[str, Any]
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class PastChange:
+    id: str
+    started_at: datetime
+    user: str
+    host: str
+    front_end: str
+    operation: str
+    summary: str
+    risk: Risk
+    targets: list[str]
+    outcome: str  # a receipt's status, or `unfinished`
+    undone_by: str | None
+    steps: list[PastStep]
+
+
+def _describe(entry: Entry, undone: dict[str, str]) -> PastChange:
+    intent = entry.intent
+    numbered = [(str(number), step) for number, step in enumerate(intent.plan.steps)]
+    reversals = [(f"undo-{key}", step.undo) for key, step in reversed(numbered) if step.undo]
+    steps = []
+    for key, step in (*numbered, *(pair for pair in reversals if pair[0] in entry.sent)):
+        status, detail = ("unknown", "Sent; no result was seen.") if key in entry.sent else ("skipped", "")
+        if result := entry.results.get(key):
+            status, detail = result.status, result.detail
+        summary = f"Roll back: {step.summary}" if key.startswith("undo-") else step.summary
+        steps.append(PastStep(summary, step.request, step.previous, status, detail))
+    return PastChange(
+        id=intent.id,
+        started_at=intent.started_at,
+        user=intent.user,
+        host=intent.host,
+        front_end=intent.origin.front_end,
+        operation=intent.call.operation,
+        summary=intent.plan.summary,
+        risk=intent.risk,
+        targets=[target.name for target in intent.plan.targets],
+        outcome=entry.receipt.status if entry.receipt else "unfinished",
+        undone_by=undone.get(intent.id),
+        steps=steps,
+    )
+
+
+def _show(change: PastChange, whole: bool) -> None:
+    def line(text: str, first: str) -> None:
+        output.say(output.wrap(text if whole else one_line(text, 200), sys.stdout, first))
+
+    outcome = f"{change.outcome}, then undone" if change.undone_by else change.outcome
+    output.say(f"{change.id}  {outcome}", None if change.outcome == "done" else "yellow", bold=True)
+    line(f"{show_time(change.started_at)}, {change.user} on {change.host} through {change.front_end}", "  ")
+    line(change.summary, "  ")
+    for step in change.steps:
+        line(plans.request_line(step.request) if step.request else step.summary, f"    {step.status:<8} ")
+        for text in filter(None, (step.previous and f"was: {to_json(step.previous)}", step.detail)):
+            line(str(text), " " * 13)
+
+
+@command("history", Risk.READ, example="eskit history --limit 5", shared=["csv"])
+def show_history(
+    options: Options,
+    id: Annotated[str | None, "One change, by its id or the end of it."] = None,
+    *,
+    limit: Annotated[int | None, "Show at most this many changes."] = None,
+) -> None:
+    """List the changes made through eskit, newest first: who, what was sent, what it replaced, and the outcome.
+
+    It covers every host, unless --host names one.
+    """
+    at_least(1, limit=limit)
+    entries = (
+        [history.load(id)] if id else (e for e in history.entries() if options.host in (None, e.intent.host))
+    )
+    undone = undo.undone()
+    changes = [_describe(entry, undone) for entry in islice(entries, limit)]
+    if options.json or options.csv:
+        reading.show(Listing(changes), options)
+        return
+    for place, change in enumerate(changes):
+        if place:
+            output.say()
+        _show(change, whole=bool(id))
+    if not changes:
+        output.tell("No change has been made through eskit.")
+
+
+def _reader_for(entry: Entry, options: Options) -> Reader:
+    if options.host not in (None, entry.intent.host):
+        message = f"Change {entry.intent.id} was made on host {entry.intent.host}, not {options.host}."
+        raise UsageError(message, "Leave out --host.")
+    return open_reader(options.settings.host(entry.intent.host))
+
+
+@command("undo", Risk.MODIFY, example="eskit undo", shared=CHANGING)
+def undo_change(options: Options, id: Id = None) -> int:
+    """Reverse a change, or roll back a job that stopped midway.
+
+    It refuses if the value has changed since. Deleted data cannot be brought back this way.
+    """
+    entry = history.load(id) if id else undo.last_change(options.one_host().name)
+    return carry_out(undo.prepare_undo(_reader_for(entry, options), entry, options.dry_run), options)
+
+
+@command("resume", Risk.MODIFY, example="eskit resume", shared=CHANGING)
+def resume_change(options: Options, id: Id = None) -> int:
+    """Finish a change that was killed, interrupted or left to the server.
+
+    What was sent is checked against the cluster, and never sent again. The rest is shown and asked for.
+    """
+    entry = history.load(id) if id else resume.last_unfinished(options.one_host().name)
+    reader = _reader_for(entry, options)
+    if options.dry_run and (proposal := resume.prepare_resume(reader, entry, dry_run=True)):
+        return carry_out(proposal, options)
+    with plans.waiting(options.timeout, options.no_wait) as patience:
+        receipt = resume.resume(reader, entry, plans.agree if options.yes else plans.ask, patience)
+    return report(receipt, options)

@@ -1,0 +1,134 @@
+"""What each live report saw, kept so that a later one can be compared with it."""
+
+import gzip
+import json
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from eskit import files
+from eskit.cluster.disks import read_disks
+from eskit.cluster.identity import read_identity
+from eskit.cluster.indices import read_indices
+from eskit.cluster.nodes import read_nodes
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.settings import read_cluster_settings, read_index_settings
+from eskit.data import to_json
+from eskit.errors import EskitError
+from eskit.health.diagnosis import Diagnosis
+
+FORMAT = 1
+MOST_REPORTS = 50  # for each host
+MOST_BYTES = 20 * 1024**2
+_STAMP = "%Y%m%dT%H%M%S.%f"
+_OWN = ("index.uuid", "index.provided_name", "index.creation_date", "index.version.", "index.history.uuid")
+
+
+@dataclass(frozen=True)
+class KeptFinding:
+    id: str
+    severity: str
+    summary: str
+    resources: list[str]
+
+
+@dataclass(frozen=True)
+class KeptDisk:
+    free_bytes: int
+    total_bytes: int
+    watermarks: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Whatever could not be read is None, and is never compared."""
+
+    version: int
+    captured_at: datetime
+    cluster_uuid: str | None
+    findings: list[KeptFinding]
+    unchecked: list[str]
+    nodes: list[str] | None
+    disks: dict[str, KeptDisk]
+    indices: list[str] | None
+    cluster_settings: dict[str, Any] | None
+    index_settings: list[tuple[dict[str, Any], list[str]]] | None  # each set of values, with who has it
+
+
+def summarize(reader: Reader, diagnosis: Diagnosis) -> Kept:
+    identity, nodes = optional(read_identity, reader), optional(read_nodes, reader)
+    indices, settings = optional(read_indices, reader), optional(read_cluster_settings, reader)
+    return Kept(
+        version=FORMAT,
+        captured_at=reader.now,
+        cluster_uuid=identity.uuid if identity else None,
+        findings=[KeptFinding(f.id, f.severity, f.summary, list(f.resources)) for f in diagnosis.findings],
+        unchecked=sorted({*diagnosis.unchecked, *(finding.id for finding in diagnosis.ignored)}),
+        nodes=None if nodes is None else [node.name for node in nodes],
+        disks={
+            disk.node: KeptDisk(
+                disk.free_bytes, disk.total_bytes, {m.level: m.free_bytes for m in disk.watermarks}
+            )
+            for disk in optional(read_disks, reader) or ()
+        },
+        indices=None if indices is None else list(indices),
+        cluster_settings=settings and settings.persistent | settings.transient,
+        index_settings=_index_settings(reader),
+    )
+
+
+def _index_settings(reader: Reader) -> list[tuple[dict[str, Any], list[str]]] | None:
+    if (by_index := optional(read_index_settings, reader)) is None:
+        return None
+    values: dict[str, dict[str, Any]] = {}
+    names = defaultdict(list)
+    for name, settings in by_index.items():
+        chosen = {key: value for key, value in settings.items() if not key.startswith(_OWN)}
+        values[alike := str(chosen)] = chosen
+        names[alike].append(name)
+    return [(values[alike], names[alike]) for alike in values]
+
+
+def _folder(host: str) -> Path:
+    return files.state_dir() / "reports" / host
+
+
+def stored(host: str) -> dict[datetime, Path]:
+    """Oldest first."""
+    paths = sorted(_folder(host).glob("[0-9]*.json.gz"))
+    return {
+        datetime.strptime(path.name.removesuffix(".json.gz"), _STAMP).replace(tzinfo=UTC): path
+        for path in paths
+    }
+
+
+def keep(host: str, kept: Kept) -> None:
+    with files.replacing(_folder(host) / f"{kept.captured_at:{_STAMP}}.json.gz") as file:
+        file.write(gzip.compress(to_json(kept).encode()))
+    with files.locked(_folder(host) / "reports"):
+        reports = stored(host)
+        while len(reports) > 1 and (
+            len(reports) > MOST_REPORTS or sum(path.stat().st_size for path in reports.values()) > MOST_BYTES
+        ):
+            reports.pop(_least_missed(list(reports))).unlink()
+
+
+def _least_missed(times: list[datetime]) -> datetime:
+    """Thin out where reports lie closest for their age, so that one a minute does not push out yesterday's."""
+    inner = range(1, len(times) - 1)
+    place = min(inner, key=lambda n: (times[n + 1] - times[n - 1]) / (times[-1] - times[n - 1]), default=0)
+    return times[place]
+
+
+def load(path: Path) -> Kept:
+    try:
+        record = json.loads(gzip.decompress(path.read_bytes()))
+        files.check_format(path, record["version"], FORMAT)
+        return TypeAdapter(Kept).validate_python(record)
+    except (OSError, ValueError, KeyError, EOFError, zlib.error):
+        raise EskitError(f"The kept report {path} is damaged.", "Remove that file.") from None

@@ -1,0 +1,171 @@
+"""`health fix`: diagnose, apply one fix, wait for its effect, and diagnose again."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from eskit import gate
+from eskit.cluster.reader import Reader
+from eskit.data import to_json
+from eskit.errors import EskitError, NobodyToAsk, Refused, Unreachable, UsageError, did_you_mean
+from eskit.gate import Approver
+from eskit.health.diagnosis import Diagnosis, diagnose
+from eskit.health.finding import Finding
+from eskit.history import Origin
+from eskit.operations.health import finding_kinds
+from eskit.outcomes import Patience, Verdict
+from eskit.plan import Receipt, Risk
+
+WAIT_SECONDS = 60.0
+MOST_FIXES = 50
+_ON_THE_MEND = ("allocation.under-way", "allocation.status")
+
+
+@dataclass(frozen=True)
+class Left:
+    finding: Finding
+    why: str
+    exit_code: int
+
+
+@dataclass(frozen=True)
+class Repair:
+    cured: list[Finding]
+    left: list[Left]
+    changes: list[Receipt]
+
+    @property
+    def exit_code(self) -> int:
+        codes = {left.exit_code for left in self.left} | {receipt.exit_code for receipt in self.changes}
+        if self.changes and codes == {0, Refused.exit_code}:
+            return 1  # partly done
+        return next((code for code in (130, 1, 4, 3) if code in codes), 0)
+
+
+def wanted(diagnosis: Diagnosis, ids: Sequence[str]) -> list[Finding]:
+    """The named findings, or else the warnings and critical ones."""
+    known = [kind.id for kind in finding_kinds()]
+    if unknown := next((id for id in ids if id not in known), None):
+        hint = did_you_mean(unknown, known, "`eskit health checks` lists the ids.")
+        raise UsageError(f"'{unknown}' is not the id of a finding.", hint)
+    return [f for f in diagnosis.findings if (f.id in ids if ids else f.severity in ("critical", "warning"))]
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    """Whether two diagnoses speak of one fault. Its wording and its counts may have moved."""
+    shared = set(one.resources) & set(other.resources) or not (one.resources and other.resources)
+    return one.id == other.id and bool(shared)
+
+
+def _attempt(finding: Finding) -> str:
+    """What counts as trying the same thing again. A limit is raised once, however far."""
+    return to_json([finding.id, finding.resources] if finding.stopgap else finding.fix)
+
+
+@dataclass
+class Fixer:
+    reader: Reader
+    approve: Approver
+    origin: Origin
+    patience: Patience
+    unattended: bool  # nobody reads the plans, so only the automatic fixes apply
+    announce: Callable[[Finding | Receipt], None]
+    _changes: list[Receipt] = field(default_factory=list)
+
+    def run(self, ids: Sequence[str] = ()) -> Repair:
+        diagnosis = diagnose(self.reader.again())
+        seen: list[Finding] = []
+        tried: dict[str, tuple[str, int]] = {}
+        while len(tried) < MOST_FIXES:
+            findings = wanted(diagnosis, ids)
+            seen += [found for found in findings if found.id not in _ON_THE_MEND and not _among(found, seen)]
+            open_ = [found for found in findings if found.fix and _attempt(found) not in tried]
+            if not (finding := next((f for f in open_ if f.automatic or ids or not self.unattended), None)):
+                break
+            self.announce(finding)
+            sent = len(self._changes)
+            why, code = self._apply(finding)
+            tried[_attempt(finding)] = (why or "Its fix was applied, and it is still there.", code or 1)
+            if code == 130:
+                return Repair([], [Left(found, "Interrupted.", code) for found in findings], self._changes)
+            if len(self._changes) > sent:
+                diagnosis = self._settle(finding, wait=not why)
+        return self._sum_up(diagnosis, ids, seen, tried)
+
+    def _apply(self, finding: Finding) -> tuple[str, int]:
+        """Why the fix was not applied in full, with an exit code; nothing, if it was."""
+        sent = len(self._changes)
+        for call in finding.fix:
+            try:
+                proposal = gate.prepare(self.reader, call)
+                if not proposal.plan.steps:
+                    continue
+                if self.unattended and proposal.risk is Risk.DESTROY:
+                    return "Its fix is destructive, so --yes does not cover it.", Refused.exit_code
+                if not self.approve(proposal).approved:
+                    return "Its fix was declined.", Refused.exit_code
+                receipt = gate.commit(proposal, self.origin, self._patience)
+            except NobodyToAsk:
+                raise
+            except EskitError as error:
+                code = error.exit_code if isinstance(error, Refused | Unreachable) else 1
+                return f"{error.message} {error.hint}".strip(), code
+            self._changes.append(receipt)
+            self.announce(receipt)
+            if receipt.status != "done":
+                detail = next(step.detail for step in receipt.steps if step.status != "done")
+                return f"Its fix did not finish. {detail}", receipt.exit_code or 1
+        return ("", 0) if len(self._changes) > sent else ("Its fix would change nothing.", 1)
+
+    @property
+    def _patience(self) -> Patience:
+        seconds = WAIT_SECONDS if self.patience.seconds is None else self.patience.seconds
+        return Patience(seconds, progress=self.patience.progress)
+
+    def _settle(self, fixed: Finding, wait: bool) -> Diagnosis:
+        """Diagnose until the finding is gone and its shards have started, or the time is up."""
+        deadline, pause = time.monotonic() + (self._patience.seconds or 0), 0.25
+        while True:
+            diagnosis = diagnose(self.reader.again())
+            pending = [
+                found
+                for found in diagnosis.findings
+                if (_same(found, fixed) and found.fix == fixed.fix and found.severity != "info")
+                or (found.id in _ON_THE_MEND and set(found.resources) & set(fixed.resources))
+            ]
+            if not (wait and pending) or time.monotonic() + pause > deadline:
+                return diagnosis
+            self.patience.progress("Wait for the fix to take effect", Verdict("working", pending[0].summary))
+            time.sleep(pause)
+            pause = min(2 * pause, 8)
+
+    def _sum_up(
+        self, final: Diagnosis, ids: Sequence[str], seen: list[Finding], tried: dict[str, tuple[str, int]]
+    ) -> Repair:
+        remaining = wanted(final, ids)
+        left = []
+        for finding in remaining:
+            why = (
+                "Its fix needs a person: run it at a terminal, or name its id."
+                if finding.fix
+                else "It needs a person."
+            )
+            code = 1 if ids or finding.severity == "critical" else 0
+            left.append(Left(finding, *tried.get(_attempt(finding), (why, code))))
+        cured = []
+        starting = [found for found in final.findings if found.id in _ON_THE_MEND]
+        for finding in (found for found in seen if not _among(found, remaining)):
+            # A finding that is missing because its check went blind is not cured.
+            if finding.id in final.unchecked:
+                left.append(Left(finding, "It could not be checked again.", 1))
+            elif any(set(found.resources) & set(finding.resources) for found in starting):
+                left.append(Left(finding, "Its cause is gone, but its shards have not all started.", 1))
+            else:
+                cured.append(finding)
+        blind = [found for found in final.findings if found.severity == "unknown" and found not in remaining]
+        left += [Left(found, "Nothing is known of it.", 0) for found in blind]
+        return Repair(cured, left, self._changes)
+
+
+def _among(finding: Finding, findings: Sequence[Finding]) -> bool:
+    return any(_same(finding, other) for other in findings)

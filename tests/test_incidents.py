@@ -1,0 +1,80 @@
+"""Real incidents, replayed on a live node. The causes and keywords in incidents.json are model-labelled."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+INCIDENTS = {
+    incident["id"]: incident
+    for incident in json.loads(Path(__file__).with_name("incidents.json").read_text())
+}
+HEALTHY = [id for id in INCIDENTS if id.startswith("healthy-")]
+# Only a person knows what the pipeline did, or where the repository belongs.
+ADVICE = {"ingest-step-gone": "pipeline", "backup-path-broken": "location"}
+
+
+def passes(server, request):
+    text = json.dumps(request).replace("{node}", server.node).replace("{repo_root}", str(server.repo_root))
+    request = json.loads(text)
+    status, reply = server.exchange(request["method"], request["path"], request.get("body"))
+    expected = request.get("expect_status", range(200, 300))
+    return (
+        status in ([expected] if isinstance(expected, int) else expected)
+        and request.get("contains", "") in reply
+        and not ("lacks" in request and request["lacks"] in reply)
+    )
+
+
+def cause(server, incident):
+    for request in incident["setup"]:
+        assert passes(server, request), request
+    if settle := incident.get("settle"):
+        probe = {"method": "GET", "path": settle["path"], "contains": settle["until_contains"]}
+        assert any(passes(server, probe) or time.sleep(0.2) for _ in range(300))
+
+
+def alarms(cli):
+    findings = cli("health", "report", "--json").json["findings"]
+    return [finding for finding in findings if finding["severity"] != "info"]
+
+
+@pytest.mark.parametrize("id", [id for id in INCIDENTS if id not in HEALTHY])
+def test_an_incident_is_traced_to_its_cause_and_cured_or_advised_on(cli, live, hosts, proxy, id):
+    incident = INCIDENTS[id]
+    cause(live, incident)
+
+    found = alarms(cli)
+
+    assert proxy.writes == [] and "unknown" not in [finding["severity"] for finding in found]
+    texts = [json.dumps([f[key] for key in ("summary", "cause", "resources", "fix")]).lower() for f in found]
+    about_it = [text for text in texts if incident["resource"] in text]
+    for words in incident.get("cause_keyword_groups", [incident["cause_keywords"]]):
+        assert any(word in text for word in words for text in about_it), found
+
+    fixed = cli("health", "fix", "--yes", "--json")
+
+    if id in ADVICE:
+        (left,) = [finding for finding in fixed.json["left"] if incident["resource"] in finding["resources"]]
+        assert ADVICE[id] in left["advice"] and proxy.writes == []
+    elif id == "backup-with-holes":
+        # Its own probe asks for a snapshot by a name that only a person would choose.
+        newest = live.get(f"/_snapshot/{incident['resource']}/eskit-*")["snapshots"][-1]
+        assert newest["state"] == "SUCCESS" and "backup-with-holes-orders" in newest["indices"]
+    else:
+        assert fixed.code == 0 and fixed.json["cured"], fixed.out + fixed.err
+        assert [finding["id"] for finding in fixed.json["left"]] == ["backups.none"]
+        for request in incident["cured"]:
+            assert passes(live, request), request
+        assert live.get("/_cluster/health")["status"] == "green"
+
+
+@pytest.mark.parametrize("id", HEALTHY)
+def test_a_cluster_that_only_looks_broken_raises_no_alarm_and_gets_no_write(cli, live, hosts, proxy, id):
+    live.create_index("ordinary", docs=1)
+    ordinary = {finding["id"] for finding in alarms(cli)}
+    cause(live, INCIDENTS[id])
+
+    assert {finding["id"] for finding in alarms(cli)} <= ordinary == {"backups.none"}
+    assert cli("health", "fix", "--yes").code == 0 and proxy.writes == []
