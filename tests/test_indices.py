@@ -59,14 +59,14 @@ def test_a_table_fits_80_columns_and_cuts_no_name(cli, live, hosts, monkeypatch)
 
 def test_one_metadata_block_does_not_hide_the_other_indices(cli, live, hosts):
     live.create_index("fine", docs=1)
-    live.create_index("sealed", settings={"index.number_of_shards": 2})
+    live.create_index("sealed")
     live.request("PUT", "/sealed/_settings", {"index.blocks.metadata": True})
 
     rows = cli("index", "list", "--json").json
 
     assert [(row["name"], row["docs"], row["primaries"]) for row in rows] == [
         ("fine", 1, 1),
-        ("sealed", None, 2),
+        ("sealed", None, 1),
     ]
 
 

@@ -77,7 +77,7 @@ def summarize(reader: Reader, diagnosis: Diagnosis) -> Kept:
             for disk in optional(read_disks, reader) or ()
         },
         indices=None if indices is None else list(indices),
-        cluster_settings=settings and settings.persistent | settings.transient,
+        cluster_settings=settings.persistent | settings.transient if settings else None,
         index_settings=_index_settings(reader),
     )
 

@@ -20,6 +20,8 @@ from eskit.operations.selection import (
     target_of,
 )
 from eskit.operations.steps import (
+    EXPAND,
+    REPLICAS,
     check_new_name,
     delete_steps,
     describe_values,
@@ -32,7 +34,6 @@ from eskit.plan import Plan, Request, Risk, Step, Target, path
 from eskit.text import count, some
 
 Replicas = Annotated[int | None, "The number of replicas of each shard."]
-REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
 
 
 def _index_settings(setting: Assignments, reset: Resets = (), **counts: int | None) -> dict[str, Any]:

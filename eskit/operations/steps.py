@@ -16,6 +16,8 @@ from eskit.outcomes import expect, indices, settings
 from eskit.plan import Check, Request, Step, batches, path
 from eskit.text import some
 
+REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
+
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
     by_name = {index.name: index for index in chosen}
@@ -50,12 +52,15 @@ def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, A
             for key, value in values.items()
             if settings.as_text(now.get(key)) != settings.as_text(value)
         }
+        if EXPAND in previous and now.get(EXPAND, "false") == "false":
+            # Expanding rewrites the replica count, so undoing it must put that back too.
+            previous.setdefault(REPLICAS, now.get(REPLICAS))
         if previous:
             alike[to_json(previous)][0].update(previous)
             alike[to_json(previous)][1].append(index)
     steps = []
     for previous, group in alike.values():
-        wanted = {key: values[key] for key in previous}
+        wanted = {key: values[key] for key in previous if key in values}
         for names, batch in in_batches(group):
             undo = _settings_step(names, batch, previous, wanted)
             steps.append(replace(_settings_step(names, batch, wanted, previous), undo=undo))
@@ -65,9 +70,7 @@ def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, A
 def _settings_step(
     names: list[str], batch: list[Index], values: dict[str, Any], previous: dict[str, Any]
 ) -> Step:
-    drops_replicas = (
-        values.get("index.number_of_replicas") == "0" or values.get("index.auto_expand_replicas") == "0-0"
-    )
+    drops_replicas = values.get(REPLICAS) == "0" or values.get(EXPAND) == "0-0"
     return Step(
         f"{describe_values(values)} on {some(names)}",
         Request("PUT", path("/{}/_settings", names), values),

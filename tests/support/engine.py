@@ -71,6 +71,11 @@ class Server:
     def status(self, method, path, body=None):
         return self._send(method, path, body).status
 
+    def exchange(self, method, path, body=None):
+        """The status, and the reply as text."""
+        reply = self._send(method, path, body)
+        return reply.status, reply.data.decode()
+
     def get(self, path):
         return self.request("GET", path)
 

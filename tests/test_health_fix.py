@@ -1,0 +1,215 @@
+import shlex
+
+import pytest
+
+SWITCH = "cluster.routing.allocation.enable"
+NOWHERE = {"index.routing.allocation.require.box": "hot"}
+
+
+def red_index(server, name, settings=NOWHERE):
+    body = {"settings": {"index.number_of_replicas": 0, **settings}}
+    server.request("PUT", f"/{name}?wait_for_active_shards=0", body)
+
+
+def override(server, settings, layer="persistent"):
+    server.request("PUT", "/_cluster/settings", {layer: settings})
+
+
+def overrides(server):
+    return server.get("/_cluster/settings?flat_settings=true")
+
+
+def findings(cli, area=""):
+    return [f for f in cli("health", "report", "--json").json["findings"] if f["id"].startswith(area)]
+
+
+@pytest.mark.parametrize(
+    ("on_cluster", "on_index", "id", "named"),
+    [
+        ({}, {"index.routing.allocation.enable": "none"}, "disabled", "index.routing.allocation.enable = none"),
+        ({"cluster.routing.allocation.include._name": "gone"}, {}, "filter", "include._name = gone (persistent)"),
+        ({"cluster.routing.allocation.exclude._ip": "127.0.*"}, {}, "filter", "exclude._ip"),
+        ({}, {"index.routing.allocation.exclude._name": "*"}, "filter", "exclude._name = * (on the index)"),
+        ({}, {"index.number_of_shards": 2, "index.routing.allocation.total_shards_per_node": 1}, "shards-per-node", "total_shards_per_node = 1"),
+        ({"cluster.routing.allocation.total_shards_per_node": 1}, {"index.number_of_shards": 2}, "shards-per-node", "cluster.routing"),
+        ({"cluster.routing.allocation.awareness.attributes": "zone"}, {}, "awareness", "node.attr.zone"),
+        ({"cluster.routing.allocation.node_initial_primaries_recoveries": 0}, {}, "throttled", "primaries_recoveries"),
+    ],
+)  # fmt: skip
+def test_a_red_index_is_traced_to_its_setting_and_cured(cli, live, hosts, on_cluster, on_index, id, named):
+    if on_cluster:
+        override(live, on_cluster)
+    red_index(live, "stuck", on_index)
+    live.request("GET", "/_cluster/health?wait_for_no_initializing_shards=true&wait_for_events=languid")
+
+    (found,) = findings(cli, "allocation")
+
+    assert (found["id"], found["severity"], found["resources"]) == (f"allocation.{id}", "critical", ["stuck"])
+    assert named in found["cause"]
+    assert cli("health", "fix", "--yes").code == 0
+    assert live.get("/_cluster/health")["status"] == "green"
+    assert overrides(live) == {"persistent": {}, "transient": {}}
+
+
+def test_alike_shards_cost_one_explanation_and_make_one_finding(cli, live, hosts, proxy):
+    live.request(
+        "PUT", "/_index_template/logs", {"index_patterns": ["logs-*"], "template": {"settings": NOWHERE}}
+    )
+    live.create_index("yellow", replicas=1)
+    for day in range(8):
+        red_index(live, f"logs-{day}", {})
+
+    red, yellow = findings(cli, "allocation")
+
+    assert (
+        len([request for request in proxy.requests if "explain" in request[1] and "alloc" in request[1]]) == 2
+    )
+    assert (len(red["resources"]), yellow["resources"]) == (8, ["yellow"])
+    assert "index template logs" in red["cause"]
+
+
+def test_a_transient_override_goes_and_the_persistent_one_beneath_it_stays(cli, live, hosts):
+    override(live, {SWITCH: "all"})
+    override(live, {SWITCH: "none"}, "transient")
+
+    assert "none (transient)" in findings(cli, "allocation")[0]["cause"]
+    assert cli("health", "fix", "--yes").code == 0
+    assert overrides(live) == {"persistent": {SWITCH: "all"}, "transient": {}}
+
+
+def test_curing_one_cause_uncovers_the_next(cli, live, hosts):
+    override(live, {SWITCH: "none"})
+    override(live, {SWITCH: "none"}, "transient")
+    red_index(live, "stuck", {**NOWHERE, "index.number_of_replicas": 1})
+
+    fixed = cli("health", "fix", "--yes", "--json")
+
+    cured = {finding["id"] for finding in fixed.json["cured"]}
+    assert cured == {"allocation.disabled", "allocation.filter", "allocation.too-few-nodes"}
+    assert live.get("/_cluster/health")["status"] == "green"
+
+
+def test_the_cause_behind_used_up_retries_is_cured_before_the_retry(cli, live, hosts):
+    live.create_index("source")
+    live.request("PUT", "/source/_doc/1?refresh=true", {f"f{number}": number for number in range(8)})
+    live.request("PUT", "/source/_settings", {"index.blocks.write": True})
+    settings = {
+        "index.mapping.total_fields.limit": 3,
+        "index.number_of_replicas": 0,
+        "index.blocks.write": None,
+    }
+    live.request("POST", "/source/_clone/copy?wait_for_active_shards=0", {"settings": settings})
+    while "max_retry" not in live.exchange("GET", "/_cluster/allocation/explain")[1]:
+        live.request("GET", "/_cluster/health?wait_for_events=languid")
+
+    assert "index.mapping.total_fields.limit is still 3" in findings(cli, "allocation")[0]["cause"]
+    assert cli("health", "fix", "--yes").code == 0
+    assert live.get("/copy/_count")["count"] == 1
+
+
+def test_a_fix_that_does_nothing_is_sent_once_and_called_left(cli, live, hosts, proxy, monkeypatch):
+    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 0.2)
+    red_index(live, "stuck")
+    proxy.fault((200, {"acknowledged": True}), method="PUT")
+
+    fixed = cli("health", "fix", "--yes", "--json")
+
+    assert (fixed.code, fixed.json["cured"], len(proxy.writes)) == (1, [], 1)
+
+
+def test_a_check_that_goes_blind_cures_nothing(cli, live, hosts, proxy):
+    red_index(live, "stuck")
+    proxy.fault(403, path="_cat/shards", after=1)
+
+    fixed = cli("health", "fix", "--yes", "--json")
+
+    assert (fixed.code, fixed.json["cured"]) == (1, [])
+
+
+def test_fix_writes_nothing_without_agreement(cli, live, hosts, proxy):
+    red_index(live, "stuck")
+
+    assert cli("health", "fix", "--yes", "--host", "prod").code == 3
+    assert cli("health", "fix", stdin="y\n").code == 3
+    assert "PUT /stuck/_settings" in cli("health", "fix", "--dry-run", "--host", "prod").out
+    assert "Did you mean allocation.filter?" in cli("health", "fix", "allocation.filtr", "--yes").err
+    assert proxy.writes == []
+
+
+def test_at_a_terminal_each_fix_is_asked_for(terminal, live, hosts):
+    red_index(live, "stuck")
+    live.create_index("lonely", replicas=1)
+
+    session = terminal("health", "fix")
+    for answer in "yn":
+        session.expect(r"\[y/N\] ")
+        session.sendline(answer)
+
+    assert session.finish() == 1 and "Cured: 1" in session.text and "declined" in session.text
+    assert live.get("/_cluster/health")["status"] == "yellow"
+
+
+def test_a_disk_that_is_really_full_gets_advice_and_no_write(cli, live, hosts, proxy):
+    live.create_index("logs", docs=1)
+    stats = live.get("/_nodes/stats/jvm,fs,process,breaker,thread_pool")
+    for node in stats["nodes"].values():
+        node["fs"]["total"]["available_in_bytes"] = 1000
+    proxy.fault((200, stats), path="_nodes/stats")
+    levels = {"low": "3gb", "high": "2gb", "flood_stage": "1gb"}
+    override(
+        live, {f"cluster.routing.allocation.disk.watermark.{level}": size for level, size in levels.items()}
+    )
+
+    (found,) = findings(cli, "disk")
+
+    assert (found["severity"], found["fix"]) == ("critical", []) and "Largest there: logs" in found["advice"]
+    assert cli("health", "fix", "--yes").code == 1 and proxy.writes == []
+
+
+def test_one_forbidden_request_makes_an_unknown_and_never_fails_the_report(cli, live, hosts, proxy):
+    live.create_index("lonely", replicas=1)
+    proxy.fault(403, path="^/_snapshot")
+
+    result = cli("health", "report", "--json")
+
+    by_id = {finding["id"]: finding for finding in result.json["findings"]}
+    assert result.code == 0 and "allocation.too-few-nodes" in by_id and "backups.none" not in by_id
+    assert by_id["check.unknown"]["severity"] == "unknown" and "403" in by_id["check.unknown"]["cause"]
+
+
+def test_fail_on_and_the_ignore_list(cli, live, hosts, proxy):
+    live.create_index("scratch-1", replicas=1)
+    live.create_index("orders", replicas=1)
+    assert [cli("health", "report", "--fail-on", level).code for level in ("warning", "critical")] == [5, 0]
+
+    hosts('ignore = ["backups.none", { id = "allocation.too-few-nodes", resource = "scratch-*" }]')
+    report = cli("health", "report", "--json").json
+
+    assert [(f["id"], f["resources"]) for f in report["findings"]] == [
+        ("allocation.too-few-nodes", ["orders"])
+    ]
+    assert "Ignored by the config: 2 findings" in cli("health", "report").out
+    assert cli("health", "fix", "--yes").code == 0
+    assert [request[1] for request in proxy.writes] == ["/orders/_settings"]
+    assert cli("health", "report", "--fail-on", "warning").code == 0
+
+
+def test_a_printed_fix_runs_in_a_shell_and_markdown_keeps_names_as_text(cli, live, hosts):
+    red_index(live, "%5Bred%5D$(x)'y")
+
+    (line,) = findings(cli, "allocation")[0]["fix"]
+
+    assert r"\[red\]\$(x)'y" in cli("health", "report", "--markdown").out
+    assert cli(*shlex.split(line)[1:], "--yes").code == 0
+    assert live.get("/_cluster/health?wait_for_status=green")["status"] == "green"
+
+
+def test_shards_are_listed_and_the_worst_is_explained(cli, live, hosts):
+    live.create_index("lonely", replicas=1)
+    red_index(live, "stuck")
+
+    waiting = cli("shard", "list", "--state", "unassigned", "--json").json
+    worst = cli("shard", "explain", "--json").json
+
+    assert [(row["index"], row["primary"]) for row in waiting] == [("lonely", False), ("stuck", True)]
+    assert (worst["index"], worst["objections"][0]["decider"]) == ("stuck", "filter")
