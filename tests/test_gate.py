@@ -1,3 +1,6 @@
+import sys
+
+import pexpect
 import pytest
 
 from eskit import history
@@ -156,3 +159,36 @@ def test_the_journal_holds_the_request_and_the_previous_values(cli, logs):
 def test_the_writer_refuses_whatever_could_stand_for_more(request_):
     with pytest.raises(Refused):
         check_exact(request_)
+
+
+@pytest.mark.parametrize(
+    "words", [["--exclude", "--dry-run"], ["--exclude", ""], ["--config", ""], ["--config="]]
+)
+def test_an_unset_variable_does_not_swallow_the_next_option(cli, logs, proxy, words):
+    result = cli("index", "delete", "logs-*", *words, "--yes")
+
+    assert result.code == 2 and "has no value" in result.err and proxy.writes == []
+
+
+def test_a_plan_that_nobody_can_see_is_not_asked_about(logs, proxy):
+    session = pexpect.spawn("sh", ["-c", f"{sys.executable} -m eskit index delete orders 2>/dev/null"])
+    session.sendline("orders")
+
+    assert session.wait() == 3 and proxy.writes == []
+
+
+def test_resetting_the_replica_count_is_checked_against_the_default(cli, live, logs, proxy, monkeypatch):
+    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 0.2)
+    proxy.fault("unacknowledged", method="PUT", times=1)
+    reset = ("index", "set", "orders", "--reset", "number_of_replicas", "--yes")
+
+    assert [cli(*reset).code, cli(*reset).code] == [1, 0]
+    zero = cli("index", "set", "orders", "--setting", "number_of_replicas=00", "--dry-run", "--json")
+    assert zero.json["risk"] == "destructive"
+
+
+def test_a_change_makes_every_cache_of_that_cluster_stale(cli, logs):
+    cli("cache", "refresh", "--host", "prod")
+    cli("index", "close", "orders", "--yes")
+
+    assert cli("cache", "status", "--host", "prod", "--json").json["stale"] is True

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from eskit.cli.options import CHANGING, EVERYWHERE, READING, Options
+from eskit.errors import UsageError
 from eskit.nouns import NOUNS
 from eskit.operations import Operation, operations_of
 from eskit.operations.parameters import Parameter, describe, gather, parameters_of
@@ -17,6 +20,18 @@ from eskit.plan import Risk
 
 F = TypeVar("F", bound=Callable[..., Any])
 _written: dict[str, "Command"] = {}
+
+
+class _Leaf(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
+        valued = {flag for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
+        words = args[: args.index("--")] if "--" in args else args
+        for flag, value in pairwise(words):
+            if flag in valued and (value.startswith("--") or not value.strip()) and not ctx.resilient_parsing:
+                hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
+                raise UsageError(f"{flag} has no value.", hint)
+        return super().parse_args(ctx, args)
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,7 @@ class Command:
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         help, epilog = f"[{self.risk}] {self.description}", f"\b\nExample:\n  {self.example}"
-        app.command(self.name.split()[-1], help=help, epilog=epilog)(call)
+        app.command(self.name.split()[-1], cls=_Leaf, help=help, epilog=epilog)(call)
         return typer.main.get_command(app)
 
 

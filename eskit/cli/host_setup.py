@@ -78,6 +78,9 @@ def _address(setup: Setup) -> dict[str, Any]:
     try:
         url, login = split_url(setup.url or ask("The URL", "Give --url https://NAME:9200."))
     except ValueError as error:
+        if not setup.url:
+            output.remark(f"A host {error}.", "yellow")
+            return _address(setup)
         raise UsageError(f"A host {error}.", "For example: --url https://es.example.com:9200") from None
     if setup.url and "password" in login:
         output.remark("The password in --url may now be in your shell's history.", "yellow")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from eskit.cli import output
 from eskit.config import Config, Host, config_path, exposure, load_config
+from eskit.errors import UsageError
 
 EVERYWHERE = ("host", "config", "json", "debug")
 READING = ("cached",)
@@ -29,6 +30,8 @@ class Options:
     no_wait: Annotated[bool, "Leave long work to the server once it has started."] = False
 
     def __post_init__(self) -> None:
+        if self.config == "":
+            raise UsageError("--config has no value.", "Check for an unset shell variable.")
         log = logging.getLogger("eskit")
         log.handlers = [logging.StreamHandler(sys.stderr)] if self.debug else []
         log.setLevel(logging.DEBUG if self.debug else logging.WARNING)

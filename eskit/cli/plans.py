@@ -55,15 +55,24 @@ def show_plan(proposal: Proposal, stream: IO[str]) -> None:
         line(loss, "Lost: ", "red")
 
 
+def at_terminal() -> bool:
+    """Whether a person can both see a question and answer it."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def require_terminal(hint: str) -> None:
-    if not sys.stdin.isatty():
+    if not at_terminal():
         raise NobodyToAsk("Nothing was changed: there is no terminal to confirm at.", hint)
 
 
 def read_line(prompt: str) -> str:
     """What the person types. The end of input counts as an empty line."""
     print(printable(prompt), end="", file=sys.stderr, flush=True)
-    typed = sys.stdin.readline()
+    try:
+        typed = sys.stdin.readline()
+    except KeyboardInterrupt:
+        output.tell("\nInterrupted: this was not confirmed.")
+        raise
     if not typed.endswith("\n"):
         output.tell()
         return ""

@@ -21,7 +21,10 @@ LONGEST_FIX = 400
 
 def tally(findings: Sequence[ReportedFinding]) -> str:
     counts = Counter(finding.severity for finding in findings)
-    return ", ".join(f"{number} {severity}" for severity, number in counts.items()) or "no findings"
+    return (
+        ", ".join(f"{n} {kind}{'s' * (kind == 'warning' and n > 1)}" for kind, n in counts.items())
+        or "no findings"
+    )
 
 
 def _verdict(report: Report) -> str:

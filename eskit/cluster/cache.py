@@ -4,6 +4,7 @@ import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import quote
 
 from eskit import files
 from eskit.cluster import capture, known
@@ -19,8 +20,9 @@ def path_of(host: Host) -> Path:
     return files.cache_dir() / f"{host.name}.zip"
 
 
-def _stale_mark(host: Host) -> Path:
-    return files.cache_dir() / f"{host.name}.stale"
+def _stale_mark(cluster_uuid: str | None) -> Path:
+    """By cluster, since several hosts may lead to the same one."""
+    return files.cache_dir() / f"{quote(str(cluster_uuid), safe='')}.stale"
 
 
 def _address(host: Host) -> int:
@@ -53,18 +55,17 @@ def load(host: Host) -> CaptureReader:
 
 
 def is_stale(reader: CaptureReader) -> bool:
-    mark = _stale_mark(reader.host)
+    mark = _stale_mark(reader.manifest.get("cluster_uuid"))
     return mark.exists() and mark.stat().st_mtime >= reader.now.timestamp()
 
 
-def mark_stale(host: Host) -> None:
+def mark_stale(cluster_uuid: str | None) -> None:
     with suppress(OSError):  # no cache folder, so no cache
-        _stale_mark(host).touch()
+        _stale_mark(cluster_uuid).touch()
 
 
 def clear(host: Host) -> bool:
     """Whether there was one."""
     existed = path_of(host).exists()
     path_of(host).unlink(missing_ok=True)
-    _stale_mark(host).unlink(missing_ok=True)
     return existed

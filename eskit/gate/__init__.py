@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from eskit import files, history
-from eskit.cluster import cache, known, writer
+from eskit.cluster import known, writer
 from eskit.cluster.identity import read_identity
 from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader
@@ -127,7 +127,6 @@ def commit(proposal: Proposal, origin: Origin, patience: Patience | None = None)
     reader, now = _plan_again(proposal)
     entry = history.begin(now.host, now.cluster_uuid, origin, now.call, now.risk, now.plan)
     with files.locked(entry.path):
-        cache.mark_stale(reader.host)
         return Run(reader, entry, patience or Patience()).forward()
 
 
@@ -141,7 +140,6 @@ def go_on(proposal: Proposal, id: str, patience: Patience | None = None) -> Rece
             step for n, step in steps if step.request and not entry.may_have_acted(str(n))
         ] != proposal.plan.steps:
             raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
-        cache.mark_stale(reader.host)
         return Run(reader, entry, patience or Patience()).forward()
 
 

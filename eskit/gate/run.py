@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eskit.cluster import writer
+from eskit.cluster import cache, writer
 from eskit.cluster.live import LiveReader
 from eskit.errors import EskitError
 from eskit.history import Entry
@@ -62,6 +62,7 @@ class Run:
                 if step.guard and (verdict := look(self.reader.again(), step.guard)).state != "done":
                     return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
                 self.entry.note("sending", key)
+                cache.mark_stale(self.entry.intent.cluster_uuid)
             except EskitError as error:
                 self._error = error
                 return StepResult(step.summary, "failed", f"Not sent. {error.message}")
@@ -118,6 +119,8 @@ class Run:
 
     def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
         intent = self.entry.intent
+        if self.entry.sent:
+            cache.mark_stale(intent.cluster_uuid)  # a refresh may have come while the server worked
         status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
         hint = f"`eskit resume {intent.id}` looks again and goes on."
         if status == "done":

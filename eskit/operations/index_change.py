@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from eskit.cluster.indices import Index, read_aliases
 from eskit.cluster.reader import Reader
-from eskit.cluster.settings import read_states
+from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.assignments import Assignments, Resets, parse_assignments
@@ -135,6 +135,8 @@ def index_set(
         raise UsageError("No setting is given.", "Add --replicas N, --setting KEY=VALUE or --reset KEY.")
     if not (chosen := select_to_change(cluster, names, filters)):
         return nothing_selected(chosen)
+    if REPLICAS in values:
+        values[REPLICAS] = _replica_count(cluster, values[REPLICAS])
     states = read_states(cluster, [index.name for index in chosen])
     if REPLICAS in values and EXPAND not in values:
         expanding = [name for name, state in states.items() if state.settings.get(EXPAND, "false") != "false"]
@@ -147,6 +149,15 @@ def index_set(
     changed = [index for index in chosen if index.name in differing]
     targets = [target_of(index) for index in changed]
     return Plan(f"{describe_values(values)} on {_named(changed)}", targets, steps, chosen.notes)
+
+
+def _replica_count(cluster: Reader, given: Any) -> str:
+    """As a plain number, so that the plan knows when it is 0, and the result can be checked."""
+    if given is None:
+        return str(read_cluster_settings(cluster).get("cluster.default_number_of_replicas", "1").value)
+    if not str(given).isdecimal():
+        raise UsageError(f"'{given}' is not a number of replicas.", "Give 0 or more.")
+    return str(int(given))
 
 
 def _named(chosen: list[Index]) -> str:

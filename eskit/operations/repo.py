@@ -1,11 +1,14 @@
 """Looking at repositories, registering them and unregistering them."""
 
+import posixpath
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from eskit.cluster.allocation import entries
 from eskit.cluster.reader import Reader, optional
+from eskit.cluster.settings import Setting, read_node_files
 from eskit.cluster.snapshots import Repository, mounted_from, read_repositories, read_snapshots
 from eskit.data import Listing, fields_of
 from eskit.errors import EskitError, Refused, UsageError
@@ -106,7 +109,9 @@ def repo_create(
         read_snapshots(cluster, name)  # a broken one must not pass for done
         return Plan(f"Repository {name} is already registered with these settings.")
     for other in read_repositories(cluster).values():
-        if _storage(other) == _storage(wanted) and not (other.read_only or wanted.read_only):
+        if _storage(cluster, other) == _storage(cluster, wanted) and not (
+            other.read_only or wanted.read_only
+        ):
             message = f"Repository {other.name} already writes to {other.location}; two writers corrupt it."
             raise Refused(message, "Choose another place, or add --readonly.")
     # Left to verify by itself, the server keeps a repository that fails. Here it is taken back.
@@ -132,7 +137,11 @@ def _check_settings(repo: Repository) -> None:
         raise UsageError(f"--{place} takes a bare name, not a URL or a path.", "Put the path in --base-path.")
 
 
-def _storage(repo: Repository) -> tuple[object, ...]:
+def _storage(cluster: Reader, repo: Repository) -> tuple[object, ...]:
+    if repo.type == "fs":
+        # A relative location counts from the first folder of path.repo.
+        roots = Setting("path.repo", (optional(read_node_files, cluster) or {}).get("path.repo"), "node file")
+        return repo.type, posixpath.normpath(posixpath.join(*entries(roots)[:1], repo.settings["location"]))
     return repo.type, repo.location, repo.settings.get("client", "default"), repo.settings.get("endpoint")
 
 

@@ -71,10 +71,12 @@ def select(
 
 def not_an_index(cluster: Reader, name: str) -> EskitError:
     if alias := (optional(read_aliases, cluster) or {}).get(name):
-        return Refused(f"'{name}' is an alias, not an index.", f"Name its indices: {some(alias.members, 5)}.")
+        return UsageError(
+            f"'{name}' is an alias, not an index.", f"Name its indices: {some(alias.members, 5)}."
+        )
     if stream := (optional(read_streams, cluster) or {}).get(name):
         hint = f"Name its backing indices: {some(stream.indices, 5)}."
-        return Refused(f"'{name}' is a data stream, not an index.", hint)
+        return UsageError(f"'{name}' is a data stream, not an index.", hint)
     if name[0] == "-":
         return UsageError(f"'{name}' cannot be the name of an index.", "To leave indices out, use --exclude.")
     hint = did_you_mean(name, read_indices(cluster), "`eskit index list` shows what exists.")

@@ -70,7 +70,7 @@ def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, A
 def _settings_step(
     names: list[str], batch: list[Index], values: dict[str, Any], previous: dict[str, Any]
 ) -> Step:
-    drops_replicas = values.get(REPLICAS) == "0" or values.get(EXPAND) == "0-0"
+    drops_replicas = values.get(REPLICAS) == "0" or re.fullmatch("0+-0+", str(values.get(EXPAND)))
     return Step(
         f"{describe_values(values)} on {some(names)}",
         Request("PUT", path("/{}/_settings", names), values),

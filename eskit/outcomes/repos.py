@@ -38,6 +38,6 @@ def verified(reader: Reader, reply: Reply, name: str) -> Verdict:
         holds = count(len(read_snapshots(reader, name)), "snapshot")
     except ServerError as error:
         return Verdict("failed", f"Its snapshots cannot be listed. {error.message}")
-    if reply is None:
+    if not reply or not reply.get("nodes"):
         return Verdict("unknown", "It can be listed, but only the reply tells whether every node reaches it.")
-    return Verdict("done", f"Verified on {count(len(reply.get('nodes', ())), 'node')}. It holds {holds}.")
+    return Verdict("done", f"Verified on {count(len(reply['nodes']), 'node')}. It holds {holds}.")

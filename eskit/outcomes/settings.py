@@ -6,8 +6,8 @@ from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.outcomes import Reply, Verdict
 
-# The server writes these back with their default when they are reset.
-_KEPT_WHEN_RESET = ("index.number_of_replicas", "index.routing.allocation.include._tier_preference")
+# Elasticsearch writes this back with a default of its own choosing when it is reset.
+_KEPT_WHEN_RESET = "index.routing.allocation.include._tier_preference"
 
 
 def as_text(value: Any) -> str | None:
@@ -22,7 +22,8 @@ def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str,
             return Verdict("failed", f"{name} no longer exists.")
         for key, value in values.items():
             found = as_text(states[name].settings.get(key))
-            if found != as_text(value) and not (value is None and key in _KEPT_WHEN_RESET and reply):
+            by_default = value is None and key == _KEPT_WHEN_RESET and (reply or {}).get("acknowledged")
+            if found != as_text(value) and not by_default:
                 return Verdict("absent", f"{key} of {name} is {'not set' if found is None else found}.")
     return Verdict("done")
 
