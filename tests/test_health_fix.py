@@ -3,6 +3,8 @@ import shlex
 import pytest
 
 SWITCH = "cluster.routing.allocation.enable"
+PER_NODE = "routing.allocation.total_shards_per_node"
+TWO_SHARDS = {"index.number_of_shards": 2}
 NOWHERE = {"index.routing.allocation.require.box": "hot"}
 
 
@@ -30,8 +32,8 @@ def findings(cli, area=""):
         ({"cluster.routing.allocation.include._name": "gone"}, {}, "filter", "include._name = gone (persistent)"),
         ({"cluster.routing.allocation.exclude._ip": "127.0.*"}, {}, "filter", "exclude._ip"),
         ({}, {"index.routing.allocation.exclude._name": "*"}, "filter", "exclude._name = * (on the index)"),
-        ({}, {"index.number_of_shards": 2, "index.routing.allocation.total_shards_per_node": 1}, "shards-per-node", "total_shards_per_node = 1"),
-        ({"cluster.routing.allocation.total_shards_per_node": 1}, {"index.number_of_shards": 2}, "shards-per-node", "cluster.routing"),
+        ({}, {**TWO_SHARDS, f"index.{PER_NODE}": 1}, "shards-per-node", f"index.{PER_NODE} = 1"),
+        ({f"cluster.{PER_NODE}": 1}, TWO_SHARDS, "shards-per-node", f"cluster.{PER_NODE} = 1"),
         ({"cluster.routing.allocation.awareness.attributes": "zone"}, {}, "awareness", "node.attr.zone"),
         ({"cluster.routing.allocation.node_initial_primaries_recoveries": 0}, {}, "throttled", "primaries_recoveries"),
     ],

@@ -29,7 +29,7 @@ def _approve(proposal: Proposal) -> Decision:
 
 
 def _answer(question: str) -> str:
-    if not sys.stdin.isatty():
+    if not plans.at_terminal():
         raise NobodyToAsk(f"There is no terminal, and the model asks: {one_line(question)}", _AT_A_TERMINAL)
     _indented(question, "The model asks: ", bold=True)
     return plans.read_line("Your answer: ")

@@ -57,7 +57,7 @@ def run(argv: list[str]) -> int:
             output.tell(error.format_message())
         else:
             hint = f"Try `{context.command_path if context else 'eskit'} --help`."
-            output.complain(mask_text(error.format_message()), hint)
+            output.complain(mask_text(error.format_message().replace("Value error, ", "")), hint)
         return 2
     except (KeyboardInterrupt, typer.Abort):
         output.tell("Interrupted.")

@@ -143,8 +143,10 @@ def _pages(reader: Reader, repo: str) -> Iterator[dict[str, Any]]:
         yield page
 
 
-def _by_start(snapshot: Snapshot) -> float:
-    return snapshot.started_at.timestamp() if snapshot.started_at else 0
+def _by_start(snapshot: Snapshot) -> tuple[float, float]:
+    """The server's clock for the start ticks five times a second, so two snapshots can share one."""
+    ended = snapshot.ended_at.timestamp() if snapshot.ended_at else float("inf")
+    return (snapshot.started_at.timestamp(), ended) if snapshot.started_at else (0, 0)
 
 
 @parser

@@ -25,3 +25,11 @@ class Finding:
     automatic: bool = True  # whether `health fix --yes` may apply the fix
     stopgap: bool = False  # the fix raises a limit, and leaves the reason why it was reached
     index_settings: Sequence[str] = ()  # the keys at fault, to look for in templates
+
+    def shares_resources(self, other: "Finding") -> bool:
+        return overlap(self.resources, other.resources)
+
+
+def overlap(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether two findings can be about the same things. One with no resources is about the whole cluster."""
+    return not (some and others) or not set(some).isdisjoint(others)

@@ -10,6 +10,7 @@ from eskit.errors import NotFound
 from eskit.health import archive
 from eskit.health.archive import Kept, KeptFinding
 from eskit.health.diagnosis import diagnose
+from eskit.health.finding import overlap
 from eskit.operations import operation
 from eskit.plan import Risk
 from eskit.text import some
@@ -93,16 +94,13 @@ def _earlier(cluster: Reader, now: Kept, back: timedelta) -> Kept:
 
 
 def _only_in(one: Kept, other: Kept, skip: list[str]) -> list[KeptFinding]:
-    def shared(finding: KeptFinding, twin: KeptFinding) -> bool:
-        return bool(set(finding.resources) & set(twin.resources)) or not (
-            finding.resources and twin.resources
-        )
-
     return [
         finding
         for finding in one.findings
         if finding.id not in skip
-        if not any(twin.id == finding.id and shared(finding, twin) for twin in other.findings)
+        if not any(
+            twin.id == finding.id and overlap(finding.resources, twin.resources) for twin in other.findings
+        )
     ]
 
 

@@ -53,8 +53,7 @@ def wanted(diagnosis: Diagnosis, ids: Sequence[str]) -> list[Finding]:
 
 def _same(one: Finding, other: Finding) -> bool:
     """Whether two diagnoses speak of one fault. Its wording and its counts may have moved."""
-    shared = set(one.resources) & set(other.resources) or not (one.resources and other.resources)
-    return one.id == other.id and bool(shared)
+    return one.id == other.id and one.shares_resources(other)
 
 
 def _attempt(finding: Finding) -> str:
@@ -131,7 +130,7 @@ class Fixer:
                 found
                 for found in diagnosis.findings
                 if (_same(found, fixed) and found.fix == fixed.fix and found.severity != "info")
-                or (found.id in _ON_THE_MEND and set(found.resources) & set(fixed.resources))
+                or (found.id in _ON_THE_MEND and found.shares_resources(fixed))
             ]
             if not (wait and pending) or time.monotonic() + pause > deadline:
                 return diagnosis
@@ -158,7 +157,7 @@ class Fixer:
             # A finding that is missing because its check went blind is not cured.
             if finding.id in final.unchecked:
                 left.append(Left(finding, "It could not be checked again.", 1))
-            elif any(set(found.resources) & set(finding.resources) for found in starting):
+            elif any(found.resources and found.shares_resources(finding) for found in starting):
                 left.append(Left(finding, "Its cause is gone, but its shards have not all started.", 1))
             else:
                 cured.append(finding)
