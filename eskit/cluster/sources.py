@@ -56,6 +56,25 @@ SOURCES = {
     "recoveries": Source("/{}/_recovery"),
     "active_recoveries": Source("/_recovery?active_only=true"),
     "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
+    # Lifecycle
+    "ilm_status": Source("/_ilm/status"),
+    "ilm_policies": Source("/_ilm/policy", secrets=True),
+    "ilm_errors": Source(f"/*/_ilm/explain?only_errors=true&{_EVERY}", costly=True, secrets=True),
+    "ilm_explain": Source(f"/*/_ilm/explain?only_managed=true&{_EVERY}", costly=True, secrets=True),
+    "stream_lifecycle": Source("/*,.ds-*/_lifecycle/explain", costly=True, secrets=True),
+    "stream_lifecycle_errors": Source(
+        "/*,.ds-*/_lifecycle/explain?filter_path=indices.*.error", costly=True, secrets=True
+    ),
+    "ism_policies": Source("/_plugins/_ism/policies?size=10000", secrets=True),
+    "ism_explain": Source("/_plugins/_ism/explain?size=10000", costly=True, secrets=True),
+    "ism_explain_policies": Source(
+        "/_plugins/_ism/explain?size=10000&show_policy=true", costly=True, secrets=True
+    ),
+    "rollovers": Source("/_cluster/state/metadata?filter_path=metadata.indices.*.rollover_info", costly=True),
+    "slm_status": Source("/_slm/status"),
+    "slm_policies": Source("/_slm/policy", secrets=True),
+    "sm_policies": Source("/_plugins/_sm/policies?size=1000", secrets=True),
+    "sm_explain": Source("/_plugins/_sm/policies/*/_explain", secrets=True),
     # Backups
     "repositories": Source("/_snapshot", secrets=True),
     "snapshots": Source("/_snapshot/{}/_all", costly=True, secrets=True),
