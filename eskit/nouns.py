@@ -16,13 +16,21 @@ class Noun(NamedTuple):
 NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
     "health": Noun("Find what is wrong, and why.", ("health", "health_diff"), ("health", "fix")),
-    "index": Noun("List, inspect and change indices.", ("index", "index_change")),
+    "index": Noun(
+        "List, inspect and change indices.",
+        ("index", "index_change", "index_refresh", "expiring", "rollover"),
+    ),
+    "alias": Noun("List, move and remove aliases.", ("alias",)),
     "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard", "shard_change")),
     "cluster": Noun("Show and change cluster settings.", ("cluster",)),
     "snapshot": Noun(
-        "Take, inspect and restore backups.", ("snapshot", "snapshot_change", "snapshot_restore")
+        "Take, inspect and restore backups.",
+        ("snapshot", "coverage", "snapshot_change", "snapshot_restore", "lifecycle_snapshots"),
     ),
     "repo": Noun("Manage the repositories that hold snapshots.", ("repo",)),
+    "lifecycle": Noun("See and restart the policies that age indices.", ("lifecycle", "lifecycle_change")),
+    "stream": Noun("List data streams.", ("stream",)),
+    "template": Noun("See the templates that shape new indices.", ("template",)),
     "history": Noun("List the changes made through eskit.", commands=("history",), has_verbs=False),
     "undo": Noun("Reverse a change.", commands=("history",), has_verbs=False),
     "resume": Noun("Finish a change that stopped midway.", commands=("history",), has_verbs=False),

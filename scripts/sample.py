@@ -141,6 +141,13 @@ class Sample:
     def settings(self):
         return {index.name: {"settings": self._settings(index)} for index in self.all}
 
+    def index_state(self, names):
+        found = [self.by_name[name] for name in names.split(",") if name in self.by_name]
+        states = {
+            index.name: {"state": "open", "settings": self._settings(index), "aliases": []} for index in found
+        }
+        return {"metadata": {"indices": states}}
+
     def mappings(self, names):
         properties = {"@timestamp": {"type": "date"}, "message": {"type": "text"}}
         return {name: {"mappings": {"properties": properties}} for name in names.split(",")}
@@ -163,6 +170,15 @@ class Sample:
         return {"component_templates": []}
 
     def legacy_templates(self):
+        return {}
+
+    def pipelines(self):
+        return {}
+
+    def search_pipelines(self):
+        return {}
+
+    def ingest_stats(self):
         return {}
 
     def shards(self):
@@ -189,6 +205,30 @@ class Sample:
             "allocate_explanation": "No node is allowed to take this shard.",
             "node_allocation_decisions": [{"node_name": NODE, "node_decision": "no", "deciders": deciders}],
         }
+
+    def ilm_status(self):
+        return {"operation_mode": "RUNNING"}
+
+    def ilm_policies(self):
+        phases = {
+            "hot": {"min_age": "0ms", "actions": {"set_priority": {"priority": 100}}},
+            "delete": {"min_age": "35d", "actions": {"delete": {"delete_searchable_snapshot": True}}},
+        }
+        return {POLICY: {"version": 1, "policy": {"phases": phases}}}
+
+    def ilm_errors(self):
+        return {"indices": {}}
+
+    def ilm_explain(self):
+        def entry(index):
+            dates = dict.fromkeys(("lifecycle_date_millis", "phase_time_millis"), millis(index.created))
+            where = {"phase": "hot", "action": "complete", "step": "complete"}
+            return {"index": index.name, "managed": True, "policy": POLICY, **dates, **where}
+
+        return {"indices": {index.name: entry(index) for index in self.all if index.managed}}
+
+    def slm_policies(self):
+        return {}
 
     def repositories(self):
         return {REPO: {"type": "fs", "settings": {"location": "/srv/backups/elasticsearch"}}}

@@ -50,6 +50,12 @@ SOURCES = {
     "index_templates": Source("/_index_template", secrets=True),
     "component_templates": Source("/_component_template", secrets=True),
     "legacy_templates": Source("/_template", secrets=True),
+    # Pipelines
+    "pipelines": Source("/_ingest/pipeline", secrets=True),
+    "search_pipelines": Source("/_search/pipeline", secrets=True),
+    "ingest_stats": Source(
+        "/_nodes/stats/ingest?filter_path=*.*.*.pipelines.*.count,*.*.*.pipelines.*.failed"
+    ),
     # Shards
     "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
     "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),

@@ -25,6 +25,7 @@ class Template:
     settings: Settings  # its own
     aliases: dict[str, Any]
     mappings: dict[str, Any]
+    managed: bool  # installed by the server or by Kibana
 
     @cached_property
     def _matcher(self) -> re.Pattern[str]:
@@ -45,6 +46,7 @@ def _parse(name: str, kind: str, outer: dict[str, Any], inner: dict[str, Any]) -
         settings=flatten(inner.get("settings") or {}),
         aliases=inner.get("aliases") or {},
         mappings=inner.get("mappings") or {},
+        managed=bool((outer.get("_meta") or {}).get("managed")),
     )
 
 
@@ -60,10 +62,15 @@ def read_templates(reader: Reader) -> list[Template]:
     return sorted(templates, key=lambda template: template.name)
 
 
+def stream_or_own_name(index: str) -> str:
+    backing = _BACKING_INDEX.fullmatch(index)
+    return backing[1] if backing else index
+
+
 def shaping(templates: list[Template], index: str) -> list[Template]:
     """The templates that a new index of this name would get, weakest first."""
-    backing = _BACKING_INDEX.fullmatch(index)
-    matching = [template for template in templates if template.matches(backing[1] if backing else index)]
+    name = stream_or_own_name(index)
+    matching = [template for template in templates if template.matches(name)]
     matching.sort(key=lambda template: template.priority)
     winner = next((template for template in reversed(matching) if template.kind == "index"), None)
     if winner is None:

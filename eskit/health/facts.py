@@ -4,7 +4,20 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Annotated
 
-from eskit.cluster import allocation, disks, identity, indices, nodes, settings, shards, snapshots, templates
+from eskit.cluster import (
+    allocation,
+    disks,
+    identity,
+    indices,
+    mappings,
+    nodes,
+    pipelines,
+    settings,
+    shards,
+    snapshots,
+    templates,
+    usage,
+)
 
 Now = Annotated[datetime, attrgetter("now")]
 Identity = Annotated[identity.Identity, identity.read_identity]
@@ -18,6 +31,9 @@ IndexSettings = Annotated[dict[str, settings.Settings], settings.read_index_sett
 Aliases = Annotated[dict[str, indices.Alias], indices.read_aliases]
 Streams = Annotated[dict[str, indices.Stream], indices.read_streams]
 Templates = Annotated[list[templates.Template], templates.read_templates]
+Usage = Annotated[usage.Usage, usage.read_usage]
+MappingSizes = Annotated[mappings.MappingSizes, mappings.read_mapping_sizes]
+Pipelines = Annotated[pipelines.Pipelines, pipelines.read_pipelines]
 Shards = Annotated[list[shards.Shard], shards.read_shards]
 Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]

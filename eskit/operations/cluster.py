@@ -11,7 +11,7 @@ from eskit.data import Listing
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.assignments import Assignments, Resets, parse_assignments
-from eskit.operations.steps import describe_values
+from eskit.operations.steps import LOCKS, around_locks, describe_values
 from eskit.outcomes import expect
 from eskit.outcomes.settings import as_text, on_cluster
 from eskit.plan import Plan, Request, Risk, Step, Target
@@ -61,6 +61,17 @@ def cluster_settings_step(
     return replace(_step(wanted, previous), undo=_step(previous, wanted)) if wanted else None
 
 
+def _steps(settings: ClusterSettings, values: dict[str, Any], layer: str | None) -> list[Step]:
+    steps = []
+    for part in around_locks(values):
+        if layer or not any(key.endswith(LOCKS) for key in part):
+            steps.append(cluster_settings_step(settings, part, layer))
+        else:  # each layer of a block counts as a change of its own
+            steps.append(cluster_settings_step(settings, part, "persistent"))
+            steps.append(cluster_settings_step(settings, dict.fromkeys(part), "transient"))
+    return [step for step in steps if step]
+
+
 def _step(values: Layers, previous: Layers) -> Step:
     return Step(
         "; ".join(f"{describe_values(given)} ({layer})" for layer, given in values.items()),
@@ -90,6 +101,6 @@ def cluster_set(
         raise Refused(f"{settings.get(hidden)} would hide the change.", "Leave out --layer to remove it too.")
     from_files = [key for key, value in values.items() if value is None and key in settings.node_file]
     notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
-    if not (step := cluster_settings_step(settings, values, layer)):
+    if not (steps := _steps(settings, values, layer)):
         return Plan("Already so on the cluster.", notes=notes)
-    return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], [step], notes)
+    return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], steps, notes)

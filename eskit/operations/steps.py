@@ -17,6 +17,7 @@ from eskit.plan import Check, Request, Step, batches, path
 from eskit.text import some
 
 REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
+LOCKS = (".blocks.metadata", ".blocks.read_only", ".blocks.read_only_allow_delete")
 
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
@@ -43,6 +44,22 @@ def delete_steps(chosen: Sequence[Index]) -> list[Step]:
 
 def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
     """Set the values (None resets one) where they differ. Indices that had the same values share a step."""
+    return [step for part in around_locks(values) for step in _alike_steps(cluster, chosen, part)]
+
+
+def around_locks(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The values in the requests that a server accepts, in order.
+
+    Under one of these blocks, it takes only a request that changes one block and nothing else.
+    """
+    locks = [key for key in values if key.endswith(LOCKS)]
+    rest = {key: value for key, value in values.items() if key not in locks}
+    lifted = [{key: values[key]} for key in locks if values[key] != "true"]
+    placed = [{key: values[key]} for key in locks if values[key] == "true"]
+    return [*lifted, *([rest] if rest else []), *placed]
+
+
+def _alike_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
     states = read_states(cluster, [index.name for index in chosen])
     alike: dict[str, tuple[dict[str, Any], list[Index]]] = defaultdict(lambda: ({}, []))
     for index in chosen:

@@ -1,13 +1,45 @@
 """Every check. Among findings of one severity, earlier ones come first, so causes stand before symptoms."""
 
-from eskit.health.checks import allocation, backups, disk
+from eskit.health.checks import (
+    allocation,
+    backups,
+    blocks,
+    disk,
+    lifecycle,
+    limits,
+    pipelines,
+    policies,
+    request_limits,
+    routes,
+    writes,
+)
 
 CHECKS = (
+    blocks.cluster_blocks,  # these forbid every other fix
     disk.disk_space,
+    blocks.index_blocks,
     disk.disk_balance,
     allocation.shard_allocation,
     allocation.cluster_status,
+    blocks.automatic_creation,
+    routes.closed_indices,
+    routes.write_aliases,
+    routes.alias_names,
+    routes.stream_templates,
+    pipelines.pipelines,
+    writes.active_copies,
+    writes.refresh,
+    limits.shard_budget,
+    limits.mapping_limits,
+    limits.shard_documents,
+    limits.file_descriptors,
+    request_limits.request_limits,
     backups.repositories,
+    policies.snapshot_schedule,
+    policies.snapshot_policies,
     backups.snapshots,
     backups.coverage,
+    lifecycle.lifecycle_running,
+    lifecycle.lifecycle_errors,
+    lifecycle.rollover,
 )

@@ -1,0 +1,177 @@
+"""Blocks on the cluster and on indices."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from eskit.cluster.disks import Disk
+from eskit.cluster.settings import Setting
+from eskit.cluster.usage import ROLLED, Usage
+from eskit.health import facts
+from eskit.health.check import check
+from eskit.health.checks.disk import CREATE_BLOCK, FLOOD_BLOCK
+from eskit.health.finding import Finding, Severity
+from eskit.health.fixes import lift, node_file_advice, set_on_cluster, set_on_indices
+from eskit.text import count, matcher, some
+
+AUTO_CREATE = "action.auto_create_index"
+METADATA, READ_ONLY, WRITE, READ = (
+    f"index.blocks.{name}" for name in ("metadata", "read_only", "write", "read")
+)
+_CLUSTER_BLOCKS = {
+    "cluster.blocks.read_only": "The whole cluster refuses writes and changes of settings",
+    "cluster.blocks.read_only_allow_delete": "The whole cluster refuses every change but deleting an index",
+    CREATE_BLOCK: "No index can be created, so rollovers and new daily indices fail",
+}
+# The first three forbid other changes of settings, so they are lifted first.
+_INDEX_BLOCKS = {
+    METADATA: "Listings of all indices fail, and settings cannot be read or changed",
+    READ_ONLY: "Writes and changes of settings are refused",
+    FLOOD_BLOCK: "Writes are refused",
+    WRITE: "Writes are refused",
+    READ: "Searches are refused",
+}
+
+
+def _disk_is_full(disks: list[Disk] | None) -> bool:
+    """Then the server's own blocks belong to the finding about the disk."""
+    return any(disk.is_past("high") for disk in disks or ())
+
+
+@check({"blocks.cluster": "The cluster is read-only, or forbids new indices while its disks have room."})
+def cluster_blocks(settings: facts.ClusterSettings, disks: facts.Disks | None = None) -> Iterator[Finding]:
+    for key, summary in _CLUSTER_BLOCKS.items():
+        setting = settings.get(key)
+        if key != CREATE_BLOCK and settings.persistent.get(key) == "true":
+            setting = Setting(key, "true", "persistent")  # a transient false does not lift these
+        if setting.value != "true" or (key == CREATE_BLOCK and _disk_is_full(disks)):
+            continue
+        yield Finding(
+            "blocks.cluster",
+            "critical",
+            summary,
+            f"{setting}.",
+            [key],
+            {key: setting.value, "origin": setting.origin},
+            [set_on_cluster({key: None if setting.overridden else "false"})],
+            node_file_advice(setting),
+        )
+
+
+def _weigh(key: str, name: str, usage: Usage) -> Severity | None:
+    """None for a block that was surely meant."""
+    if key in (METADATA, READ):
+        return "critical" if key == READ and name not in usage.retired else "warning"
+    if name in usage.written:
+        return "critical"
+    if key == FLOOD_BLOCK:
+        return "warning"
+    if name in usage.retired or name in usage.internal:
+        return None
+    return "info" if key == WRITE else "warning"
+
+
+@check(
+    {
+        "blocks.index": "An index has a read or metadata block, a flood-stage block although the disks have "
+        "room, or a write or read-only block although it is a write index, an alias's only index or the "
+        "newest of a series. On an index that stands alone, read_only is a warning and write is info. "
+        "Retired indices, and the sources of clones and shrinks, may have either."
+    }
+)
+def index_blocks(
+    settings: facts.IndexSettings,
+    indices: facts.Indices,
+    usage: facts.Usage,
+    disks: facts.Disks | None = None,
+) -> Iterator[Finding]:
+    for key, effect in _INDEX_BLOCKS.items():
+        if key == FLOOD_BLOCK and _disk_is_full(disks):
+            continue
+        groups: dict[Severity, list[str]] = defaultdict(list)
+        for name, index in indices.items():
+            blocked = settings.get(name, {}).get(key) == "true" and (
+                index.status != "close" or key == METADATA
+            )
+            if blocked and (severity := _weigh(key, name, usage)):
+                groups[severity].append(name)
+        names = groups["critical"] + groups["warning"]
+        if names:
+            roles = [f"{name} is {usage.written[name]}" for name in names if name in usage.written]
+            cause = f"{Setting(key, 'true', 'index')}." + (f" {some(roles, 2)}." if roles else "")
+            if key == FLOOD_BLOCK:
+                now = "No disk is past the high watermark now" if disks else "The disks could not be read"
+                cause += f" The server sets it when a disk passes the flood_stage watermark. {now}."
+            yield Finding(
+                "blocks.index",
+                "critical" if groups["critical"] else "warning",
+                f"{effect}: {some(names)}",
+                cause,
+                names,
+                {key: "true"},
+                [set_on_indices(names, {key: None})],
+                automatic=key != FLOOD_BLOCK or bool(disks),
+                index_settings=[key],
+            )
+        if alone := groups["info"]:
+            yield Finding(
+                "blocks.index",
+                "info",
+                f"{count(len(alone), 'index')} closed to writes, perhaps on purpose: {some(alone)}",
+                f"{Setting(key, 'true', 'index')}. No alias, data stream or series writes there.",
+                alone,
+                {key: "true"},
+                advice=f"If clients write there, lift it: `eskit index set NAME --reset {key}`.",
+            )
+
+
+def _creatable(rules: str, name: str) -> bool:
+    """The first pattern that matches decides, and with none the answer is no."""
+    for rule in (rule.strip() for rule in rules.split(",")):
+        if matcher([rule.lstrip("+-")]).match(name):
+            return not rule.startswith("-")
+    return False
+
+
+@check(
+    {
+        "blocks.auto-create": f"{AUTO_CREATE} is false, or its patterns leave out a series of indices or a "
+        "template's pattern. It is only info when nothing seems to rely on indices being made by a write."
+    }
+)
+def automatic_creation(
+    settings: facts.ClusterSettings,
+    indices: facts.Indices,
+    usage: facts.Usage,
+    templates: facts.Templates | None = None,
+) -> Iterator[Finding]:
+    setting = settings.get(AUTO_CREATE, "true")
+    rules = str(setting.value)
+    if rules == "true":
+        return
+    # A rollover creates its index itself, so only the series that clients name are at stake.
+    coming = {f"{p}*": names[-1] for p, names in usage.series.items() if not ROLLED.fullmatch(names[-1])}
+    coming = {pattern: name for pattern, name in coming.items() if name not in usage.retired}
+    for template in templates or ():
+        own = not (
+            template.makes_stream or template.managed or any("rollover_alias" in k for k in template.settings)
+        )
+        coming |= {p: p.replace("*", "0") for p in template.patterns if own and re.match(r"\w.*\*", p)}
+    refused = [pattern for pattern, name in coming.items() if rules == "false" or not _creatable(rules, name)]
+    fronted = usage.written and all(name in usage.written for name, i in indices.items() if usage.in_use(i))
+    if rules == "false":
+        fix, alarming = lift(setting, settings, "true"), bool(refused or not fronted)
+    else:
+        allowed = ",".join([*(f"+{pattern}" for pattern in refused), rules])
+        fix, alarming = [set_on_cluster({AUTO_CREATE: allowed})], bool(refused)
+    yield Finding(
+        "blocks.auto-create",
+        "warning" if alarming else "info",
+        f"A write to an index that does not exist yet {'fails' if alarming else 'may fail'}"
+        + (f": {some(refused)}" if refused else ""),
+        f"{setting}.",
+        [AUTO_CREATE, *refused, *(coming[pattern] for pattern in refused if coming[pattern] in indices)],
+        {AUTO_CREATE: rules, "origin": setting.origin},
+        fix if alarming else [],
+        "If that is meant, create each index before its first write.",
+    )

@@ -1,0 +1,181 @@
+"""Aliases and data streams that lead nowhere."""
+
+import re
+from collections.abc import Iterator
+
+from eskit.cluster.indices import Alias
+from eskit.cluster.settings import Settings
+from eskit.cluster.templates import shaping
+from eskit.cluster.usage import ROLLED, in_order
+from eskit.health import facts
+from eskit.health.check import check
+from eskit.health.finding import Finding
+from eskit.plan import Call
+from eskit.text import some
+
+MOST_OPENED = 10
+_ROLLOVER_KEYS = (
+    "index.lifecycle.rollover_alias",
+    "index.plugins.index_state_management.rollover_alias",
+    "index.opendistro.index_state_management.rollover_alias",
+)
+_FOR_WRITES = re.compile(r"(?:^|[-_.])(?:writer?|writes|ingest)$|^write[-_.]")
+_FOR_SEARCHES = re.compile(
+    r"(?:^|[-_.])(?:read|readonly|ro|search|query|all|archive|view)$|^(?:read|search|all)[-_.]"
+)
+
+
+def _rollover_aliases(settings: Settings) -> list[str]:
+    return [settings[key] for key in _ROLLOVER_KEYS if settings.get(key)]
+
+
+def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[str | None]) -> bool:
+    if any(alias.name in _rollover_aliases(settings.get(name, {})) for name in alias.members):
+        return True
+    if _FOR_WRITES.search(alias.name):
+        return True
+    if _FOR_SEARCHES.search(alias.name) or not heads.isdisjoint(alias.members):
+        return False  # another alias takes the writes
+    if any(member.get("is_write_index") is False for member in alias.members.values()):
+        return True
+    stems = {found[1] if (found := ROLLED.fullmatch(name)) else None for name in alias.members}
+    return len(stems) == 1 and None not in stems and not any("filter" in m for m in alias.members.values())
+
+
+@check(
+    {
+        "writes.no-write-index": "An alias that is meant for writes has no write index: it is a rollover alias, "
+        "is named like one, or has members marked is_write_index false. An alias for searches needs none."
+    }
+)
+def write_aliases(
+    aliases: facts.Aliases, indices: facts.Indices, settings: facts.IndexSettings
+) -> Iterator[Finding]:
+    heads = {alias.write_index for alias in aliases.values() if not _FOR_SEARCHES.search(alias.name)}
+    for name, alias in aliases.items():
+        # Elasticsearch lists the aliases of data streams here too.
+        if alias.write_index or name[0] == "." or not alias.members.keys() <= indices.keys():
+            continue
+        if not _meant_for_writes(alias, settings, heads):
+            continue
+        one_series = len({re.sub(r"\d+", "", member) for member in alias.members}) == 1
+        newest = max(
+            alias.members,
+            key=in_order
+            if one_series
+            else lambda m: [int(settings.get(m, {}).get("index.creation_date", 0))],
+        )
+        shut = (
+            indices[newest].status == "close" or settings.get(newest, {}).get("index.blocks.write") == "true"
+        )
+        yield Finding(
+            "writes.no-write-index",
+            "critical",
+            f"Alias {name} has no write index, so writes through it fail",
+            f"None of its indices has is_write_index = true. The newest is {newest}.",
+            [name],
+            {
+                "is_write_index": {
+                    m: alias.members[m].get("is_write_index") for m in list(alias.members)[-10:]
+                }
+            },
+            [Call("alias set", {"alias": name, "write_index": newest})],
+            f"{newest} was shut to writes: a new index may suit better." if shut else "",
+            automatic=not shut,
+        )
+
+
+@check(
+    {
+        "writes.closed": "A write index is closed, or a closed index behind an alias or data stream fails its "
+        f"searches. No more than {MOST_OPENED} are opened unasked."
+    }
+)
+def closed_indices(
+    indices: facts.Indices, aliases: facts.Aliases, streams: facts.Streams, usage: facts.Usage
+) -> Iterator[Finding]:
+    closed = {
+        name for name, index in indices.items() if index.status == "close" and name not in usage.internal
+    }
+    behind = {name: list(alias.members) for name, alias in aliases.items()}
+    behind |= {name: stream.indices for name, stream in streams.items()}
+    if heads := sorted(closed & usage.written.keys()):
+        yield Finding(
+            "writes.closed",
+            "critical",
+            f"Writes fail with index_closed_exception: {some(heads)}",
+            f"{some(f'{name} is closed, and is {usage.written[name]}' for name in heads)}.",
+            [*heads, *(front for front, members in behind.items() if not set(heads).isdisjoint(members))],
+            {"status": "close"},
+            [Call("index open", {"names": heads})],
+        )
+    closed -= usage.written.keys()
+    # An alias with nothing open behind it was put away along with its indices.
+    broken = [
+        f
+        for f, members in behind.items()
+        if not closed.isdisjoint(members) and not closed.issuperset(members)
+    ]
+    if names := sorted({member for front in broken for member in behind[front] if member in closed}):
+        yield Finding(
+            "writes.closed",
+            "warning",
+            f"Searches through {some(broken)} fail with index_closed_exception",
+            f"Closed, and still behind it: {some(names)}.",
+            [*names, *broken],
+            {"status": "close"},
+            [Call("index open", {"names": names})],
+            "To keep an index closed, take it out of the alias with `eskit alias remove`.",
+            automatic=len(names) <= MOST_OPENED,
+        )
+
+
+@check({"writes.stream-template": "No index template with a data_stream section applies to a data stream."})
+def stream_templates(streams: facts.Streams, templates: facts.Templates) -> Iterator[Finding]:
+    winners = {name: shaping(templates, name)[-1:] for name, stream in streams.items() if not stream.hidden}
+    if orphans := [name for name, found in winners.items() if not (found and found[0].makes_stream)]:
+        yield Finding(
+            "writes.stream-template",
+            "warning",
+            f"Data streams cannot roll over: {some(orphans)}",
+            "No index template with a data_stream section matches, or one without it has a higher priority.",
+            orphans,
+            {"template": {name: [found.name for found in winners[name]] for name in orphans}},
+            advice="Put the index template back. A snapshot holds it only as part of the global state.",
+        )
+
+
+@check({"writes.name-taken": "An index has the name that a rollover alias, or a template's alias, needs."})
+def alias_names(
+    indices: facts.Indices,
+    settings: facts.IndexSettings,
+    usage: facts.Usage,
+    aliases: facts.Aliases,
+    templates: facts.Templates | None = None,
+) -> Iterator[Finding]:
+    claims = {}
+    heads = {alias.write_index for alias in aliases.values()}
+    for prefix, (*_, newest) in usage.series.items():
+        if ROLLED.fullmatch(newest) and newest not in heads:
+            made = int(settings.get(newest, {}).get("index.creation_date", 0))
+            for name in (prefix[:-1], f"{prefix}write"):
+                if int(settings.get(name, {}).get("index.creation_date", 0)) > made:
+                    claims[name] = f"the rollover series {prefix}* has no write alias"
+    for name, own in settings.items():
+        claims |= dict.fromkeys(_rollover_aliases(own), f"it is the rollover_alias of {name}")
+    for template in templates or ():
+        claims |= dict.fromkeys(template.aliases, f"template {template.name} gives new indices that alias")
+        claims |= dict.fromkeys(
+            _rollover_aliases(template.settings), f"it is the rollover_alias in template {template.name}"
+        )
+    for name in sorted(claims.keys() & indices.keys()):
+        yield Finding(
+            "writes.name-taken",
+            "warning",
+            f"{name} is an index where an alias should be, so new indices do not take over from it",
+            f"{name} is a concrete index, but {claims[name]}. A write creates such an index while the alias is missing.",
+            [name],
+            {"docs": indices[name].docs},
+            advice=f"Pause the writers, reindex {name} into the newest index of the series, delete {name}, and "
+            "create the alias with `eskit alias set NAME --write-index INDEX`.",
+        )

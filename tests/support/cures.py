@@ -1,0 +1,53 @@
+"""Telling a fault's whole story on a live node: it breaks, it is found, it is cured."""
+
+PREFIXES = ("blocks.", "writes.", "limits.")
+
+
+def alarms(cli):
+    """The warnings and critical findings about writes and limits. No check may go blind on the way."""
+    findings = cli("health", "report", "--json").json["findings"]
+    assert [found for found in findings if found["severity"] == "unknown"] == []
+    return [f for f in findings if f["id"].startswith(PREFIXES) and f["severity"] != "info"]
+
+
+def named(cli, *words):
+    """The first alarm that has all the words."""
+    found = alarms(cli)
+    texts = [str([f["summary"], f["cause"], f["resources"], f["fix"]]) for f in found]
+    matching = [f for f, text in zip(found, texts, strict=True) if all(word in text for word in words)]
+    assert matching, texts
+    return matching[0]
+
+
+def cure(cli, live, probe, *words):
+    """The request `probe` fails, a finding has the words, and after `health fix --yes` it passes."""
+    assert live.status(*probe) >= 400
+    finding = named(cli, *words)
+    fixed = cli("health", "fix", "--yes")
+    assert alarms(cli) == [], fixed.out + fixed.err
+    live.request(*probe)
+    return finding
+
+
+def write(target, document=None):
+    return "POST", f"/{target}/_doc?timeout=100ms", document or {"n": 1}
+
+
+def create(name, shards=1):
+    return "PUT", f"/{name}", {"settings": {"number_of_shards": shards, "number_of_replicas": 0}}
+
+
+def set_index(live, name, values):
+    live.request("PUT", f"/{name}/_settings", values)
+
+
+def set_cluster(live, values, layer="persistent"):
+    live.request("PUT", "/_cluster/settings", {layer: values})
+
+
+def add_alias(live, alias, index, **options):
+    live.request("POST", "/_aliases", {"actions": [{"add": {"alias": alias, "index": index, **options}}]})
+
+
+def settings_of(live, name):
+    return live.get(f"/_cluster/state/metadata/{name}?flat_settings")["metadata"]["indices"][name]["settings"]
