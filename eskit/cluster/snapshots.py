@@ -125,7 +125,7 @@ def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
         },
         reason=entry.get("reason"),
         global_state=entry.get("include_global_state"),
-        policy=(entry.get("metadata") or {}).get("policy"),
+        policy=(entry.get("metadata") or {}).get("policy") or (entry.get("metadata") or {}).get("sm_policy"),
         mark=(entry.get("metadata") or {}).get("planned_at"),
     )
 
@@ -143,10 +143,17 @@ def _pages(reader: Reader, repo: str) -> Iterator[dict[str, Any]]:
         yield page
 
 
-def _by_start(snapshot: Snapshot) -> tuple[float, float]:
-    """The server's clock for the start ticks five times a second, so two snapshots can share one."""
+def _by_start(snapshot: Snapshot) -> tuple[float, float, bool]:
+    """The server's clock for the start ticks five times a second, so two snapshots can share one.
+
+    Where the end is shared too, the complete one is taken for the later: it is usually the second try.
+    """
     ended = snapshot.ended_at.timestamp() if snapshot.ended_at else float("inf")
-    return (snapshot.started_at.timestamp(), ended) if snapshot.started_at else (0, 0)
+    return (
+        (snapshot.started_at.timestamp(), ended, snapshot.state == "SUCCESS")
+        if snapshot.started_at
+        else (0, 0, False)
+    )
 
 
 @parser

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from eskit.cluster import cache
+from eskit.cluster.expiry import read_policies
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import read_indices
 from eskit.cluster.live import LiveReader
@@ -13,6 +14,7 @@ from eskit.errors import NotFound, Unreachable, UsageError
 from eskit.health.diagnosis import diagnose
 from eskit.health.overview import overview_of
 from eskit.operations import operation
+from eskit.operations.lifecycle import lifecycle_explain
 from eskit.plan import Risk
 
 
@@ -32,6 +34,8 @@ def fetch_everything(cluster: LiveReader) -> None:
     read_identity(cluster)
     diagnose(cluster)
     overview_of(cluster)
+    optional(lifecycle_explain, cluster)
+    optional(read_policies, cluster)
     for key in list(cluster.fetched):
         if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
             raise error

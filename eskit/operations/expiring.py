@@ -1,0 +1,127 @@
+"""Which indices the server is about to delete, and whether they are backed up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from eskit.cluster.coverage import cover_of
+from eskit.cluster.expiry import expiry_of
+from eskit.cluster.indices import read_aliases, read_indices, read_streams
+from eskit.cluster.lifecycle import ISM, Managed, read_managed, read_stopped
+from eskit.cluster.reader import Reader, optional
+from eskit.data import Listing
+from eskit.errors import NotAvailable
+from eskit.operations import operation
+from eskit.operations.listing import Limit, first
+from eskit.operations.selection import Filters, select, split_names
+from eskit.plan import Risk
+from eskit.text import count, matcher
+from eskit.units import parse_duration
+
+Names = Annotated[Sequence[str], "Indices, data streams, aliases, or patterns with *. Default: all."]
+
+
+@dataclass(frozen=True)
+class Expiring:
+    name: str
+    expires_at: datetime | None  # the earliest time
+    backed_up: bool | None  # None: a repository could not be read, or its snapshots have no dates
+    note: str | None
+    snapshot: str | None
+    snapshot_at: datetime | None
+    system: str
+    policy: str
+    size_bytes: int | None
+
+
+def managed_among(cluster: Reader, names: Sequence[str]) -> Listing[Managed]:
+    """The managed indices that the names stand for. Hidden ones count: the server deletes those too."""
+    standing = read_managed(cluster)
+    notes = [f"Left out: {count(standing.unlisted, 'index')}, past ISM's limit." if standing.unlisted else ""]
+    if not names:
+        return Listing(standing.indices.values(), notes)
+    named = indices_behind(cluster, names)
+    return Listing((one for name, one in standing.indices.items() if name in named), notes)
+
+
+def indices_behind(cluster: Reader, names: Sequence[str]) -> set[str]:
+    names, streams, aliases = split_names(names), read_streams(cluster), read_aliases(cluster)
+    matches = matcher(names).match
+    found = {index for name, stream in streams.items() if matches(name) for index in stream.indices}
+    found |= {index for name in names if name in aliases for index in aliases[name].members}
+    rest = [name for name in names if name not in streams and name not in aliases]
+    return found | {index.name for index in select(cluster, rest, Filters(hidden=True))}
+
+
+def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) -> list[Expiring]:
+    """Those that are due by then, soonest first; then those that will be deleted, but have no date yet."""
+    expiries = ((one, expiry_of(cluster, one)) for one in managed)
+    found = [(one, end) for one, end in expiries if not end.never and (end.at is None or end.at <= until)]
+    indices, rows = read_indices(cluster), []
+    for one, end in found:
+        index = indices.get(one.index)
+        cover = optional(cover_of, cluster, index) if index else None
+        copy = cover.snapshot if cover else None
+        taken = copy.started_at if copy else None
+        notes = ["stuck in an error" if one.failed else "", end.note]
+        if cover and cover.namesake:
+            notes.append("only an earlier index of this name is in a snapshot")
+        elif taken and one.aged_from and one.system != ISM and taken < one.aged_from:
+            notes.append("its snapshot may lack the last writes")
+        rows.append(
+            Expiring(
+                name=one.index,
+                expires_at=end.at,
+                backed_up=cover.backed_up if cover else None,
+                note="; ".join(filter(None, notes)) or None,
+                snapshot=copy.ref if copy else None,
+                snapshot_at=taken,
+                system=one.system,
+                policy=one.policy,
+                size_bytes=index.size_bytes if index else None,
+            )
+        )
+    return sorted(rows, key=lambda row: (row.expires_at is None, row.expires_at or until))
+
+
+@operation(
+    Risk.READ,
+    example="eskit index expiring --within 7d",
+    agent=True,
+    columns="name expires_at backed_up note",
+)
+def index_expiring(
+    cluster: Reader,
+    names: Names = (),
+    *,
+    within: Annotated[str, "How far to look ahead."] = "7d",
+    limit: Limit = None,
+) -> Listing[Expiring]:
+    """List the indices that a lifecycle policy will soon delete, and whether each is backed up.
+
+    Each date is the earliest. An index that has not rolled over has none yet.
+    """
+    until = cluster.now + parse_duration(within)
+    try:
+        managed = managed_among(cluster, names)
+    except NotAvailable as error:
+        return Listing([], [f"{error.message} No index expires by itself."], {"expiring": 0})
+    rows = expiring_rows(cluster, managed, until)
+    dated = [row for row in rows if row.expires_at]
+    bare, unsure = (sum(row.backed_up is value for row in dated) for value in (False, None))
+    undated = len(rows) - len(dated)
+    summary = f"Expiring within {within}: {count(len(dated), 'index')}"
+    notes = [
+        f"{summary}, {bare:,} with no backup. Dates are the earliest, in UTC." if dated else f"{summary}."
+    ]
+    if unsure:
+        notes.append(f"The backups of {count(unsure, 'index')} are unknown: see `eskit snapshot list`.")
+    if undated:
+        notes.append(f"No date yet for {count(undated, 'index')}: see the note beside each.")
+    if not managed:
+        notes.append("No policy manages " + ("these indices." if names else "any index."))
+    if stopped := optional(read_stopped, cluster):
+        notes.append(f"{stopped}, so it deletes nothing until it is started.")
+    totals = {"expiring": len(dated), "not_backed_up": bare, "no_date_yet": undated}
+    return first(Listing(rows, [*notes, *managed.notes], totals), limit)

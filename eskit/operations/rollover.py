@@ -1,0 +1,94 @@
+"""Starting a new write index behind an alias or a data stream."""
+
+from typing import Annotated
+
+from eskit.cluster.indices import Alias, Index, read_aliases, read_indices, read_streams, read_write_indices
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.rollover import name_obstacle, next_name, stream_obstacle
+from eskit.cluster.settings import read_index_settings
+from eskit.cluster.templates import read_templates, shaping
+from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
+from eskit.operations import operation
+from eskit.operations.listing import at_least
+from eskit.operations.selection import contents, one_index
+from eskit.operations.steps import check_new_name
+from eskit.outcomes import expect, lifecycle
+from eskit.plan import Plan, Request, Risk, Step, Target, path
+from eskit.units import parse_duration, parse_size
+
+
+@operation(Risk.MODIFY, example="eskit index rollover logs-write --max-size 50GB", agent=True)
+def index_rollover(
+    cluster: Reader,
+    name: Annotated[str, "The alias or data stream."],
+    *,
+    new_index: Annotated[str | None, "For an alias: the new index. Default: the next number."] = None,
+    max_age: Annotated[str | None, "Only if the write index is this old, such as 7d."] = None,
+    max_size: Annotated[str | None, "Only if its primary shards are this large, such as 50GB."] = None,
+    max_docs: Annotated[int | None, "Only if it has this many documents."] = None,
+) -> Plan:
+    """Send an alias's or data stream's writes to a new index. Of several conditions, any one is enough."""
+    at_least(1, max_docs=max_docs)
+    stream, alias = read_streams(cluster).get(name), read_aliases(cluster).get(name)
+    if not (found := stream or alias):
+        raise _not_rollable(cluster, name)
+    if not found.write_index:
+        raise Refused(f"Alias {name} has no write index.", "Give it one with `eskit alias set`.")
+    old = one_index(cluster, found.write_index)
+    if not _is_due(cluster, old, max_age, max_size, max_docs):
+        return Plan(f"No condition is met: {old.name} stays the write index ({contents([old])}).")
+    notes = _alias_notes(cluster, alias, old.name, new_index) if alias and not stream else []
+    if stream and new_index is not None:
+        raise UsageError("A data stream names its own indices.", "Leave out --new-index.")
+    templates = optional(read_templates, cluster)
+    if stream and templates is not None and (why := stream_obstacle(stream, templates)):
+        raise Refused(f"{name} cannot roll over: {why}.", "`eskit template list` shows the templates.")
+    target = path("/{}/_rollover/{}", name, new_index) if new_index else path("/{}/_rollover", name)
+    step = Step(
+        f"Roll {name} over from {old.name}",
+        Request("POST", f"{target}?wait_for_active_shards=0"),
+        expect(lifecycle.rolled_over, name=name, old=old.name),
+        guard=expect(lifecycle.writes_to, name=name, index=old.name),
+        previous={"write_index": old.name},
+    )
+    kind = "data stream" if stream else "alias"
+    return Plan(f"Roll over {kind} {name}", [Target(kind, name, old.uuid, contents([old]))], [step], notes)
+
+
+def _not_rollable(cluster: Reader, name: str) -> EskitError:
+    if name in read_indices(cluster):
+        writer = read_write_indices(cluster).get(name)
+        hint = f"Name {writer}, which writes to it." if writer else "Name the alias or data stream before it."
+        return Refused(f"'{name}' is an index, not an alias or a data stream.", hint)
+    known = [*read_aliases(cluster), *read_streams(cluster)]
+    hint = did_you_mean(name, known, "`eskit alias list` and `eskit stream list` show what exists.")
+    return NotFound(f"There is no alias or data stream named '{name}'.", hint)
+
+
+def _is_due(cluster: Reader, old: Index, age: str | None, size: str | None, docs: int | None) -> bool:
+    met = []
+    if age is not None:
+        met.append(cluster.now - parse_duration(age) >= (old.created_at or cluster.now))
+    if size is not None:
+        met.append((old.primary_size_bytes or 0) >= parse_size(size))
+    if docs is not None:
+        met.append((old.docs or 0) >= docs)
+    return any(met) or not met
+
+
+def _alias_notes(cluster: Reader, alias: Alias, old: str, new: str | None) -> list[str]:
+    settings = read_index_settings(cluster).get(old, {})
+    if new is not None:
+        check_new_name(cluster, new)
+    elif why := name_obstacle(old, settings, read_indices(cluster)):
+        raise Refused(f"{alias.name} cannot roll over: {why}.", "Name the new index with --new-index.")
+    new = new or next_name(old, settings)
+    notes = [f"The new index will be {new}."] if new else []
+    templates = optional(read_templates, cluster)
+    if templates is not None and not shaping(templates, new or old):
+        notes.append(f"No template matches it, so it gets none of the mappings or settings of {old}.")
+    if not alias.declared_write_index:
+        notes.append(
+            f"{old} is not marked is_write_index, so it leaves the alias: searches will miss its data."
+        )
+    return notes

@@ -1,0 +1,99 @@
+"""Streams and rollover, on the real engine."""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("hosts")
+
+
+def series(live, index, alias="app", **member):
+    live.request("PUT", f"/{index}", {"settings": {"number_of_replicas": 0}, "aliases": {alias: member}})
+
+
+def stream(live):
+    template = {
+        "index_patterns": ["events*"],
+        "data_stream": {},
+        "template": {"settings": {"number_of_replicas": 0}},
+    }
+    live.request("PUT", "/_index_template/events", template)
+    live.request("POST", "/events/_doc?refresh=true", {"@timestamp": "2026-01-01"})
+
+
+def findings(cli):
+    return [f for f in cli("health", "report", "--json").json["findings"] if f["id"].startswith("lifecycle.")]
+
+
+def test_a_stream_rolls_over_and_is_listed_live_and_from_the_cache(live, cli):
+    stream(live)
+
+    assert cli("index", "rollover", "events", "--yes").code == 0
+    assert cli("cache", "refresh").code == 0
+
+    (row,) = cli("stream", "list", "--cached", "--json").json
+    assert (row["index_count"], row["docs"]) == (2, 1) and row["write_index"].endswith("-000002")
+    assert findings(cli) == []
+
+
+def test_an_alias_rolls_over_only_once_a_condition_is_met(live, proxy, cli):
+    series(live, "app-000001", is_write_index=True)
+    live.request("POST", "/app/_doc?refresh=true", {})
+
+    assert cli("index", "rollover", "app", "--max-docs", 2, "--max-age", "1d", "--yes").code == 0
+    assert not proxy.writes
+    assert cli("index", "rollover", "app", "--max-docs", 1, "--max-age", "1d", "--yes").code == 0
+    assert live.request("POST", "/app/_doc", {})["_index"] == "app-000002"
+
+
+def test_the_plan_warns_of_what_the_alias_and_the_new_index_lose(live, cli):
+    series(live, "app-1")
+
+    plan = " ".join(cli("index", "rollover", "app", "--dry-run").out.split())
+
+    assert "app-000002" in plan and "leaves the alias" in plan and "No template matches" in plan
+
+
+def test_a_taken_name_is_found_and_naming_the_next_index_cures_it(live, cli):
+    series(live, "app-000001", is_write_index=True)
+    live.create_index("app-000002")
+    series(live, "orders", alias="shop", is_write_index=True)  # never meant to roll over
+    assert live.status("POST", "/app/_rollover") == 400
+
+    (found,) = findings(cli)
+    assert found["id"] == "lifecycle.rollover-blocked" and "app-000002, already exists" in found["cause"]
+    assert cli("index", "rollover", "app", "--yes").code == 3
+    assert cli("index", "rollover", "app", "--new-index", "app-000003", "--yes").code == 0
+    assert findings(cli) == []
+
+
+def test_a_stream_restored_without_its_template_cannot_roll_over(live, cli):
+    stream(live)
+    live.create_repo("r")
+    live.request("PUT", "/_snapshot/r/s?wait_for_completion=true", {"indices": "events"})
+    live.request("DELETE", "/_data_stream/events")
+    live.request("DELETE", "/_index_template/events")
+    live.request("POST", "/_snapshot/r/s/_restore?wait_for_completion=true", {"indices": "events"})
+    assert live.status("POST", "/events/_rollover") == 400
+
+    (found,) = findings(cli)
+    assert "events" in found["resources"] and "No index template matches" in found["cause"]
+    assert cli("index", "rollover", "events", "--yes").code == 3
+
+
+@pytest.mark.parametrize(("name", "code"), [("app-000001", 3), ("ap*", 1), ("", 1)])
+def test_only_an_alias_or_stream_by_its_exact_name_rolls_over(live, proxy, cli, name, code):
+    series(live, "app-000001", is_write_index=True)
+
+    assert cli("index", "rollover", name, "--yes").code == code and not proxy.writes
+
+
+def test_a_server_without_the_plugin_is_not_at_fault(live, proxy, cli):
+    if not live.is_opensearch or live.status("GET", "/_plugins/_ism/explain") != 400:
+        pytest.skip("this server manages indices")
+
+    report = cli("health", "report", "--json").json
+    expiring = cli("index", "expiring", "--json")
+
+    assert {"lifecycle running", "lifecycle errors", "snapshot policies"} <= set(report["not_available"])
+    assert not [found for found in report["findings"] if found["severity"] == "unknown"]
+    assert (expiring.code, expiring.json) == (0, []) and "Nothing manages indices" in expiring.err
+    assert not [request for request in proxy.requests if "_ilm" in request.path or "_slm" in request.path]
