@@ -27,6 +27,11 @@ def test_a_move_is_one_request_that_keeps_filter_routing_and_writes(cli, live, p
     assert members(live) == before
 
 
+def test_a_move_onto_several_indices_must_say_which_takes_the_writes(cli):
+    result = cli("alias", "set", "shop", "v2", "v3", "--move", "--yes")
+    assert result.code == 3 and "no write index" in result.err
+
+
 def test_the_write_index_changes_hands(cli, live):
     assert cli("alias", "set", "shop", "--write-index", "v2", "--yes").code == 0
     assert members(live) == {
@@ -58,7 +63,7 @@ def test_undo_refuses_once_the_alias_has_changed_again(cli, live):
         ("set shop", 2, "No index is named"),
         ("set v2 v3", 3, "already an index"),
         ("set sh* v3", 3, "not an exact name"),
-        ("set shop v2 v3 --move", 3, "no write index"),
+        ("set shop v2 v3 --move --write-index v9", 1, "no index named"),
         ("set shop v3", 3, "differ in filter"),
         ("remove shop v1", 3, "is the write index"),
         ("remove shop v3", 1, "No index of shop"),

@@ -20,9 +20,9 @@ def test_a_budget_with_no_room_for_the_templates_next_index(cli, live, orders, k
         pytest.skip("only OpenSearch has it")
     inner = {"settings": {"number_of_shards": 5, "number_of_replicas": 0}}
     live.request("PUT", "/_index_template/web", {"index_patterns": ["web-*"], "template": inner})
-    set_cluster(live, {key: 6})
+    set_cluster(live, {limits.PER_NODE: 6, key: 6})
     cure(cli, live, ("PUT", "/web-1"), key)
-    assert live.get("/_cluster/settings")["persistent"] == {}
+    assert key not in live.get("/_cluster/settings?flat_settings")["persistent"]
 
 
 def test_the_mapping_is_measured_as_the_server_does(live):

@@ -65,6 +65,12 @@ def test_several_blocks_are_lifted_by_one_command_and_put_back_by_undo(cli, live
     assert live.get("/_cluster/settings?flat_settings")["persistent"] == {"cluster.blocks.read_only": "true"}
 
 
+def test_a_retired_index_becomes_searchable_and_stays_read_only(cli, live, rolled):
+    set_index(live, "logs-000001", {"index.blocks.read": True, "index.blocks.read_only": True})
+    cure(cli, live, ("GET", "/logs-000001/_count"), "index.blocks.read = true")
+    assert settings_of(live, "logs-000001")["index.blocks.read_only"] == "true"
+
+
 def test_blocks_that_outlived_a_full_disk(cli, live, orders):
     set_cluster(live, {"cluster.routing.allocation.disk.threshold_enabled": False})
     set_cluster(
@@ -128,14 +134,18 @@ def test_an_index_that_took_the_name_of_a_rollover_alias(cli, live):
     assert named(cli, "logs", "concrete index")["fix"] == []
 
 
-def test_a_stream_whose_template_is_outranked(cli, live):
+def test_a_stream_that_is_blocked_and_then_restored_without_its_template(cli, live):
     inner = {"settings": {"number_of_replicas": 0}}
     template = {"index_patterns": ["events*"], "data_stream": {}, "template": inner}
     live.request("PUT", "/_index_template/events", template)
     live.request("PUT", "/_data_stream/events")
     set_index(live, "events", {"index.blocks.write": True})
     cure(cli, live, write("events", {"@timestamp": 1}), "data stream events", "index.blocks.write")
-    live.request("PUT", "/_index_template/events", template | {"index_patterns": ["other*"]})
+    live.create_repo("backups")
+    live.request("PUT", "/_snapshot/backups/one?wait_for_completion=true", {"indices": "events"})
+    live.request("DELETE", "/_data_stream/events")
+    live.request("DELETE", "/_index_template/events")
+    live.request("POST", "/_snapshot/backups/one/_restore?wait_for_completion=true", {"indices": "events"})
     assert live.status("POST", "/events/_rollover") == 400
     named(cli, "events", "template")
 

@@ -3,7 +3,7 @@
 from eskit.cluster.reader import Reader
 from eskit.cluster.replies import reason_of
 from eskit.outcomes import Reply, Verdict, acknowledged
-from eskit.text import count
+from eskit.text import count, some
 
 
 def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
@@ -11,7 +11,7 @@ def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
         return acknowledged(reply)
     shards = reply["_shards"]
     if shards["failed"]:
-        reason = reason_of(next(iter(shards.get("failures", ())), {}).get("reason"))
+        reason = some({reason_of(failure.get("reason")) for failure in shards.get("failures", ())}, 1)
         return Verdict("failed", f"{count(shards['failed'], 'shard')} failed. {reason}")
     if shards["successful"] < primaries:
         return Verdict("failed", f"Only {shards['successful']} of {count(primaries, 'shard')} answered.")

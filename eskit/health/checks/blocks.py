@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from eskit.cluster.disks import Disk
-from eskit.cluster.settings import Setting
+from eskit.cluster.settings import Setting, Settings
 from eskit.cluster.usage import ROLLED, Usage
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.checks.disk import CREATE_BLOCK, FLOOD_BLOCK
 from eskit.health.finding import Finding, Severity
 from eskit.health.fixes import lift, node_file_advice, set_on_cluster, set_on_indices
+from eskit.plan import Call
 from eskit.text import count, matcher, some
 
 AUTO_CREATE = "action.auto_create_index"
@@ -60,22 +61,29 @@ def cluster_blocks(settings: facts.ClusterSettings, disks: facts.Disks | None = 
 
 def _weigh(key: str, name: str, usage: Usage) -> Severity | None:
     """None for a block that was surely meant."""
-    if key in (METADATA, READ):
-        return "critical" if key == READ and name not in usage.retired else "warning"
-    if name in usage.written:
+    if key in (METADATA, FLOOD_BLOCK) or name in usage.written:
         return "critical"
-    if key == FLOOD_BLOCK:
-        return "warning"
+    if key == READ:
+        return "warning" if name in usage.retired else "critical"
     if name in usage.retired or name in usage.internal:
         return None
-    return "info" if key == WRITE else "warning"
+    return "info" if key == WRITE else "critical"
+
+
+def _lift(key: str, names: list[str], settings: dict[str, Settings], usage: Usage) -> list[Call]:
+    """A read_only that was meant forbids lifting a read block, so it steps aside for a moment."""
+    fix = [set_on_indices(names, {key: None})]
+    held = [name for name in names if key == READ and settings[name].get(READ_ONLY) == "true"]
+    if meant := [name for name in held if not _weigh(READ_ONLY, name, usage)]:
+        return [set_on_indices(meant, {READ_ONLY: None}), *fix, set_on_indices(meant, {READ_ONLY: "true"})]
+    return fix
 
 
 @check(
     {
         "blocks.index": "An index has a read or metadata block, a flood-stage block although the disks have "
         "room, or a write or read-only block although it is a write index, an alias's only index or the "
-        "newest of a series. On an index that stands alone, read_only is a warning and write is info. "
+        "newest of a series. On an index that stands alone, read_only counts, and write is only info. "
         "Retired indices, and the sources of clones and shrinks, may have either."
     }
 )
@@ -109,7 +117,7 @@ def index_blocks(
                 cause,
                 names,
                 {key: "true"},
-                [set_on_indices(names, {key: None})],
+                _lift(key, names, settings, usage),
                 automatic=key != FLOOD_BLOCK or bool(disks),
                 index_settings=[key],
             )

@@ -55,8 +55,9 @@ def shard_budget(
     need = max(map(_copies, [{}, *coming]))
     normal = sum(any(r.startswith("data") and r != "data_frozen" for r in node.roles) for node in nodes)
     frozen = sum("data_frozen" in node.roles for node in nodes)
-    yield from _budget(cluster, PER_NODE, 1000, normal, used["normal"], need)
+    # The total comes first: OpenSearch refuses a limit per node that is above it.
     yield from _budget(cluster, IN_ALL, -1, 1, used["normal"], need)
+    yield from _budget(cluster, PER_NODE, 1000, normal, used["normal"], need)
     yield from _budget(cluster, f"{PER_NODE}.frozen", 3000, frozen, used["frozen"], 1)
 
 
@@ -72,7 +73,8 @@ def _budget(
     limit = int(setting.value) * nodes
     spent = used + need > limit
     beneath = replace(cluster, transient={}, persistent={}, defaults={}).get(key, default)
-    resets = setting.overridden and not tight(int(beneath.value))
+    capped = key == PER_NODE and 0 <= int(cluster.get(IN_ALL, -1).value) < int(beneath.value)
+    resets = setting.overridden and not capped and not tight(int(beneath.value))
     raised = [set_on_cluster({key: ceil(1.2 * (used + need) / nodes)})]
     times = "" if key == IN_ALL else f" on {count(nodes, 'data node')}"
     yield Finding(

@@ -51,6 +51,8 @@ def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[st
 def write_aliases(
     aliases: facts.Aliases, indices: facts.Indices, settings: facts.IndexSettings
 ) -> Iterator[Finding]:
+    if any(own.get("index.blocks.metadata") == "true" for own in settings.values()):
+        return  # the block, which is reported, hides its index from every alias
     heads = {alias.write_index for alias in aliases.values() if not _FOR_SEARCHES.search(alias.name)}
     for name, alias in aliases.items():
         # Elasticsearch lists the aliases of data streams here too.
@@ -173,7 +175,7 @@ def alias_names(
             "writes.name-taken",
             "warning",
             f"{name} is an index where an alias should be, so new indices do not take over from it",
-            f"{name} is a concrete index, but {claims[name]}. A write creates such an index while the alias is missing.",
+            f"{name} is a concrete index, but {claims[name]}. A write to a missing alias creates one.",
             [name],
             {"docs": indices[name].docs},
             advice=f"Pause the writers, reindex {name} into the newest index of the series, delete {name}, and "

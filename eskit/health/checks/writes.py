@@ -24,9 +24,7 @@ def _too_slow(interval: str) -> bool:
 
 
 @check(
-    {
-        "writes.refresh": f"An index in use never refreshes, or less often than every {SLOWEST_REFRESH_MINUTES} minutes."
-    }
+    {"writes.refresh": f"An index in use goes without a refresh for over {SLOWEST_REFRESH_MINUTES} minutes."}
 )
 def refresh(
     indices: facts.Indices,
