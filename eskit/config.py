@@ -53,6 +53,8 @@ class Host(Table):
     timeout: float = Field(default=30, gt=0, le=3600)
     protected: bool = True
     allow: list[str] = []
+    keep: list[str] = []
+    tags: list[str] = []
     ai: bool = True
     ignore: list[Ignored] = []
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from eskit.errors import Refused
 
@@ -31,6 +31,13 @@ class Request:
     method: str
     path: str
     body: dict[str, Any] | None = None
+
+    @property
+    def deleted_indices(self) -> list[str]:
+        if self.method == "DELETE" and not self.path.startswith("/_"):
+            return [unquote(name) for name in self.path.partition("?")[0][1:].split(",")]
+        actions = (self.body or {}).get("actions", ()) if self.path.startswith("/_aliases") else ()
+        return [action["remove_index"]["index"] for action in actions if "remove_index" in action]
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,10 @@ def check_exact(request: Request) -> None:
     if "indices" in body:
         exact(body["indices"])
     for action in body.get("actions", ()):
-        for names in action.values():
+        for kind, names in action.items():
             exact(names.get("index", ""))
-            exact(names.get("alias", ""))
+            if kind != "remove_index":
+                exact(names.get("alias", ""))
 
 
 def send(reader: LiveReader, request: Request) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from eskit.errors import Refused
 from eskit.gate.run import Run
 from eskit.history import Origin
 from eskit.operations import find
+from eskit.operations.selection import refuse_kept
 from eskit.outcomes import Patience
 from eskit.plan import Call, Plan, Receipt, Risk
 
@@ -90,6 +91,9 @@ def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool 
         for request in (step.request, step.undo and step.undo.request):
             if request:
                 writer.check_exact(request)
+        if step.loses and step.request:
+            # Operations say this sooner. Here it also holds for an undo, and for a job planned earlier.
+            refuse_kept(reader, step.request.deleted_indices, "delete")
     declared = find(call.operation).risk if " " in call.operation else Risk.MODIFY
     risk = Risk.DESTROY if any(step.loses for step in plan.steps) else declared
     return Proposal(reader.host.name, identity.name, identity.uuid, call, risk, plan, reader, planner)

@@ -9,12 +9,14 @@ from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.assignments import Assignments, Resets, parse_assignments
+from eskit.operations.coverage import backup_note
 from eskit.operations.listing import at_least
 from eskit.operations.selection import (
     ALL,
     Filters,
     Names,
     nothing_selected,
+    refuse_kept,
     refuse_write_indices,
     select_to_change,
     target_of,
@@ -74,11 +76,12 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
     """
     if not (chosen := select_to_change(cluster, names, filters)):
         return nothing_selected(chosen)
+    refuse_kept(cluster, [index.name for index in chosen], "delete")
     refuse_write_indices(cluster, chosen, "delete")
     doomed = {index.name for index in chosen}
     emptied = [name for name, alias in read_aliases(cluster).items() if alias.members.keys() <= doomed]
     notes = [f"These aliases point at nothing else, and will go too: {some(emptied, 10)}."] if emptied else []
-    targets = [target_of(index) for index in chosen]
+    targets = [target_of(index, backup_note(cluster, index)) for index in chosen]
     return Plan(f"Delete {_named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
 
 

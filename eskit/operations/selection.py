@@ -1,8 +1,8 @@
 """Turning names and patterns into exact indices. Listing and changing use the same rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Literal
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 from eskit.cluster.indices import (
     Index,
@@ -13,23 +13,17 @@ from eskit.cluster.indices import (
     read_write_indices,
 )
 from eskit.cluster.reader import Reader, optional
+from eskit.cluster.templates import stream_or_own_name
 from eskit.data import Listing
 from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
+from eskit.operations.filters import ALL as ALL
+from eskit.operations.filters import Filters as Filters
+from eskit.operations.filters import narrow
 from eskit.plan import Plan, Target
 from eskit.text import count, matcher, some
 from eskit.units import show_size
 
 Names = Annotated[list[str], "Index names, or patterns with *."]
-
-
-@dataclass(frozen=True)
-class Filters:
-    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = ()
-    health: Annotated[Literal["green", "yellow", "red"] | None, "Only indices of this health."] = None
-    hidden: Annotated[bool, "Let patterns match hidden and system indices."] = False
-
-
-ALL = Filters()
 
 
 def split_names(names: Sequence[str]) -> list[str]:
@@ -45,28 +39,54 @@ def select(
 ) -> Listing[Index]:
     """The indices by name. A missing one is an error; with `must_match`, so is a pattern with no match."""
     indices = read_indices(cluster)
-    chosen: dict[str, Index] = {}
+    named: list[Index] = []
+    groups = [named]
     passed_over: set[str] = set()
     for name in split_names(names):
         if "*" in name:
             matches = matcher([name]).match
             found = [index for index in indices.values() if matches(index.name)]
             hidden = set() if filters.hidden else {index.name for index in found if index.hidden}
-            found = [index for index in found if index.name not in hidden]
+            groups.append([index for index in found if index.name not in hidden])
             passed_over |= hidden
-            if must_match and not found:
+            if must_match and not groups[-1] and not filters.allow_empty:
                 hint = "Hidden or system indices match it: add --hidden." if hidden else ""
                 raise NotFound(f"No index matches '{name}'.", hint or "`eskit index list` shows what exists.")
         elif name in indices:
-            found = [indices[name]]
+            named.append(indices[name])
+        elif not isinstance(error := not_an_index(cluster, name), NotFound) or not filters.allow_empty:
+            raise error
+    notes: list[str] = []
+    if filters.exclude:
+        matched = {index.name for group in groups for index in group}
+        excluded, notes = _exclusions(cluster, split_names(filters.exclude), matched)
+        groups = [[index for index in group if index.name not in excluded] for group in groups]
+    rows = narrow(groups, filters, cluster.now)
+    rows.notes += notes
+    if left_out := passed_over - {index.name for index in named}:
+        rows.notes.append(f"Left out: {count(len(left_out), 'hidden index')} (see --hidden).")
+    if filters.max_targets is not None and len(rows) > filters.max_targets:
+        message = (
+            f"{count(len(rows), 'index')} would be selected, and --max-targets is {filters.max_targets}."
+        )
+        raise Refused(message, "See them with `eskit index list`, without --max-targets.")
+    return rows
+
+
+def _exclusions(cluster: Reader, names: list[str], matched: set[str]) -> tuple[set[str], list[str]]:
+    """Which of the matched indices to leave out. An exclusion that protects nothing is pointed out."""
+    excluded = set(filter(matcher(names).match, matched))
+    notes = []
+    for name in names:
+        if "*" in name or name in read_indices(cluster):
+            continue
+        if alias := read_aliases(cluster).get(name):
+            excluded.update(alias.members)
+        elif stream := read_streams(cluster).get(name):
+            excluded.update(stream.indices)
         else:
-            raise not_an_index(cluster, name)
-        chosen |= {index.name: index for index in found}
-    excluded = matcher(split_names(filters.exclude)).match
-    rows = [chosen[name] for name in sorted(chosen) if not excluded(name)]
-    rows = [index for index in rows if filters.health in (None, index.health)]
-    left_out = len(passed_over - chosen.keys())
-    return Listing(rows, [f"Left out: {count(left_out, 'hidden index')} (see --hidden)." if left_out else ""])
+            notes.append(f"--exclude {name} names nothing. {did_you_mean(name, matched)}".strip())
+    return excluded, notes
 
 
 def not_an_index(cluster: Reader, name: str) -> EskitError:
@@ -105,8 +125,22 @@ def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -
     writers = read_write_indices(cluster)
     if name := next((index.name for index in indices if index.name in writers), None):
         message = f"Will not {verb} {name}: it is the current write index of {writers[name]}."
-        hint = f"Roll over first (`eskit index rollover {writers[name]}`), or add --exclude {name}."
+        rollover = f"eskit index rollover {shlex.quote(writers[name])}"
+        hint = f"Roll over first (`{rollover}`), or add --exclude {shlex.quote(name)}."
         raise Refused(message, hint)
+
+
+def refuse_kept(cluster: Reader, names: Iterable[str], verb: str) -> None:
+    """The host's `keep` list covers an index by its own name, or by that of its data stream."""
+    for name in names:
+        for pattern in cluster.host.keep:
+            if matcher([pattern]).match(name) or matcher([pattern]).match(stream_or_own_name(name)):
+                message = (
+                    f"Will not {verb} {name}: host {cluster.host.name} has '{pattern}' in its keep list."
+                )
+                raise Refused(
+                    message, f"Add --exclude {shlex.quote(name)}, or take it off `keep` in the config."
+                )
 
 
 def contents(indices: Sequence[Index]) -> str:

@@ -8,7 +8,7 @@ from eskit.cluster.shards import read_explanation, read_shards
 from eskit.errors import NotFound, Refused, UsageError, did_you_mean
 from eskit.operations import operation
 from eskit.operations.cluster import whole_cluster
-from eskit.operations.selection import one_index, target_of
+from eskit.operations.selection import one_index, refuse_kept, target_of
 from eskit.operations.steps import still_the_same
 from eskit.outcomes import expect, shards
 from eskit.plan import Plan, Request, Risk, Step, exact
@@ -52,6 +52,7 @@ def shard_accept_loss(
     The last resort, when the node will not come back and no snapshot helps.
     """
     index = one_index(cluster, name)
+    refuse_kept(cluster, [name], "give up data of")
     found = read_explanation(cluster, name, shard, True)
     if found.decision != "no_valid_shard_copy":
         raise Refused(f"Shard {shard} of {name} is not lost.", "`eskit health report` says what holds it up.")
