@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from eskit.cli.options import CHANGING, EVERYWHERE, READING, Options
+from eskit.cli.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
 from eskit.errors import UsageError
 from eskit.nouns import NOUNS
 from eskit.operations import Operation, operations_of
@@ -114,7 +114,7 @@ def _derive(operation: Operation) -> Command:
 
     shared: tuple[str, ...] = CHANGING
     if operation.risk is Risk.READ:
-        shared = (*(READING if operation.cacheable else ()), *(("csv",) if operation.lists else ()))
+        shared = (*(READING if operation.cacheable else MANY_HOSTS), *(("csv",) if operation.lists else ()))
     return Command(
         operation.name, operation.risk, operation.example, operation.function, shared + EVERYWHERE, run
     )

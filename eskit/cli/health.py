@@ -28,6 +28,11 @@ def report(
     """Diagnose the cluster: an overview, then each problem with its root cause and its fix."""
     if markdown and options.json:
         raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
+    if options.many_hosts:
+        from eskit.cli import fleet
+
+        answers = fleet.show_reports(fleet.ask_each(find("health report"), options, {}), options, markdown)
+        return max(_exit_code(one.result.status, fail_on) if one.result else one.exit_code for one in answers)
     result = reading.read(find("health report"), options, {})
     if options.json:
         output.say_json(result)
@@ -35,7 +40,11 @@ def report(
         output.say(as_markdown(result))
     else:
         show_report(result)
-    return THRESHOLD_MET if result.status in _FAILS[fail_on] else 0
+    return _exit_code(result.status, fail_on)
+
+
+def _exit_code(status: str, fail_on: str | None) -> int:
+    return THRESHOLD_MET if status in _FAILS[fail_on] else 0
 
 
 @command("health checks", Risk.READ, example="eskit health checks", shared=["csv"])

@@ -1,6 +1,7 @@
 """The options that commands share. Each is declared once, so it means the same everywhere."""
 
 import logging
+import os
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +9,20 @@ from typing import Annotated
 
 from eskit.cli import output
 from eskit.config import Config, Host, config_path, exposure, load_config
-from eskit.errors import UsageError
+from eskit.errors import UsageError, did_you_mean
 
 EVERYWHERE = ("host", "config", "json", "debug")
-READING = ("cached",)
+MANY_HOSTS = ("all_hosts", "tag")
+READING = ("cached", *MANY_HOSTS)
 WAITING = ("timeout",)
 CHANGING = ("dry_run", "yes", "timeout", "no_wait")
 
 
 @dataclass
 class Options:
-    host: Annotated[str | None, "The host, by its name in the config. Or set ESKIT_HOST."] = None
+    host: Annotated[str | None, "The host, by name; for a read, also a,b. Or set ESKIT_HOST."] = None
+    all_hosts: Annotated[bool, "Read from every host in the config."] = False
+    tag: Annotated[str | None, "Read from every host that has this tag."] = None
     config: Annotated[str | None, "The config file. Or set ESKIT_CONFIG."] = None
     json: Annotated[bool, "Print the result as JSON."] = False
     csv: Annotated[bool, "Print the rows as CSV."] = False
@@ -32,6 +36,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.config == "":
             raise UsageError("--config has no value.", "Check for an unset shell variable.")
+        if self.json and self.csv:
+            raise UsageError("--json and --csv cannot be combined.", "Choose one.")
         log = logging.getLogger("eskit")
         log.handlers = [logging.StreamHandler(sys.stderr)] if self.debug else []
         log.setLevel(logging.DEBUG if self.debug else logging.WARNING)
@@ -44,4 +50,31 @@ class Options:
         return settings
 
     def one_host(self) -> Host:
+        if self.many_hosts:
+            raise UsageError("This command is for one host, as every change is.", "Name one with --host.")
         return self.settings.host(self.host)
+
+    @property
+    def _named(self) -> str:
+        return self.host or os.environ.get("ESKIT_HOST", "")
+
+    @property
+    def many_hosts(self) -> bool:
+        return self.all_hosts or self.tag is not None or "," in self._named
+
+    def hosts(self) -> list[Host]:
+        """Those that --host a,b, --tag or --all-hosts stand for."""
+        if self.all_hosts + (self.tag is not None) + (self.host is not None) > 1:
+            raise UsageError("--host, --tag and --all-hosts cannot be combined.", "Choose one.")
+        known = list(self.settings.hosts.values())
+        if self.tag is not None:
+            tags = sorted({tag for host in known for tag in host.tags})
+            if self.tag not in tags:
+                hint = did_you_mean(self.tag, tags, 'Give hosts tags = ["…"] in the config.')
+                raise UsageError(f"No host has the tag '{self.tag}'.", hint)
+            return [host for host in known if self.tag in host.tags]
+        if self.all_hosts:
+            if not known:
+                raise UsageError("The config has no host.", "Add one with `eskit host add`.")
+            return known
+        return [self.settings.host(name) for name in dict.fromkeys(map(str.strip, self._named.split(",")))]

@@ -6,7 +6,6 @@ from typing import Any
 from eskit.cli import output, tables
 from eskit.cli.options import Options
 from eskit.cluster.opening import open_reader
-from eskit.errors import UsageError
 from eskit.operations import Operation
 
 
@@ -20,21 +19,21 @@ def read(operation: Operation, options: Options, arguments: dict[str, Any]) -> A
 
 
 def show(result: Any, options: Options, columns: Sequence[str] = ()) -> None:
-    if options.json and options.csv:
-        raise UsageError("--json and --csv cannot be combined.", "Choose one.")
     if options.json:
         output.say_json(result)
     elif options.csv:
         tables.show_csv(result, columns)
-    elif isinstance(result, list):
-        tables.show_rows(result, columns)
     else:
-        tables.show_record(result)
+        tables.show(result, columns)
     for note in getattr(result, "notes", ()) if isinstance(result, list) else ():
         output.remark(note)
 
 
 def run_read(operation: Operation, options: Options, arguments: dict[str, Any]) -> int:
+    if options.many_hosts:
+        from eskit.cli import fleet
+
+        return fleet.run_read(operation, options, arguments)
     result = read(operation, options, arguments)
     show(result, options, operation.columns)
     code: int = getattr(result, "exit_code", 0)

@@ -46,6 +46,13 @@ def _length(text: str) -> int:
     return cell_len(text)
 
 
+def show(result: Any, columns: Sequence[str] = ()) -> None:
+    if isinstance(result, list):
+        show_rows(result, columns)
+    else:
+        show_record(result)
+
+
 def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = "") -> None:
     """A table in which nothing is cut. Plain padding is hundreds of times faster than rich's tables."""
     if not rows:
