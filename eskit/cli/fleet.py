@@ -12,7 +12,7 @@ from eskit.cli.report import COLORS, as_markdown, markdown_text
 from eskit.cluster.opening import open_reader
 from eskit.config import Host
 from eskit.data import fields_of
-from eskit.errors import EskitError
+from eskit.errors import EskitError, Unreachable
 from eskit.operations import Operation
 from eskit.operations.health import Report
 from eskit.parallel import as_they_finish
@@ -96,9 +96,8 @@ def show_reports(answers: Iterator[Answer], options: Options, markdown: bool) ->
             )
             output.say()
         elif report is None:
-            output.say(
-                line(answer.host, "unreachable" if answer.exit_code == 4 else "failed", *"---", ""), "red"
-            )
+            status = "unreachable" if answer.exit_code == Unreachable.exit_code else "failed"
+            output.say(line(answer.host, status, "-", "-", "-", "").rstrip(), "red")
         else:
             alarms = [finding for finding in report.findings if finding.severity != "info"]
             worst = alarms[0].id + (f" +{len(alarms) - 1}" if alarms[1:] else "") if alarms else ""
