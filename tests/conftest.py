@@ -12,6 +12,8 @@ from tests.support.engine import PROJECT, start_server
 from tests.support.fake_model import FakeModel
 from tests.support.proxy import Proxy
 
+pytest_plugins = ["tests.support.backups"]
+
 FOREIGN_PREFIXES = ("ANTHROPIC_", "AWS_", "GOOGLE_", "XDG_")
 FOREIGN_NAMES = {"ESKIT_HOST", "ESKIT_CONFIG", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES"}
 

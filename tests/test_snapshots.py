@@ -1,25 +1,15 @@
 import json
 import re
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
-from eskit import outcomes
 from eskit.cluster.live import LiveReader
 from eskit.cluster.recoveries import parse_recoveries
 from eskit.cluster.snapshots import parse_snapshot, read_progress, read_sizes
 from eskit.config import load_config
 from eskit.outcomes import restore, snapshots
-
-
-@pytest.fixture
-def repo(live, hosts, monkeypatch):
-    """Repository `b`, and `orders` with 20 documents and the alias `shop`. Gives the folder."""
-    monkeypatch.setattr(outcomes, "GRACE_SECONDS", 0.3)
-    live.create_index("orders", docs=20)
-    live.request("PUT", "/orders/_alias/shop")
-    return Path(live.create_repo("b"))
+from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
 
 
 @pytest.fixture
@@ -35,35 +25,6 @@ def run(cli, repo):
 @pytest.fixture
 def reader(repo):
     return LiveReader(load_config(None).host(None))
-
-
-def take(live, name="s", **body):
-    return live.request("PUT", f"/_snapshot/b/{name}?wait_for_completion=true", body)["snapshot"]
-
-
-def documents(live, name):
-    return {hit["_id"]: hit["_source"] for hit in live.get(f"/{name}/_search?size=100")["hits"]["hits"]}
-
-
-def add_stream(live):
-    template = {
-        "index_patterns": ["events*"],
-        "data_stream": {},
-        "template": {"settings": {"number_of_replicas": 0}},
-    }
-    live.request("PUT", "/_index_template/events", template)
-    live.request("POST", "/events/_doc?refresh=true", {"@timestamp": "2026-01-01"})
-    live.request("POST", "/events/_rollover")
-
-
-def add_red_index(live):
-    settings = {"number_of_shards": 1, "routing.allocation.require._name": "nowhere"}
-    live.request("PUT", "/broken?wait_for_active_shards=0", {"settings": settings})
-
-
-def throttle(live, repo):
-    slow = {"max_snapshot_bytes_per_sec": "100b", "max_restore_bytes_per_sec": "2kb", "chunk_size": "1kb"}
-    live.request("PUT", "/_snapshot/b", {"type": "fs", "settings": {"location": str(repo), **slow}})
 
 
 def test_create_takes_all_that_is_not_hidden_by_name(run, live, proxy):
@@ -247,8 +208,7 @@ def test_a_restore_that_no_node_may_take_fails_with_the_rule(run, live):
 
 def test_a_restore_from_damaged_files_fails_with_the_reason(run, live, repo):
     take(live)
-    for blob in repo.rglob("__*"):
-        blob.unlink()
+    damage(repo)
     result = run("restore b/s --prefix c- --yes")
     assert result.code == 1
     assert "NoSuchFile" in result.text
@@ -310,3 +270,78 @@ def test_elasticsearch_gives_sizes_cheaply_and_keeps_its_system_indices(run, liv
     assert plan["targets"][0]["note"] == "from orders, 2.0 KB"
     assert plan["steps"][0]["request"]["body"]["feature_states"] == ["none"]
     assert not [request for request in proxy.requests if "_status" in request.path]
+
+
+def test_a_listing_pages_through_thousands(run, proxy, reply):
+    proxy.fault((200, reply("eskit-demo/root.json").read_text()), "GET", "^/$")
+    # Constructed from the specification: each page gives the `after` of the next, and the last gives none.
+    for page in range(7):
+        entries = [
+            {"snapshot": f"s-{n}", "uuid": f"u{n}", "state": "SUCCESS", "start_time_in_millis": n + 1}
+            for n in range(page * 500, page * 500 + 500)
+        ]
+        more = {"next": f"p+{page + 1}="} if page < 6 else {}
+        proxy.fault(
+            (200, {"snapshots": entries, **more}), "GET", f"after=p%2B{page}%3D$" if page else "size=500$"
+        )
+    assert [row["name"] for row in run("list b --json").json] == [f"s-{n}" for n in reversed(range(3500))]
+    assert len([request for request in proxy.requests if "/_all" in request.path]) == 7
+
+
+def test_repository_secrets_reach_neither_the_screen_nor_the_disk(eskit, live, repo, isolated):
+    secrets = {"secret_key": "hunter2-a", "sas_token": "hunter2-b", "endpoint": "https://u:hunter2-c@store"}
+    live.request("PUT", "/_snapshot/b", {"type": "fs", "settings": {"location": str(repo), **secrets}})
+    assert str(live.get("/_snapshot")).count("hunter2") == 3
+    lines = ["cache refresh", "repo list", "repo show b", "repo show b --cached", "health report"]
+    lines += ["repo verify b --yes", "repo delete b --dry-run"]
+    lines = [line + form for line in lines for form in ("", " --json")]
+    for line in [*lines, "repo delete b --yes", "history --json"]:
+        result = eskit(line)
+        assert result.code == 0 and "hunter2" not in result.text, line
+    written = [path.read_bytes() for path in isolated.rglob("*") if path.is_file()]
+    assert sum(b"secret_key" in text for text in written) >= 2  # the cache and the history
+    assert not any(b"hunter2" in text for text in written)
+
+
+@pytest.mark.parametrize("line", ["create b/new", "restore b/s --prefix c-", "verify b/s"])
+def test_an_empty_selection_is_never_sent_as_everything(run, live, proxy, line):
+    take(live)
+    assert (run(f"{line} --exclude * --yes").code, proxy.writes) == (0, [])
+
+
+def test_an_index_that_is_being_snapshotted_is_not_reported_deleted(eskit, live, repo):
+    throttle(live, repo)
+    live.request("PUT", "/_snapshot/b/s")
+    result = eskit("index delete orders --yes")
+    assert (result.code, live.index_names()) == (1, ["orders"])
+    assert "being snapshotted" in result.text
+
+
+def test_a_partial_snapshot_is_not_judged_by_its_status(run, live, proxy):
+    add_red_index(live)
+    take(live, partial=True)
+    assert [row["state"] for row in run("list b --json").json] == ["PARTIAL"]
+    assert not [request for request in proxy.requests if "_status" in request.path]
+    assert "lacks shards of broken" in run("verify b/s --yes").text
+
+
+def test_global_state_erases_newer_definitions_and_says_so_first(run, live):
+    live.request("PUT", "/_ingest/pipeline/older", {"processors": []})
+    take(live, "t")
+    live.request("PUT", "/_ingest/pipeline/newer", {"processors": []})
+    assert (
+        "pipelines"
+        in run("restore b/t --replace --global-state --dry-run --json").json["plan"]["steps"][3]["loses"]
+    )
+    assert run("restore b/t --replace --global-state --yes").code == 0
+    assert list(live.get("/_ingest/pipeline")) == ["older"]
+
+
+def test_a_stream_restored_without_its_template_comes_with_a_warning(run, live):
+    add_stream(live)
+    take(live)
+    live.request("DELETE", "/_data_stream/events")
+    live.request("DELETE", "/_index_template/events")
+    result = run("restore b/s --index events --yes")
+    assert result.code == 0 and "needs a matching template" in result.text
+    assert live.status("POST", "/events/_rollover") == 400

@@ -19,6 +19,8 @@ class Recovery:
     node: str | None
     size_bytes: int
     recovered_bytes: int  # including what was there already
+    started_millis: int | None = None
+    took_millis: int | None = None
 
     @property
     def done(self) -> bool:
@@ -45,6 +47,8 @@ def _recovery(index: str, shard: dict[str, Any]) -> Recovery:
         node=shard.get("target", {}).get("name"),
         size_bytes=size["total_in_bytes"],
         recovered_bytes=size["recovered_in_bytes"] + size["reused_in_bytes"],
+        started_millis=shard.get("start_time_in_millis"),
+        took_millis=shard.get("total_time_in_millis"),
     )
 
 

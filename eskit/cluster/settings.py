@@ -62,6 +62,7 @@ class IndexState:
     settings: Settings
     aliases: list[str]
     mapping: dict[str, Any]
+    settings_version: int | None = None  # rises with every change of a setting
 
 
 def flatten(settings: dict[str, Any], prefix: str = "") -> Settings:
@@ -136,7 +137,15 @@ def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
         settings = flatten(index["settings"])
         mapping: dict[str, Any] = next(iter(index.get("mappings", {}).values()), {})
         closed = index["state"] == "close"
-        states[name] = IndexState(name, settings["index.uuid"], closed, settings, index["aliases"], mapping)
+        states[name] = IndexState(
+            name,
+            settings["index.uuid"],
+            closed,
+            settings,
+            index["aliases"],
+            mapping,
+            index.get("settings_version"),
+        )
     return states
 
 

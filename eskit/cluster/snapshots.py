@@ -53,6 +53,7 @@ class Snapshot:
     global_state: bool | None
     policy: str | None
     mark: str | None = None  # tells a snapshot that eskit asked for from any other of the same name
+    retires: bool = False  # taken by `index retire`, which then deletes its indices
 
     @property
     def ref(self) -> str:
@@ -127,6 +128,7 @@ def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
         global_state=entry.get("include_global_state"),
         policy=(entry.get("metadata") or {}).get("policy") or (entry.get("metadata") or {}).get("sm_policy"),
         mark=(entry.get("metadata") or {}).get("planned_at"),
+        retires=(entry.get("metadata") or {}).get("retires") is True,
     )
 
 
@@ -220,6 +222,17 @@ def read_sizes(reader: Reader, repo: str, name: str) -> dict[str, int]:
     # This costs the server one read of the repository for each shard.
     indices = reader.get("snapshot_status", repo, name)["snapshots"][0]["indices"]
     return {index: entry["stats"]["total"]["size_in_bytes"] for index, entry in indices.items()}
+
+
+@parser
+def read_shard_counts(reader: Reader, repo: str, name: str) -> dict[str, int]:
+    """The primaries of each index in a finished snapshot, from the same replies as its sizes."""
+    if read_identity(reader).is_elasticsearch(7, 13):
+        entry = reader.get("snapshot_details", repo, name)["snapshots"][0]
+        if details := entry.get("index_details"):
+            return {index: detail["shard_count"] for index, detail in details.items()}
+    indices = reader.get("snapshot_status", repo, name)["snapshots"][0]["indices"]
+    return {index: entry["shards_stats"]["total"] for index, entry in indices.items()}
 
 
 @parser

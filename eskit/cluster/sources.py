@@ -42,6 +42,7 @@ SOURCES = {
     "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
     "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True),
     "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
+    "documents": Source("/{}/_count"),
     "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
     "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
     "aliases": Source(f"{{all}}/_alias?{_EVERY}"),

@@ -103,10 +103,20 @@ class Run:
         self.patience = replace(self.patience, seconds=None, wait=True)
         for number in range(last, -1, -1):
             undo = self.entry.intent.plan.steps[number].undo
-            if undo and self.entry.may_have_acted(str(number)):
+            if undo and self.entry.may_have_acted(str(number)) and not self._is_moot(number, undo):
                 results.append(self._step(f"undo-{number}", undo))
         self._error, self._running = error, False
         return results
+
+    def _is_moot(self, number: int, undo: Step) -> bool:
+        """Whether a later step has left nothing to reverse, as deleting an index does to its block."""
+        result = self.entry.results.get(str(number))
+        if not result or result.status != "done":
+            return False
+        try:
+            return look(self.reader.again(), undo.check).state == "done"
+        except EskitError:
+            return False
 
     def _note_after_sending(self, event: str, key: str | None, value: Any = None) -> None:
         """A full disk must not hide what happened to a request that has left."""

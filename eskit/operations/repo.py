@@ -145,6 +145,15 @@ def _storage(cluster: Reader, repo: Repository) -> tuple[object, ...]:
     return repo.type, repo.location, repo.settings.get("client", "default"), repo.settings.get("endpoint")
 
 
+@operation(Risk.MODIFY, example="eskit repo verify backups", agent=True)
+def repo_verify(cluster: Reader, name: Name) -> Plan:
+    """Check that every node reaches a repository, and that its snapshots can be listed.
+
+    The nodes write and remove a small test file. To test a backup itself, use `snapshot verify`.
+    """
+    return Plan(f"Verify repository {name}", [_target(one_repo(cluster, name))], [verify_step(name)])
+
+
 @operation(Risk.DESTROY, example="eskit repo delete old-backups")
 def repo_delete(cluster: Reader, name: Name) -> Plan:
     """Unregister a repository. Its files stay in the storage, out of this cluster's reach."""

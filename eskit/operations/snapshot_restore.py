@@ -8,8 +8,9 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_sizes
 from eskit.errors import NotFound, Refused, UsageError, did_you_mean
 from eskit.operations import operation
-from eskit.operations.selection import split_names
+from eskit.operations.selection import split_names, target_of
 from eskit.operations.snapshot_names import Ref, one_snapshot
+from eskit.operations.snapshot_replace import replace_steps, to_replace, without
 from eskit.operations.snapshot_steps import DATA_ONLY, Extras, Restoration, restore_step, snapshot_target
 from eskit.operations.steps import check_new_name, holder_of
 from eskit.plan import Plan, Risk, Target
@@ -27,11 +28,12 @@ def snapshot_restore(
     index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
     exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = (),
     prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
+    replace: Annotated[bool, "Overwrite existing indices, once a trial restore has worked."] = False,
     extras: Extras = DATA_ONLY,
 ) -> Plan:
     """Bring indices and data streams back from a snapshot, and wait until their shards have started.
 
-    An existing index is never overwritten: use a prefix to restore beside it.
+    An existing index is refused: use a prefix to restore beside it. Replacing it is destructive.
     """
     if extras.aliases and extras.no_aliases:
         raise UsageError("--aliases and --no-aliases contradict each other.", "Keep one.")
@@ -41,16 +43,24 @@ def snapshot_restore(
         return Plan("The filters leave no index.", notes=notes)
     if extras.global_state and found.global_state is False:
         raise Refused(f"{found.ref} holds no global state.", "Leave out --global-state.")
-    check_names(cluster, what)
-    notes += [check_room(cluster, what), *_about_extras(what, extras)]
+    old = to_replace(cluster, what) if replace else {}
+    new = without(what, old)
+    check_names(cluster, new)
+    notes += [check_room(cluster, what), *_about_extras(new, extras)]
     sizes = optional(read_sizes, cluster, found.repo, found.name) or {}
     targets = [
-        Target("index", new, note=f"from {old}, {show_size(sizes.get(old))}")
-        for old, new in what.new_names.items()
+        target_of(old[source], f"replaced by {show_size(sizes.get(source))} from the snapshot")
+        if source in old
+        else Target("index", name, note=f"from {source}, {show_size(sizes.get(source))}")
+        for source, name in what.new_names.items()
     ]
     targets += [Target("data stream", name) for name in what.new_streams]
     summary = f"Restore {count(len(what.new_names), 'index')} from {found.ref}"
     notes.insert(0, f"{found.ref}: {snapshot_target(found).note}.")
+    if old:
+        steps, more = replace_steps(cluster, what, old, extras)
+        summary += f", replacing {some(one.name for one in old.values())}"
+        return Plan(summary, targets, steps, [*notes, *more], rollback=True)
     return Plan(summary, targets, [restore_step(cluster, what, extras)], notes)
 
 
@@ -99,12 +109,14 @@ def check_names(cluster: Reader, what: Restoration) -> None:
         more = f" (also taken: {some(taken[1:])})" if taken[1:] else ""
         message = f"There is already {holder_of(cluster, taken[0])} named {taken[0]}{more}."
         hint = f"Restore beside it with {'another ' if what.prefix else ''}--prefix, or use --exclude."
+        if holder_of(cluster, taken[0]) == "an index":
+            hint += " --replace overwrites it."
         raise Refused(message, hint)
     for name in names:
         check_new_name(cluster, name)
 
 
-def check_room(cluster: Reader, what: Restoration) -> str:
+def check_room(cluster: Reader, what: Restoration, replicas: bool = True) -> str:
     """Refuse what the data nodes have no room for. Returns a note for the plan."""
     sizes = optional(read_sizes, cluster, what.snapshot.repo, what.snapshot.name) or {}
     disks = optional(read_disks, cluster)
@@ -115,7 +127,7 @@ def check_room(cluster: Reader, what: Restoration) -> str:
     said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
     if size > room:
         raise Refused(f"{said}.", "Free some disk, or restore fewer indices with --index.")
-    return f"{said}. Each replica needs as much again."
+    return f"{said}. Each replica needs as much again." if replicas else f"{said}."
 
 
 def _room(disk: Disk) -> int:
@@ -135,6 +147,8 @@ def _about_extras(what: Restoration, extras: Extras) -> list[str]:
         if extras.keep_lifecycle
         else "Any lifecycle policy is detached (see --keep-lifecycle).",
     ]
+    if not what.new_names:
+        del notes[0]  # the aliases of a replaced index have a note of their own
     if what.streams:
         notes.append(
             "A data stream needs a matching template to roll over, and keeps any retention of its own."

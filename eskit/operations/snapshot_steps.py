@@ -1,15 +1,16 @@
 """Steps on snapshots that several operations share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshots import Snapshot, read_mounts
 from eskit.errors import Refused
-from eskit.outcomes import expect, restore, snapshots
-from eskit.plan import Request, Step, Target, path
+from eskit.operations.steps import check_new_name
+from eskit.outcomes import drill, expect, restore, snapshots
+from eskit.plan import Request, Step, Target, batches, path
 from eskit.text import count, some
 from eskit.units import show_time
 
@@ -18,6 +19,11 @@ LIFECYCLE_SETTINGS = (
     "index.plugins.index_state_management.policy_id",
     "index.opendistro.index_state_management.policy_id",
 )
+BLOCK_SETTINGS = tuple(
+    f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
+)
+# Hidden, so that no pattern of a search or a policy finds the copy.
+TEMPORARY = {"index.hidden": True, "index.number_of_replicas": 0, "index.auto_expand_replicas": "false"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,12 @@ class Restoration:
 
 
 def create_step(
-    cluster: Reader, repo: str, name: str, names: Sequence[str], global_state: bool = False
+    cluster: Reader,
+    repo: str,
+    name: str,
+    names: Sequence[str],
+    global_state: bool = False,
+    retires: bool = False,
 ) -> Step:
     """Snapshot these indices and data streams. It is done only when every shard of each is there."""
     mark = cluster.now.isoformat()
@@ -72,7 +83,7 @@ def create_step(
         "indices": list(names),
         "include_global_state": global_state,
         "partial": False,
-        "metadata": {"taken_by": "eskit", "planned_at": mark},
+        "metadata": {"taken_by": "eskit", "planned_at": mark} | ({"retires": True} if retires else {}),
     }
     return Step(
         f"Snapshot {some(names)} to {repo}/{name}",
@@ -126,6 +137,42 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
         loses=replaced if extras.global_state else "",
         long=True,
     )
+
+
+def temporary_copies(
+    cluster: Reader, snapshot: Snapshot, names: Sequence[str], purpose: str
+) -> list[Restoration]:
+    """These indices under names made for this plan, in lots that one request can remove."""
+    prefix = f"eskit-{purpose}-{cluster.now:%Y%m%d-%H%M%S-%f}-"
+    for name in names:
+        check_new_name(cluster, prefix + name)
+    lots = batches(prefix + name for name in names)
+    return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
+
+
+def drill_steps(cluster: Reader, what: Restoration) -> tuple[Step, Step, Step]:
+    """Restore temporary copies, count their documents, and remove them."""
+    ref, copies = what.snapshot.ref, list(what.new_names.values())
+    remove = Step(
+        f"Remove the temporary copy of {some(what.indices)}",
+        Request("DELETE", path("/{}?ignore_unavailable=true", copies)),
+        expect(drill.removed, names=copies),
+        guard=expect(drill.ours, ref=ref, names=copies),
+    )
+    step = restore_step(cluster, what)
+    assert step.request and step.request.body
+    # A block would keep the copy from being counted, or from being removed.
+    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS]
+    body = step.request.body | {"index_settings": TEMPORARY, "ignore_index_settings": ignored}
+    make = replace(
+        step,
+        summary=f"Restore a temporary copy of {some(what.indices)} from {ref}",
+        request=replace(step.request, body=body),
+        check=expect(restore.restored, ref=ref, names=copies, temporary=True),
+        undo=remove,
+    )
+    tally = Step("Count the documents", None, expect(drill.counted, ref=ref, copies=what.new_names))
+    return make, tally, remove
 
 
 def snapshot_target(snapshot: Snapshot) -> Target:

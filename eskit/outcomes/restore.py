@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from eskit.cluster.indices import read_streams
 from eskit.cluster.reader import Reader, optional
-from eskit.cluster.recoveries import read_primaries, read_recoveries
+from eskit.cluster.recoveries import Recovery, read_primaries, read_recoveries
 from eskit.cluster.settings import IndexState, read_cluster_settings, read_states
 from eskit.cluster.shards import Explanation, read_explanation
 from eskit.outcomes import Reply, Verdict
@@ -23,7 +23,12 @@ def names_free(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
 
 
 def restored(
-    reader: Reader, reply: Reply, ref: str, names: list[str], streams: Sequence[str] = ()
+    reader: Reader,
+    reply: Reply,
+    ref: str,
+    names: list[str],
+    streams: Sequence[str] = (),
+    temporary: bool = False,
 ) -> Verdict:
     """Every primary of these indices has started, from this snapshot. `names_free` held before."""
     states = read_states(reader, names)
@@ -33,10 +38,7 @@ def restored(
     primaries = read_primaries(reader, names)
     recoveries = [found for found in read_recoveries(reader, names) if found.primary]
     ours = {(found.index, found.shard): found for found in recoveries if found.source == ref}
-    made_here = ("EMPTY_STORE", "LOCAL_SHARDS", "SNAPSHOT")
-    if others := sorted(
-        {found.index for found in recoveries if found.type in made_here and found.source != ref}
-    ):
+    if others := made_otherwise(recoveries, ref):
         return Verdict("failed", f"There, but not restored from {ref}: {some(others)}.")
     waiting = [shard for shard, active in primaries.items() if not active]
     if not waiting:
@@ -49,8 +51,8 @@ def restored(
         found = optional(read_explanation, reader, index, shard, True)
         if found and found.hopeless:
             why = _cause(reader, found, states[index])
-            remedy = f"{index} is left red: delete it before restoring it again."
-            return Verdict("failed", f"Shard {shard} of {index} cannot be restored. {why} {remedy}")
+            remedy = "" if temporary else f" {index} is left red: delete it before restoring it again."
+            return Verdict("failed", f"Shard {shard} of {index} cannot be restored. {why}{remedy}")
         if found and found.state == "unassigned" and found.decision != "yes":
             stall = stall or f" Shard {shard} of {index} waits: {found.why}"
     started = len(primaries) - len(waiting)
@@ -58,6 +60,12 @@ def restored(
     detail = f"{started} of {count(len(primaries), 'primary shard')} started, {copied} copied.{stall}"
     share = started + sum(ours[key].fraction for key in waiting if key in ours)
     return Verdict("working", detail, share / len(primaries))
+
+
+def made_otherwise(recoveries: Sequence[Recovery], ref: str) -> list[str]:
+    """The indices that are known to have begun as something else than a restore of this snapshot."""
+    beginnings = ("EMPTY_STORE", "LOCAL_SHARDS", "SNAPSHOT")
+    return sorted({found.index for found in recoveries if found.type in beginnings and found.source != ref})
 
 
 def _cause(reader: Reader, found: Explanation, state: IndexState) -> str:

@@ -58,6 +58,18 @@ def deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> 
     return Verdict("done")
 
 
+def prunable(
+    reader: Reader, reply: Reply, repo: str, name: str, uuid: str, successors: dict[str, str]
+) -> Verdict:
+    """It can be deleted, and the newer snapshots of its indices, by name and UUID, are still there."""
+    going = optional(read_deletions, reader, repo) or ()
+    for other, its_uuid in successors.items():
+        found = read_snapshot(reader, repo, other)
+        if not found or found.uuid != its_uuid or other in going:
+            return Verdict("failed", f"{repo}/{other} is gone, so {name} may now be a last backup.")
+    return deletable(reader, reply, repo, name, uuid)
+
+
 def deleted(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
     if name in (optional(read_deletions, reader, repo) or ()):
         return Verdict("working", "The server is deleting it, after any snapshot that is running there.")

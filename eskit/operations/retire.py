@@ -1,0 +1,111 @@
+"""Moving indices out of the cluster and into a snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from eskit.cluster.indices import Index
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import IndexState, read_states
+from eskit.cluster.snapshots import read_mounts
+from eskit.errors import Refused
+from eskit.operations import operation
+from eskit.operations.selection import (
+    ALL,
+    Filters,
+    Names,
+    contents,
+    nothing_selected,
+    refuse_kept,
+    refuse_write_indices,
+    select_to_change,
+    target_of,
+)
+from eskit.operations.snapshot_names import new_snapshot_name, writable_repo
+from eskit.operations.snapshot_steps import create_step
+from eskit.operations.steps import delete_steps, in_batches
+from eskit.outcomes import expect, retire
+from eskit.outcomes.retire import FLOOD, WRITE, has
+from eskit.plan import Plan, Request, Risk, Step, path
+from eskit.text import count, some
+
+
+@operation(Risk.DESTROY, example="eskit index retire 'logs-*' --older-than 90d --repo backups")
+def index_retire(
+    cluster: Reader,
+    names: Names,
+    *,
+    repo: Annotated[str, "The repository that takes the snapshot."],
+    snapshot: Annotated[str, "Its name. {date} and {time} are filled in, in UTC."] = "retired-{date}-{time}",
+    filters: Filters = ALL,
+) -> Plan:
+    """Block writes to indices, snapshot them, confirm that every shard is saved, then delete them.
+
+    If a step fails, the indices stay and the blocks that it set are lifted.
+    """
+    if writable_repo(cluster, repo).type == "source":
+        message = f"Repository {repo} is source-only: an index restored from it cannot be searched."
+        raise Refused(message, "Choose another repository.")
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    states = read_states(cluster, [index.name for index in chosen])
+    _check(cluster, chosen, states)
+    name = new_snapshot_name(cluster, repo, snapshot)
+    already = [one for one, state in states.items() if has(state, WRITE) or has(state, FLOOD)]
+    flooded = {one: states[one].settings_version for one in already if not has(states[one], WRITE)}
+    steps: list[Step] = []
+    deletes: list[Step] = []
+    save = create_step(cluster, repo, name, [index.name for index in chosen], retires=True)
+    saved = {"repo": repo, "name": name, "mark": save.check.arguments["mark"], "flooded": flooded}
+    for batch_names, batch in in_batches(chosen):
+        if writable := [index for index in batch if index.name not in already]:
+            steps.append(_block(writable))
+        guard = expect(retire.backed_up, uuids=_uuids(batch), **saved)
+        loses = f"{contents(batch)}, in {some(batch_names)}: only {repo}/{name} will hold them."
+        deletes += [replace(step, guard=guard, loses=loses) for step in delete_steps(batch)]
+    steps += [replace(save, guard=expect(retire.frozen, uuids=_uuids(chosen), flooded=flooded)), *deletes]
+    notes = [*chosen.notes, f"`eskit snapshot restore {repo}/{name}` brings them back, still write-blocked."]
+    if already:
+        notes.append(f"Already blocked, and left so if a step fails: {some(already)}.")
+    if aliases := sorted({alias for state in states.values() for alias in state.aliases}):
+        notes.append(f"They leave these aliases: {some(aliases, 20)}.")
+    what = f"index {chosen[0].name}" if len(chosen) == 1 else count(len(chosen), "index")
+    targets = [target_of(index) for index in chosen]
+    return Plan(f"Retire {what} to {repo}/{name}", targets, steps, notes, rollback=True)
+
+
+def _check(cluster: Reader, chosen: Sequence[Index], states: dict[str, IndexState]) -> None:
+    refuse_kept(cluster, [index.name for index in chosen], "retire")
+    refuse_write_indices(cluster, chosen, "retire")
+    if red := [index.name for index in chosen if index.health == "red"]:
+        message = f"The snapshot would be incomplete: a primary shard is missing from {some(red)}."
+        raise Refused(message, "`eskit health report` says why. To retire the rest, use --exclude.")
+    if mounted := [mount.index for mount in read_mounts(cluster) if mount.index in states]:
+        message = f"Will not retire {some(mounted)}: a snapshot of a mounted index holds none of its data."
+        raise Refused(message, "Leave it out with --exclude, or unmount it with `eskit index delete`.")
+    for block in ("blocks.read_only", "blocks.metadata"):
+        if locked := [name for name, state in states.items() if has(state, f"index.{block}")]:
+            hint = f"Lift it with `eskit index set NAME --reset {block}`, or use --exclude."
+            raise Refused(f"Will not retire {some(locked)}: index.{block} forbids deleting it.", hint)
+
+
+def _uuids(chosen: Sequence[Index]) -> retire.Uuids:
+    return {index.name: index.uuid for index in chosen}
+
+
+def _block(batch: list[Index]) -> Step:
+    """Unlike the setting, this API returns only once the writes in flight have finished."""
+    uuids = _uuids(batch)
+    lift = Step(
+        f"Lift the write block on {some(uuids)}",
+        Request("PUT", path("/{}/_settings?ignore_unavailable=true", uuids), {WRITE: None}),
+        expect(retire.lifted, uuids=uuids),
+        guard=expect(retire.liftable, uuids=uuids),
+    )
+    return Step(
+        f"Block writes to {some(uuids)}",
+        Request("PUT", path("/{}/_block/write", uuids)),
+        expect(retire.blocked, uuids=uuids),
+        guard=expect(retire.unblocked, uuids=uuids),
+        undo=lift,
+    )

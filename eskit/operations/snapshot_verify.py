@@ -1,0 +1,40 @@
+"""The restore drill."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from eskit.cluster.reader import Reader
+from eskit.operations import operation
+from eskit.operations.snapshot_names import Ref, one_snapshot
+from eskit.operations.snapshot_restore import check_room, choose
+from eskit.operations.snapshot_steps import drill_steps, snapshot_target, temporary_copies
+from eskit.plan import Plan, Risk
+from eskit.text import count
+
+
+@operation(Risk.MODIFY, example="eskit snapshot verify backups/nightly --index 'orders*'", agent=True)
+def snapshot_verify(
+    cluster: Reader,
+    snapshot: Ref,
+    *,
+    index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
+    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = (),
+) -> Plan:
+    """Prove that a snapshot restores: make temporary copies, count their documents, and remove them.
+
+    Reports the time taken. No existing index is touched.
+    """
+    found = one_snapshot(cluster, snapshot)
+    what, notes = choose(found, index, exclude)
+    if not what.new_names:
+        return Plan("The filters leave no index.", notes=notes)
+    # Backing indices come back on their own: a temporary data stream could not be hidden.
+    lots = temporary_copies(cluster, found, list(what.new_names), "verify")
+    notes += [check_room(cluster, lot, replicas=False) for lot in lots]
+    notes.append(
+        f"The copies are named {lots[0].prefix}…, are hidden, and have no replicas, aliases or "
+        "lifecycle policy. They are removed afterwards, also if the restore fails."
+    )
+    steps = [step for lot in lots for step in drill_steps(cluster, lot)]
+    summary = f"Verify {found.ref} by a trial restore of {count(len(what.new_names), 'index')}"
+    return Plan(summary, [snapshot_target(found)], steps, notes, rollback=True)
