@@ -83,6 +83,17 @@ Listener = Callable[[Event], None]
 
 
 @dataclass(frozen=True)
+class Review:
+    """What a check makes of the model's words."""
+
+    complaint: str  # for the model; empty when all is well
+    marked: str  # for the person: the same words, with what is wrong marked
+
+
+Reviewer = Callable[[str], Review]
+
+
+@dataclass(frozen=True)
 class Outcome:
     stop: Stopped
     answer: str  # after any other stop than `answered`, what the model had said so far

@@ -25,10 +25,15 @@ _INTERRUPTED = Stopped(Reason.INTERRUPTED, "Interrupted before an answer.", exit
 
 
 def run(
-    conversation: Conversation, model: Model, toolbox: Toolbox, limits: Limits, listen: Listener
+    conversation: Conversation,
+    model: Model,
+    toolbox: Toolbox,
+    limits: Limits,
+    listen: Listener,
+    review: events.Reviewer | None = None,
 ) -> Outcome:
     """Go on from wherever the conversation ends. Every way of ending, Ctrl-C too, gives an outcome."""
-    turn = _Turn(conversation, model, toolbox, limits, listen)
+    turn = _Turn(conversation, model, toolbox, limits, listen, review)
     stop = None
     try:
         while not stop:
@@ -45,6 +50,8 @@ def run(
     with suppress(EskitError):  # a full disk must not hide what was changed
         listen(stop)
     answer = turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts)
+    if review and (reviewed := review(answer)).complaint:
+        answer = reviewed.marked
     return Outcome(stop, answer, turn.steps, turn.usage, turn.returned)
 
 
@@ -55,12 +62,14 @@ class _Turn:
     toolbox: Toolbox
     limits: Limits
     listen: Listener
+    review: events.Reviewer | None
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
     texts: list[str] = field(default_factory=list)
     returned: list[events.Returned] = field(default_factory=list)
     room: int = ROOM
     failures: int = 0  # in a row
+    sent_back: bool = False
     repeats: Counter[str] = field(default_factory=Counter)
     warned: set[str] = field(default_factory=set)
 
@@ -112,6 +121,10 @@ class _Turn:
             return None
         self.texts += [reply.text] if reply.text else []
         if whole and (reply.calls or reply.stop_reason in PAUSED):
+            return None
+        if whole and self.review and not self.sent_back and (complaint := self.review(reply.text).complaint):
+            self.sent_back = True
+            self._emit(events.Said(complaint))
             return None
         return _ending(reply, whole)
 
