@@ -56,6 +56,7 @@ class Host(Table):
     keep: list[str] = []
     tags: list[str] = []
     ai: bool = True
+    ai_sees_values: bool = False
     ignore: list[Ignored] = []
 
     @model_validator(mode="before")

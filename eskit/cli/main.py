@@ -8,39 +8,16 @@ import typer
 
 from eskit import __version__
 from eskit.cli import output
-from eskit.cli.groups import Root
+from eskit.cli.groups import Root, command_first
 from eskit.errors import EskitError
-from eskit.nouns import NOUNS
 from eskit.secrets import mask_text, redact
 
 INTERRUPTED = 130
-_ANYWHERE = {"--host": 1, "--config": 1, "--bundle": 1, "--tag": 1} | dict.fromkeys(
-    ("--json", "--csv", "--debug", "--cached", "--all-hosts"), 0
-)
-
-
-def _command_first(argv: list[str]) -> list[str]:
-    """Move the options that work in any position behind the command's words, where they are declared."""
-    words: list[str] = []
-    options: list[str] = []
-    rest = list(argv)
-    while rest and len(words) < (2 if not words or words[0] not in NOUNS or NOUNS[words[0]].has_verbs else 1):
-        name, equals, _ = rest[0].partition("=")
-        if name in _ANYWHERE:
-            taken = 1 if equals else 1 + _ANYWHERE[name]
-            options += rest[:taken]
-            del rest[:taken]
-        elif rest[0].startswith("-"):
-            return words + rest
-        else:
-            words.append(rest.pop(0))
-    whole = len(words) == 2 or (words and words[0] in NOUNS and not NOUNS[words[0]].has_verbs)
-    return words + options + rest if whole else words
 
 
 def run(argv: list[str]) -> int:
     """Run one command line, and return its exit code."""
-    argv = _command_first(argv)
+    argv = command_first(argv)
     try:
         if argv == ["--version"]:
             output.say(f"eskit {__version__}")

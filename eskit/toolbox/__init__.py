@@ -21,6 +21,7 @@ from eskit.toolbox.masking import Masker
 from eskit.toolbox.offer import allowed_operations, choose_tools, offered_hosts
 from eskit.toolbox.results import Draft, Result
 from eskit.toolbox.tools import tool_name, tool_of
+from eskit.toolbox.values import hide_values
 
 Witness = Callable[[Proposal, Decision], None]  # told of each decision, before anything is sent
 
@@ -75,8 +76,15 @@ class Toolbox:
         except Exception as error:
             hint = "This is a fault in eskit. If the call was a change, its outcome is unknown."
             draft = results.of_error(self.mask(f"Unexpected {type(error).__name__}: {error}"), hint)
-        content = fit(draft.body, draft.narrow, str if draft.own_words else self.mask)
+        body = draft.body if draft.own_words or self._shares_values(call) else hide_values(draft.body)
+        content = fit(body, draft.narrow, str if draft.own_words else self.mask)
         return Result(content, draft.summary, draft.is_error, draft.receipt)
+
+    def _shares_values(self, call: ToolCall) -> bool:
+        given = call.arguments if isinstance(call.arguments, dict) else {}
+        inner = given["arguments"] if isinstance(given.get("arguments"), dict) else {}
+        host = self.hosts.get(str(inner.get("host") or given.get("host") or self.default_host))
+        return call.name == "ask_user" or bool(host and host.ai_sees_values)
 
     def _dispatch(self, call: ToolCall, witness: Witness) -> Draft:
         name, arguments = call.name, call.arguments
