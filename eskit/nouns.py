@@ -15,13 +15,15 @@ class Noun(NamedTuple):
 
 NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),
-    "health": Noun("Find what is wrong, and why.", ("health", "health_diff"), ("health", "fix")),
+    "health": Noun("Find what is wrong, and why.", ("health", "health_diff"), ("health", "waiting", "fix")),
     "index": Noun(
         "List, inspect and change indices.",
-        ("index", "index_change", "retire", "index_refresh", "expiring", "rollover"),
+        ("index", "index_change", "reindex", "forcemerge", "retire", "index_refresh", "expiring", "rollover"),
     ),
     "alias": Noun("List, move and remove aliases.", ("alias",)),
     "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard", "shard_change")),
+    "node": Noun("Inspect nodes, and empty one or check it before a restart.", ("node_check", "drain")),
+    "task": Noun("Follow and cancel the server's long work.", ("task",), ("waiting",)),
     "cluster": Noun("Show and change cluster settings.", ("cluster",)),
     "snapshot": Noun(
         "Take, inspect and restore backups.",

@@ -24,8 +24,9 @@ _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
 
 
-def _shard(index: str, shard: str, copy: str) -> dict[str, Any]:
-    return {"index": index, "shard": int(shard), "primary": copy == "p"}
+def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
+    where = {"current_node": node} if node else {}
+    return {"index": index, "shard": int(shard), "primary": copy == "p", **where}
 
 
 SOURCES = {
@@ -82,6 +83,18 @@ SOURCES = {
     "slm_policies": Source("/_slm/policy", secrets=True),
     "sm_policies": Source("/_plugins/_sm/policies?size=1000", secrets=True),
     "sm_explain": Source("/_plugins/_sm/policies/*/_explain", secrets=True),
+    # Long jobs
+    "task": Source("/_tasks/{}", secrets=True),
+    "task_slices": Source("/_tasks?detailed=true&parent_task_id={}", secrets=True),
+    "tasks_doing": Source("/_tasks?detailed=true&actions={}", secrets=True),
+    "definition": Source(f"/{{}}?{_FLAT}"),  # never shown or kept as it is: see `read_definition`
+    "count": Source("/{}/_count"),
+    "sequence_numbers": Source("/{}/_stats/docs?level=shards"),
+    "segments": Source("/{}/_segments", costly=True),
+    "voting": Source(
+        "/_cluster/state/master_node,metadata?filter_path=*_node,metadata.cluster_coordination", costly=True
+    ),
+    "running_snapshots": Source("/_snapshot/_status", costly=True, secrets=True),
     # Backups
     "repositories": Source("/_snapshot", secrets=True),
     "snapshots": Source("/_snapshot/{}/_all", costly=True, secrets=True),

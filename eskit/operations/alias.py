@@ -153,11 +153,11 @@ def _plan(cluster: Reader, alias: str, before: Members, after: Members, notes: l
     ]:
         notes.append(f"Searches through {alias} will fail while {some(closed)} is closed.")
     targets = [Target("index", name, indices[name].uuid) for name in changed if name in indices]
-    step = replace(_step(alias, before, after), undo=_step(alias, after, before))
+    step = replace(alias_step(alias, before, after), undo=alias_step(alias, after, before))
     return Plan(step.summary, [Target("alias", alias), *targets], [step], notes)
 
 
-def _step(alias: str, before: Members, after: Members) -> Step:
+def alias_step(alias: str, before: Members, after: Members) -> Step:
     gone = [name for name in before if name not in after]
     put = {name: member for name, member in after.items() if before.get(name) != member}
     actions = [{"remove": {"index": name, "alias": alias}} for name in gone]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, is_dataclass
 from typing import Any, get_args
 
 REQUIRED: Any = inspect.Parameter.empty
+# As a third part of `Annotated`: the argument names a file of this machine, so no tool takes it.
+LOCAL_FILE = "local file"
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Parameter:
     help: str
     default: Any
     positional: bool
+    local_file: bool = False
 
     @property
     def flag(self) -> str:
@@ -48,7 +51,6 @@ def _is_group(declared: inspect.Parameter) -> bool:
 
 
 def describe(declared: inspect.Parameter, positional: bool) -> Parameter:
-    kind, help = get_args(declared.annotation)
-    return Parameter(
-        declared.name, list[str] if kind == Sequence[str] else kind, help, declared.default, positional
-    )
+    kind, help, *marks = get_args(declared.annotation)
+    kind = list[str] if kind == Sequence[str] else kind
+    return Parameter(declared.name, kind, help, declared.default, positional, LOCAL_FILE in marks)

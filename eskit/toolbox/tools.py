@@ -86,4 +86,5 @@ def tool_name(command: str) -> str:
 def tool_of(operation: Operation) -> Tool:
     mark = "" if operation.risk is Risk.READ else f"[{operation.risk}] "
     shared = [HOST, CACHED] if operation.cacheable else [HOST]
-    return Tool(tool_name(operation.name), mark + operation.description, [*operation.parameters, *shared])
+    own = [parameter for parameter in operation.parameters if not parameter.local_file]
+    return Tool(tool_name(operation.name), mark + operation.description, [*own, *shared])

@@ -1,0 +1,155 @@
+"""Copying an index on the server. The source is only ever read."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from eskit.cluster.contents import read_document_count, read_writes
+from eskit.cluster.disks import read_disks
+from eskit.cluster.indices import Index, read_aliases
+from eskit.cluster.reader import Reader, optional
+from eskit.errors import Refused
+from eskit.operations import operation
+from eskit.operations.alias import alias_step
+from eskit.operations.assignments import Assignments, parse_assignments
+from eskit.operations.listing import at_least
+from eskit.operations.parameters import LOCAL_FILE
+from eskit.operations.reindex_definition import Definition, define
+from eskit.operations.selection import one_index, target_of
+from eskit.operations.steps import check_new_name, describe_values, holder_of
+from eskit.outcomes import expect, indices, refresh, reindex, settings
+from eskit.plan import Check, Plan, Request, Risk, Step, Target, exact, path
+from eskit.text import some
+from eskit.units import show_size
+
+BATCH = 1000
+
+
+@operation(Risk.MODIFY, example="eskit index reindex orders-v1 orders-v2 --swap-alias orders")
+def index_reindex(
+    cluster: Reader,
+    source: Annotated[str, "The index to copy."],
+    dest: Annotated[str, "The new index."],
+    *,
+    mapping: Annotated[str | None, "A JSON file with the new mapping.", LOCAL_FILE] = None,
+    setting: Assignments = (),
+    swap_alias: Annotated[str | None, "Move this alias to the copy, once that is verified."] = None,
+    rate: Annotated[int | None, "Copy at most this many documents a second."] = None,
+    slices: Annotated[int | None, "The number of parallel parts. Default: one for each shard."] = None,
+) -> Plan:
+    """Copy an index into a new one on the server, as for a new mapping or shard count.
+
+    Mappings and settings carry over unless given. Stop writes to the source first: any write
+    during the copy fails the job before an alias moves. The source is never deleted.
+    """
+    at_least(1, rate=rate, slices=slices)
+    index = one_index(cluster, source)
+    if index.status == "close" or index.health == "red":
+        state, hint = ("red", "See `eskit health report`.")
+        if index.status == "close":
+            state, hint = ("closed", "Open it with `eskit index open`.")
+        raise Refused(f"{source} is {state}, so not all of its documents can be read.", hint)
+    check_new_name(cluster, dest)
+    _check_disk(cluster, index)
+    definition = define(cluster, source, dest, mapping, parse_assignments(setting, prefix="index."))
+    # Taken before the refresh, so that every write it counts is one that the copy will see.
+    watched = {"source": source, "uuid": index.uuid, "writes": read_writes(cluster, source)}
+    docs = read_document_count(cluster, source)
+    expendable = expect(reindex.expendable, source=source, uuid=index.uuid, dest=dest, docs=docs)
+    steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
+    if values := definition.pipelines:
+        request = Request("PUT", path("/{}/_settings", dest), values)
+        check = expect(settings.on_indices, names=[dest], values=values)
+        steps.append(Step(f"{describe_values(values)} on {dest}", request, check))
+    steps.append(Step(f"Compare {dest} with {source}", None, expect(reindex.complete, dest=dest, **watched)))
+    targets = [target_of(index, "only read"), Target("index", dest, note="new")]
+    notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
+    if swap_alias is not None:
+        steps += _swap(cluster, swap_alias, dest, watched, expendable)
+        known = swap_alias in read_aliases(cluster)
+        targets.append(Target("alias", swap_alias, note="" if known else "new: there is no such alias yet"))
+    if staying := [n for n, a in read_aliases(cluster).items() if source in a.members and n != swap_alias]:
+        notes.append(f"These aliases stay on {source}: {some(staying, 10)}.")
+    return Plan(f"Reindex {source} into {dest}", targets, steps, notes)
+
+
+def _check_disk(cluster: Reader, index: Index) -> None:
+    disks = optional(read_disks, cluster) or []
+    room = sum(max(disk.free_bytes - disk.watermarks[-1].free_bytes, 0) for disk in disks)
+    if disks and (index.size_bytes or 0) > room:
+        message = f"The copy needs about {show_size(index.size_bytes)}, and {show_size(room)} is free."
+        raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
+
+
+def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
+    remove = Step(
+        f"Delete the copy {dest}",
+        Request("DELETE", path("/{}", dest)),
+        expect(indices.deleted, uuids={dest: None}),
+        guard=expendable,
+        loses=f"Whatever is in {dest}.",
+    )
+    request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
+    steps = [Step(f"Create {dest}", request, expect(indices.started, names=[dest]), undo=remove)]
+    if names := definition.template_aliases:
+        actions = [{"remove": {"index": dest, "alias": name}} for name in names]
+        summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
+        request = Request("POST", "/_aliases", {"actions": actions})
+        steps.append(Step(summary, request, expect(reindex.unaliased, dest=dest)))
+    return steps
+
+
+def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list[Step]:
+    unused = expect(reindex.unaliased, dest=dest)
+    make_visible = Step(
+        f"Refresh {index.name}, so that its latest writes are copied",
+        Request("POST", path("/{}/_refresh", index.name)),
+        expect(refresh.refreshed, primaries=index.primaries),
+        # In an undo this comes just before the copy is deleted.
+        undo=Step(f"Make sure that no alias uses {dest}", None, unused),
+    )
+    # The task's id is not known when the plan is made, but a block ends the task just as well.
+    stop = Step(
+        f"Stop the copying, by blocking writes to {dest}",
+        Request("PUT", path("/{}/_settings", dest), {"index.blocks.write": "true"}),
+        expect(reindex.idle, dest=dest),
+        guard=unused,
+        long=True,
+    )
+    query = f"wait_for_completion=false&refresh=true&slices={slices or 'auto'}"
+    # The server throttles by pausing between batches, so a slow copy needs small ones.
+    size = min(max(rate // (slices or index.primaries or 1), 1), BATCH) if rate else BATCH
+    body = {
+        "source": {"index": exact(index.name), "size": size},
+        "dest": {"index": dest, "op_type": "create"},
+    }
+    copy = Step(
+        f"Copy the documents into {dest}",
+        Request("POST", f"/_reindex?{query}" + (f"&requests_per_second={rate}" if rate else ""), body),
+        expect(reindex.copied, source=index.name, dest=dest),
+        guard=expect(reindex.can_start, source=index.name, uuid=index.uuid, dest=dest),
+        undo=stop,
+        long=True,
+    )
+    return [make_visible, copy]
+
+
+def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], expendable: Check) -> list[Step]:
+    source, found = watched["source"], read_aliases(cluster).get(alias)
+    if not found and (alias == dest or holder_of(cluster, alias)):
+        raise Refused(
+            f"{alias} is {holder_of(cluster, alias) or 'the new index'}, not an alias.", "Name an alias."
+        )
+    if found and source not in found.members:
+        message = f"Alias {alias} does not point at {source}, but at {some(found.members)}."
+        raise Refused(message, "Leave out --swap-alias, and use `eskit alias set` afterwards.")
+    before = found.members if found else {}
+    after = {name: member for name, member in before.items() if name != source} | {
+        dest: before.get(source, {})
+    }
+    guard = expect(reindex.can_swap, alias=alias, members=before, copy={"dest": dest, **watched})
+    back = replace(alias_step(alias, after, before), guard=expendable)
+    then = f"{alias} has moved, so it does not show them. They are in {source}; `eskit undo` moves it back."
+    return [
+        replace(alias_step(alias, before, after), guard=guard, undo=back),
+        Step("Make sure that no write slipped in", None, expect(reindex.source_quiet, then=then, **watched)),
+    ]

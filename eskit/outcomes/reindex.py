@@ -1,0 +1,98 @@
+"""Whether a copy of an index is whole, and whether it can be thrown away."""
+
+from dataclasses import replace
+from typing import Any
+
+from eskit.cluster.contents import read_document_count, read_writes
+from eskit.cluster.jobs import find_job, read_job
+from eskit.cluster.reader import Reader
+from eskit.cluster.settings import read_states
+from eskit.cluster.shards import read_shards
+from eskit.outcomes import Reply, Verdict
+from eskit.outcomes.aliases import has_members
+from eskit.outcomes.indices import unchanged
+from eskit.outcomes.tasks import verdict_of
+from eskit.text import count, some
+
+ACTION = "indices:data/write/reindex"
+_CLEAN_UP = "The source is as it was. `eskit undo` removes the copy."
+
+
+def _writer_of(reader: Reader, dest: str) -> str | None:
+    return find_job(reader, ACTION, f" to [{dest}]")
+
+
+def can_start(reader: Reader, reply: Reply, source: str, uuid: str, dest: str) -> Verdict:
+    # The server would make a missing index by itself, with the wrong mapping.
+    if dest not in read_states(reader, [dest]) or read_writes(reader, dest):
+        return Verdict("failed", f"{dest} is gone, or something else has written to it.")
+    return unchanged(reader, None, {source: uuid})
+
+
+def copied(reader: Reader, reply: Reply, source: str, dest: str) -> Verdict:
+    id = (reply or {}).get("task") or _writer_of(reader, dest)
+    if id and (job := read_job(reader, id)):
+        verdict = verdict_of(job)
+        return (
+            replace(verdict, detail=f"{verdict.detail} {_CLEAN_UP}") if verdict.state == "failed" else verdict
+        )
+    have, wanted = read_document_count(reader, dest), read_document_count(reader, source)
+    detail = f"No task is copying, and {dest} has {have:,} of {count(wanted, 'document')}."
+    return Verdict("done", detail) if have == wanted else Verdict("absent", f"{detail} {_CLEAN_UP}")
+
+
+def source_quiet(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, then: str) -> Verdict:
+    if (same := unchanged(reader, None, {source: uuid})).state != "done":
+        return same
+    if since := read_writes(reader, source) - writes:
+        detail = f"{source} took {count(since, 'write')} after the copy began, which the copy may lack."
+        return Verdict("failed", f"{detail} {then}")
+    return Verdict("done")
+
+
+def complete(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, dest: str) -> Verdict:
+    have, wanted = read_document_count(reader, dest), read_document_count(reader, source)
+    then = "Stop the writers, remove the copy with `eskit undo`, and reindex again."
+    if (quiet := source_quiet(reader, None, source, uuid, writes, then)).state != "done":
+        return quiet
+    if have != wanted:
+        return Verdict(
+            "failed", f"{source} has {count(wanted, 'document')}, and {dest} {have:,}. {_CLEAN_UP}"
+        )
+    return Verdict("done", f"Both have {count(have, 'document')}.")
+
+
+def can_swap(
+    reader: Reader, reply: Reply, alias: str, members: dict[str, Any], copy: dict[str, Any]
+) -> Verdict:
+    as_planned = has_members(reader, None, alias, members)
+    return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
+
+
+def unaliased(reader: Reader, reply: Reply, dest: str) -> Verdict:
+    state = read_states(reader, [dest]).get(dest)
+    if state and state.aliases:
+        return Verdict("absent", f"{dest} is behind {some(state.aliases)}.")
+    return Verdict("done")
+
+
+def idle(reader: Reader, reply: Reply, dest: str) -> Verdict:
+    id = _writer_of(reader, dest)
+    return Verdict("working", f"Task {id} stops at its next batch.") if id else Verdict("done")
+
+
+def expendable(reader: Reader, reply: Reply, source: str, uuid: str, dest: str, docs: int) -> Verdict:
+    """The source is still there, and the copy has taken no more writes than copying makes."""
+    if unchanged(reader, None, {source: uuid}).state != "done":
+        return Verdict("failed", f"The source {source} is gone, so {dest} may be the only copy.")
+    if dest not in read_states(reader, [dest]) or _never_started(reader, dest):
+        return Verdict("done")
+    if read_writes(reader, dest) > max(docs, read_document_count(reader, source)):
+        return Verdict("failed", f"{dest} has taken writes of its own, which {source} lacks.")
+    return Verdict("done")
+
+
+def _never_started(reader: Reader, index: str) -> bool:
+    return all(
+        shard.unassigned_reason == "INDEX_CREATED" for shard in read_shards(reader) if shard.index == index
+    )
