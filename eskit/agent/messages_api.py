@@ -1,21 +1,21 @@
 """A model behind the Messages API, through Anthropic's SDK."""
 
-import os
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from eskit.agent.model import Block, ContextFull, Reply, Transient, Usage
-from eskit.config import Ai, config_path
+from eskit.agent.providers import LOGIN_HINTS, login_errors, open_client
+from eskit.agent.providers import find_key as find_key
+from eskit.config import Ai
 from eskit.errors import EskitError, Unreachable, UsageError
-from eskit.secrets import Secret, redact
+from eskit.secrets import redact
 from eskit.text import one_line
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError
     from anthropic.types import Message
 
-KEY_VARIABLE = "ANTHROPIC_API_KEY"
 HOSTED = "https://api.anthropic.com"
 # List prices of December 2026, in US dollars for a million tokens of input and of output.
 PRICES = {
@@ -29,55 +29,58 @@ PRICES = {
     "claude-fable-5-1": (10, 50),
 }
 CACHE_WRITE, CACHE_READ = 1.25, 0.1  # times the price of input
-_PASSING = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
+_CACHE = {"type": "ephemeral"}
+# Errors in mid-stream that the next try may not meet: the Messages API's, then Bedrock's.
+_PASSING = re.compile(
+    r"(overloaded|api|rate_limit|timeout)_error"
+    r"|(throttling|internalServer|serviceUnavailable|modelStreamError|modelTimeout)Exception"
+)
+_TOO_LONG = re.compile(r"(prompt|input) is too long", re.IGNORECASE)  # a 400 with no type of its own
 _LATER = "Try again later. `eskit health report` needs no model."
 
 
-def find_key(ai: Ai, config: str | None = None) -> str:
-    """The key to send. The variable's goes to a `base_url` only when `api_key` names it."""
-    if ai.api_key and (ai.api_key.env is None or os.environ.get(ai.api_key.env)):
-        return ai.api_key.reveal("the model's API key").strip()
-    if not ai.api_key and ai.base_url:
-        return "none"  # without any, the SDK would look for credentials of its own
-    if not ai.api_key and os.environ.get(KEY_VARIABLE, "").strip():
-        return Secret(env=KEY_VARIABLE).reveal("the model's API key").strip()
-    variable = ai.api_key.env if ai.api_key else KEY_VARIABLE
-    hint = (
-        f"Set {variable}; or, under [ai] in {config_path(config)}, set api_key, or base_url for a local "
-        "model. `eskit health report` needs no model."
-    )
-    raise UsageError("No model is configured: there is no API key.", hint)
+def _bare(message: Block) -> Block:
+    """A lone text as a string. Under llama.cpp, some chat templates show a model a list's own syntax."""
+    match message["content"]:
+        case [{"type": "text", "text": text, **rest}] if not rest:
+            return message | {"content": text}
+    return message
+
+
+def _marked(messages: list[Block]) -> list[Block]:
+    """With a cache mark on the last block, the older form, for clouds that may lag behind the API."""
+    *earlier, last = messages
+    if last["role"] != "user":
+        return messages
+    *blocks, block = last["content"]
+    return [*earlier, last | {"content": [*blocks, block | {"cache_control": _CACHE}]}]
+
+
+def _short(text: str) -> str:
+    return one_line(redact(text), 300).rstrip(".")
 
 
 class MessagesApi:
     def __init__(self, ai: Ai, key: str) -> None:
-        import anthropic
-
-        if not key.isascii():
-            raise UsageError("The model's API key holds a character that is not ASCII.", "Copy it again.")
-        headers: dict[str, Any] = {}
-        if ai.base_url:
-            # The SDK adds these to every request. They may be credentials, and are for another server.
-            lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
-            headers = {line.partition(":")[0].strip(): anthropic.omit for line in lines if ":" in line}
-            headers["Authorization"] = f"Bearer {key}"
-        # The loop does the retrying: the SDK's misses broken streams, and waits as long as it is told to.
-        self._client = anthropic.Anthropic(
-            api_key=key, base_url=ai.base_url, max_retries=0, default_headers=headers
-        )
+        self._client, self._provider = open_client(ai, key), ai.provider
         self.name = ai.model
-        is_hosted = (ai.base_url or HOSTED).rstrip("/") == HOSTED
+        is_hosted = ai.provider == "anthropic" and (ai.base_url or HOSTED).rstrip("/") == HOSTED
         self.price = PRICES.get(ai.model) if is_hosted else None
 
     def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
         import anthropic
 
-        request: dict[str, Any] = {"system": system, "tools": tools, "messages": messages}
+        request: dict[str, Any] = {"system": system, "tools": tools, "messages": [*map(_bare, messages)]}
+        if self._provider in ("bedrock", "vertex"):
+            request["messages"] = _marked(messages)
+        else:
+            request["cache_control"] = _CACHE
         try:
-            with self._client.messages.stream(
-                model=self.name, max_tokens=max_tokens, cache_control={"type": "ephemeral"}, **request
-            ) as stream:
+            with self._client.messages.stream(model=self.name, max_tokens=max_tokens, **request) as stream:
                 return self._read(stream.get_final_message())
+        except login_errors(self._provider) as error:
+            message = f"The credentials for {self._provider} were rejected, or could not be renewed"
+            raise Unreachable(f"{message} ({_short(str(error))}).", LOGIN_HINTS[self._provider]) from None
         except anthropic.APIStatusError as error:
             raise self._explain(error) from None
         except anthropic.APITimeoutError:
@@ -114,20 +117,24 @@ class MessagesApi:
         status, kind = error.status_code, str(error.type or "")
         # An error in mid-stream comes with status 200.
         what = " ".join(filter(None, ("" if status == 200 else f"HTTP {status}", kind)))
-        said = one_line(redact(f"{what}: {error.api_message}" if error.api_message else what), 300).rstrip(
-            "."
-        )
-        if status in (408, 409, 429) or status >= 500 or (status == 200 and kind in _PASSING):
+        # Bedrock has its message at the top of the body.
+        words = error.api_message or (error.body.get("message") if isinstance(error.body, dict) else None)
+        said = _short(f"{what}: {words}" if words else what)
+        if status in (408, 409, 429) or status >= 500 or (status == 200 and _PASSING.fullmatch(kind)):
             wait = error.response.headers.get("retry-after", "")
             seconds = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
             return Transient(f"The model is not available ({said}).", _LATER, seconds)
-        if status == 413 or kind == "exceed_context_size_error":
+        if status == 413 or kind == "exceed_context_size_error" or _TOO_LONG.search(said):
             hint = "Ask a narrower question, or shorten allow under [ai]."
             return ContextFull(f"The conversation no longer fits the model's context ({said}).", hint)
         if status in (401, 402, 403):
-            hint = f"Check api_key under [ai], or {KEY_VARIABLE}, and the account's credit and rights."
-            return Unreachable(f"The model's API rejected the key ({said}).", hint)
+            what = "key" if self._provider in ("anthropic", "foundry") else "credentials"
+            return Unreachable(f"The model's API rejected the {what} ({said}).", LOGIN_HINTS[self._provider])
         if status == 404:
             hint = "Check model under [ai], and that base_url does not end in /v1."
+            if self._provider != "anthropic":
+                hint = (
+                    f"Check model under [ai]: it is the name that {self._provider} gives it where you use it."
+                )
             return UsageError(f"The model {self.name} was not found ({said}).", hint)
         return EskitError(f"The model's API rejected the request ({said}).", "Check model under [ai].")
