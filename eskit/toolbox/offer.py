@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, get_args
 
 from eskit.config import Config, Host
 from eskit.data import to_json
 from eskit.errors import UsageError, did_you_mean
 from eskit.operations import Operation, all_operations
+from eskit.operations.filters import Filters
 from eskit.plan import Risk
 from eskit.toolbox.tools import HOST, Tool, argument
 
@@ -23,6 +25,8 @@ COMMON = (
     "index_show",
     "index_set",
     "index_create",
+    "cluster_set",
+    "index_expiring",
     "snapshot_list",
     "snapshot_create",
     "repo_list",
@@ -78,13 +82,27 @@ def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
 
     def offer(direct: list[str]) -> list[Tool]:
         rest = [name for name in commands if name not in direct]
-        return [*(commands[name] for name in direct), _command_help(rest), COMMAND_RUN, *asking]
+        own = [commands[name] for name in direct]
+        if "index_list" in direct:
+            own = [tool if tool.name == "index_list" else _without_filter_help(tool) for tool in own]
+        return [*own, _command_help(rest), COMMAND_RUN, *asking]
 
     direct: list[str] = []
     for name in COMMON:
         if name in commands and _fit(offer([*direct, name])):
             direct.append(name)
     return offer(direct)
+
+
+def _without_filter_help(tool: Tool) -> Tool:
+    """index_list explains the filters. Saying it all again in each tool would crowd out other tools."""
+    filters = {(field.name, get_args(field.type)[1]) for field in fields(Filters)}
+    parameters = [
+        replace(one, help="") if (one.name, one.help) in filters else one for one in tool.parameters
+    ]
+    if parameters == list(tool.parameters):
+        return tool
+    return Tool(tool.name, f"{tool.description} Filters are as in index_list.", parameters)
 
 
 def _fit(tools: list[Tool]) -> bool:
