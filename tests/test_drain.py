@@ -6,7 +6,8 @@ from tests.support.engine import start_cluster
 
 NAMES = "cluster.routing.allocation.exclude._name"
 ON_SECOND = {"index.routing.allocation.require._name": "node-2"}
-FULL = {"cluster.routing.allocation.disk.watermark.low": "900tb"}
+MARKS = {"low": "900tb", "high": "20mb", "flood_stage": "10mb"}
+FULL = {f"cluster.routing.allocation.disk.watermark.{level}": free for level, free in MARKS.items()}
 ZONES = {"cluster.routing.allocation.awareness.attributes": "rack"}  # which no node has
 pytestmark = pytest.mark.live
 

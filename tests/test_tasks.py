@@ -54,14 +54,12 @@ def test_secrets_in_a_description_are_masked(cli, hosts, proxy):
 
 
 def test_tasks_recorded_from_elasticsearch(reply):
-    nodes = json.loads(reply("elasticsearch_exporter/tasks.7.17.11.json").read_text())
-    tasks = nodes.get("tasks") or {
-        id: t for node in nodes["nodes"].values() for id, t in node["tasks"].items()
-    }
+    tasks = json.loads(reply("elasticsearch_exporter/tasks.7.17.11.json").read_text())["tasks"]
 
-    assert tasks and [parse_job({"task": task, "completed": False}).id for task in tasks.values()] == list(
-        tasks
-    )
+    jobs = [parse_job({"task": task, "completed": False}) for task in tasks]
+
+    assert tasks and [job.id for job in jobs] == [f"{task['node']}:{task['id']}" for task in tasks]
+    assert all(job.state == "running" and job.started_at for job in jobs)
 
 
 def test_health_wait_watches_only_its_targets_and_explains_a_stall(cli, live, hosts):
