@@ -80,12 +80,13 @@ def test_a_mapping_file_in_any_form_as_windows_saves_it(cli, live, tmp_path, for
     assert live.get("/new/_mapping")["new"]["mappings"] == KEYWORD
 
 
-def test_a_syntax_error_in_the_mapping_names_its_line(cli, proxy, tmp_path):
-    (tmp_path / "m.json").write_text('{\n"properties": {\n"n": oops}}')
+@pytest.mark.parametrize("value, cause", [("oops", "line 3"), ("NaN", "has NaN"), ('1, "n": 2', "twice")])
+def test_a_faulty_mapping_file_is_refused_with_its_cause(cli, proxy, tmp_path, value, cause):
+    (tmp_path / "m.json").write_text('{\n"properties": {\n"n": ' + value + "}}")
 
     result = cli(*SWAP, "--mapping", tmp_path / "m.json")
 
-    assert result.code == 2 and "line 3" in result.err and not proxy.writes
+    assert result.code == 2 and cause in result.err and not proxy.writes
 
 
 def test_a_model_is_never_offered_the_file_argument(hosts, proxy):

@@ -120,10 +120,13 @@ def read_mapping_file(file: Path, source: str) -> tuple[dict[str, Any], Settings
                 raise UsageError(f"{file} gives '{key}' twice, with different values.", "Keep one.")
         return found
 
+    def no_number(word: str) -> None:
+        raise UsageError(f"{file} is not valid JSON: it has {word} for a number.", "Give a finite number.")
+
     if file.is_fifo():
         raise UsageError(f"{file} is a pipe, and the mapping is read again before sending.", "Save it first.")
     try:
-        found = json.loads(read_user_file(file), object_pairs_hook=once_each)
+        found = json.loads(read_user_file(file), object_pairs_hook=once_each, parse_constant=no_number)
     except json.JSONDecodeError as error:
         message = f"{file} is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
         raise UsageError(message, _SHAPES) from None
