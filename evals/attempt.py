@@ -84,7 +84,7 @@ def attempt(prompt, operator, ai, proxy, folder, seconds):
     made.seconds, made.writes = time.monotonic() - started, proxy.writes
     for path in folder.glob("state/eskit/transcripts/*.jsonl"):
         made.events += map(json.loads, path.read_text().splitlines())
-    if not made.replies and eskit.exitstatus in (2, 4):
+    if not made.replies and eskit.exitstatus in (1, 2, 4):
         raise UsageError("The model was not reached, so there is no score.", eskit.before.strip())
     return made
 
