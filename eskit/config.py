@@ -8,7 +8,7 @@ from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from shlex import quote
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import unquote, urlsplit
 
 import platformdirs
@@ -21,6 +21,12 @@ from eskit.secrets import Secret, mask_text
 FORMAT = 1
 DEMO = "demo"
 HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
+PROVIDER_KEYS: dict[str, tuple[str, ...]] = {
+    "anthropic": (),
+    "bedrock": ("region", "model"),
+    "vertex": ("region", "project"),
+    "foundry": ("resource",),
+}
 
 SecretKey = Annotated[Secret | None, PlainValidator(Secret.parse)]
 
@@ -95,7 +101,11 @@ class Host(Table):
 class Ai(Table):
     """The `[ai]` table."""
 
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     model: str = "claude-sonnet-5-6"
+    region: str | None = None
+    project: str | None = None
+    resource: str | None = None
     base_url: str | None = None
     api_key: SecretKey = None
     allow: list[str] | None = None
@@ -108,6 +118,21 @@ class Ai(Table):
     def _check(self) -> Self:
         if self.base_url is not None and split_url(self.base_url)[1]:
             raise ValueError("has a login in its base_url; put the key in api_key")
+        needed = PROVIDER_KEYS[self.provider]
+        if self.provider == "foundry" and self.base_url:
+            needed = ()  # it stands in for the resource
+        for key in needed:
+            if key not in self.model_fields_set:
+                raise ValueError(f"needs {key} for provider {self.provider}")
+        for key in sorted(self.model_fields_set & {"region", "project", "resource"}):
+            if key not in needed:
+                beside = " beside base_url" if key in PROVIDER_KEYS[self.provider] else ""
+                raise ValueError(f"has {key}, which provider {self.provider} does not take{beside}")
+            # These become part of an address. Only a project's id may hold a domain.
+            if not re.fullmatch(
+                r"\w[\w.:-]*" if key == "project" else r"[\w-]+", getattr(self, key), re.ASCII
+            ):
+                raise ValueError(f"needs a bare name for {key}; an address goes in base_url")
         return self
 
 

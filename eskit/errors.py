@@ -53,6 +53,17 @@ class ServerError(EskitError):
         self.kind = kind
 
 
+def require_extra(extra: str, module: str) -> None:
+    """Import a library that only an extra brings. eskit is not on PyPI, so the hint never names it bare."""
+    from importlib import import_module
+
+    try:
+        import_module(module)
+    except ImportError:
+        hint = f"In eskit's checkout, run: pipx install --force '.[{extra}]' (or pip install '.[{extra}]')."
+        raise UsageError(f"This needs the {extra} extra: {module} is not installed.", hint) from None
+
+
 def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
     """A hint with the nearest of the known words, or `otherwise` when none is near."""
     from difflib import get_close_matches
