@@ -41,9 +41,11 @@ NOUNS = {
     "lifecycle": Noun("See and restart the policies that age indices.", ("lifecycle", "lifecycle_change")),
     "stream": Noun("List data streams.", ("stream",)),
     "template": Noun("See the templates that shape new indices.", ("template",)),
+    "transcript": Noun("Read past conversations with the agent.", commands=("transcript",)),
     "history": Noun("List the changes made through eskit.", commands=("history",), has_verbs=False),
     "undo": Noun("Reverse a change.", commands=("history",), has_verbs=False),
     "resume": Noun("Finish a change that stopped midway.", commands=("history",), has_verbs=False),
     "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),
+    "mcp": Noun("Serve the agent's tools to an MCP client.", commands=("mcp",), has_verbs=False),
     "host": Noun("Add, check and choose clusters.", commands=("host",)),
 }

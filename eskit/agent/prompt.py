@@ -22,13 +22,14 @@ use it only when asked to, or when the host is down."""
 _CHANGING = """
 - Change only what the person asked to change. Just call the tool: eskit shows them the plan and gets \
 their confirmation, which nobody can skip. If they decline or the host is protected, say so and stop.
-- A change is made only if its result has status done. Report any other status as it is.
-- If a name or value is missing, get it with ask_user."""
+- A change is made only if its result has status done. Report any other status as it is."""
+_ASKING = "\n- If a name or value is missing, get it with ask_user."
 
 
 def system_prompt(toolbox: Toolbox) -> str:
     changing = any(operation.risk is not Risk.READ for operation in toolbox.operations.values())
     text = _READING + (_CHANGING if changing else "\n- You can only read; nothing here changes a cluster.")
+    text += _ASKING if changing and "ask_user" in toolbox.tools else ""
     default = f"The default is {toolbox.default_host}." if toolbox.default_host else "There is no default."
     text += f"\n\nHosts. {default}"
     for shown, host in enumerate(toolbox.hosts.values()):

@@ -1,7 +1,7 @@
 """Operations as tools. Whatever a model calls is checked here, and its changes go through the gate."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -9,21 +9,26 @@ from typing import Any
 from eskit import gate
 from eskit.cluster.opening import open_reader
 from eskit.config import Config, Host
+from eskit.data import to_json
 from eskit.errors import EskitError, NobodyToAsk, UsageError, did_you_mean
 from eskit.gate import Approver, Decision, Proposal
 from eskit.history import Origin
 from eskit.outcomes import Patience
 from eskit.plan import Call, Risk
 from eskit.text import count, some
-from eskit.toolbox import results
+from eskit.toolbox import earlier, results
 from eskit.toolbox.fitting import fit
 from eskit.toolbox.masking import Masker
-from eskit.toolbox.offer import allowed_operations, choose_tools, offered_hosts
+from eskit.toolbox.offer import COMMAND_RUN, allowed_operations, choose_tools, command_help, offered_hosts
 from eskit.toolbox.results import Draft, Result
 from eskit.toolbox.tools import tool_name, tool_of
 from eskit.toolbox.values import hide_values
 
 Witness = Callable[[Proposal, Decision], None]  # told of each decision, before anything is sent
+SET_ASIDE = Result(
+    '{"status":"not run","note":"The person spoke first. Go by their message, and call again if it needs this."}',
+    ["Not run: there is a newer message."],
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Person:
     approve: Approver
     answer: Callable[[str], str] | None = None  # None: ask_user is not offered
     waiting: Callable[[], AbstractContextManager[Patience]] = lambda: nullcontext(Patience())
+    preview: Callable[[Proposal], None] = lambda proposal: None  # shows the plan of a dry run
 
 
 class Toolbox:
@@ -50,6 +56,7 @@ class Toolbox:
         host: str | None = None,
         *,
         read_only: bool = False,
+        dry_run: bool = False,
         front_end: str = "ai",
     ) -> None:
         self.hosts, self.default_host = offered_hosts(config, host)
@@ -59,16 +66,43 @@ class Toolbox:
         self.mask = Masker(config)
         self.seconds_with_person = 0.0
         self.declined: set[str] = set()  # changes that are not put to the person again
+        self.read_only, self.dry_run = read_only, dry_run
+        self.previewed: list[Proposal] = []
         self._person, self._front_end = person, front_end
 
     @property
     def definitions(self) -> list[dict[str, Any]]:
         return [tool.definition for tool in self.tools.values()]
 
+    def keep_offering(self, definitions: list[dict[str, Any]]) -> None:
+        """An earlier conversation may reach commands through two tools that a new one would not need."""
+        for tool in (command_help([]), COMMAND_RUN):
+            if any(definition["name"] == tool.name for definition in definitions):
+                self.tools.setdefault(tool.name, tool)
+
+    def begin_turn(self, declined: Iterable[Proposal] = ()) -> None:
+        self.declined = {mark for proposal in declined for mark in _marks(proposal)}
+        self.previewed = []
+
+    def sent_earlier(self, id: str) -> Result | None:
+        """The result of a call that was cut short, if it had sent a change. None: it may safely run."""
+        if not (entry := earlier.sent_change(id)):
+            return None
+        with self._person.waiting() as patience:
+            receipt = earlier.check(entry, self._host, patience)
+        note = "This was sent before the run was stopped. Nothing was sent again; do not repeat it."
+        draft = results.of_receipt(receipt, [note, *entry.intent.plan.notes])
+        content = fit(hide_values(draft.body), draft.narrow, self.mask)
+        return Result(content, [f"Sent earlier, and not again. {draft.summary[0]}"], draft.is_error, receipt)
+
     def call(self, call: ToolCall, witness: Witness = lambda proposal, decision: None) -> Result:
         """Run one call. Whatever goes wrong is an error result, except NobodyToAsk, which is raised."""
+        return self.attempt(call, lambda: self._dispatch(call, witness))
+
+    def attempt(self, call: ToolCall, work: Callable[[], Draft]) -> Result:
+        """What some work for a call gives, or its error, made fit for a model to read."""
         try:
-            draft = self._dispatch(call, witness)
+            draft = work()
         except NobodyToAsk:
             raise
         except EskitError as error:
@@ -105,7 +139,12 @@ class Toolbox:
         reader = open_reader(host, arguments.pop("cached", False))
         if operation.risk is Risk.READ:
             return results.of_read(operation, host.name, operation.run(reader, arguments), reader.notices)
-        return self._change(gate.prepare(reader, Call(operation.name, arguments)), call.id, witness)
+        proposal = gate.prepare(reader, Call(operation.name, arguments), dry_run=self.dry_run)
+        if self.dry_run and proposal.plan.steps:
+            self.previewed.append(proposal)
+            self._person.preview(proposal)
+            return results.of_dry_run(proposal)
+        return self._change(proposal, call.id, witness)
 
     def _host(self, name: str | None) -> Host:
         if name in self.hosts:
@@ -118,9 +157,8 @@ class Toolbox:
         )
 
     def _change(self, proposal: Proposal, tool_call: str, witness: Witness) -> Draft:
-        if steps := proposal.plan.steps:
-            # A change is known by its call or by its requests: a pattern and a name may give the same.
-            marks = {repr((proposal.host, mark)) for mark in (proposal.call, [s.request for s in steps])}
+        if proposal.plan.steps:
+            marks = _marks(proposal)
             if marks & self.declined:
                 return results.of_decline("")
             with self._with_person():
@@ -131,7 +169,7 @@ class Toolbox:
                 return results.of_decline(decision.instructions)
         with self._person.waiting() as patience:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
-        return results.of_receipt(receipt, proposal)
+        return results.of_receipt(receipt, proposal.plan.notes)
 
     def _ask(self, question: str) -> Draft:
         assert self._person.answer
@@ -155,6 +193,12 @@ class Toolbox:
             yield
         finally:
             self.seconds_with_person += time.monotonic() - started
+
+
+def _marks(proposal: Proposal) -> set[str]:
+    """A change is known by its call or by its requests: a pattern and a name may give the same."""
+    requests = [step.request for step in proposal.plan.steps]
+    return {to_json([proposal.host, mark]) for mark in (proposal.call, requests)}
 
 
 def _command_name(written: str) -> str:
