@@ -6,7 +6,7 @@ import pytest
 
 from eskit.cluster.live import LiveReader
 from eskit.cluster.recoveries import parse_recoveries
-from eskit.cluster.snapshots import parse_snapshot, read_progress, read_sizes
+from eskit.cluster.snapshots import parse_snapshot, read_deletions, read_progress, read_sizes
 from eskit.config import load_config
 from eskit.outcomes import restore, snapshots
 from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
@@ -345,3 +345,9 @@ def test_a_stream_restored_without_its_template_comes_with_a_warning(run, live):
     result = run("restore b/s --index events --yes")
     assert result.code == 0 and "needs a matching template" in result.text
     assert live.status("POST", "/events/_rollover") == 400
+
+
+def test_the_list_of_deletions_is_read_as_the_server_nests_it(live, reader):
+    take(live)
+    live.request("DELETE", "/_snapshot/b/s")
+    assert read_deletions(reader, "b") == set()

@@ -31,7 +31,7 @@ def test_a_copy_is_out_of_sight_and_brings_nothing_with_it(eskit, live, proxy, m
         seen.update(settings(live, copy), found=live.get("/*orders*,shop/_count")["count"])
         seen.update(same=documents(live, copy) == documents(live, "shop"))
 
-    live.request("PUT", "/orders/_settings", {"blocks.read_only": None})
+    live.request("PUT", "/orders/_settings", {"index.blocks.read_only": None})
     before(proxy, monkeypatch, *WRITES["remove"], look)
     assert eskit(VERIFY).code == 0
     assert (seen["found"], seen["same"], seen["index.number_of_replicas"]) == (20, True, "0")

@@ -238,7 +238,7 @@ def read_shard_counts(reader: Reader, repo: str, name: str) -> dict[str, int]:
 @parser
 def read_deletions(reader: Reader, repo: str) -> set[str]:
     """The snapshots that the server is deleting, or has queued to delete."""
-    found = reader.get("snapshot_deletions").get("snapshot_deletions", [])
+    found = reader.get("snapshot_deletions").get("snapshot_deletions", {}).get("snapshot_deletions", [])
     return {name for entry in found if entry["repository"] == repo for name in entry["snapshots"]}
 
 
