@@ -133,7 +133,8 @@ class _Service:
         def settle() -> Draft:
             if not proposal.is_confirmed_by(text):
                 return results.of_decline("" if text.lower() in ("n", "no", "y", "yes") else text)
-            return results.of_receipt(gate.commit(proposal, Origin("mcp", shown.call.id)), proposal)
+            receipt = gate.commit(proposal, Origin("mcp", shown.call.id))
+            return results.of_receipt(receipt, proposal.plan.notes)
 
         return _reply(await run_sync(self.toolbox.attempt, shown.call, settle))
 
