@@ -18,11 +18,23 @@ NOUNS = {
     "health": Noun("Find what is wrong, and why.", ("health", "health_diff"), ("health", "waiting", "fix")),
     "index": Noun(
         "List, inspect and change indices.",
-        ("index", "index_change", "reindex", "forcemerge", "retire", "index_refresh", "expiring", "rollover"),
+        (
+            "index",
+            "index_top",
+            "index_change",
+            "reindex",
+            "forcemerge",
+            "retire",
+            "index_refresh",
+            "expiring",
+            "rollover",
+        ),
     ),
     "alias": Noun("List, move and remove aliases.", ("alias",)),
     "shard": Noun("See where shards are, and get stuck ones assigned.", ("shard", "shard_change")),
-    "node": Noun("Inspect nodes, and empty one or check it before a restart.", ("node_check", "drain")),
+    "node": Noun(
+        "Inspect nodes, and empty one or check it before a restart.", ("node", "node_check", "drain")
+    ),
     "task": Noun("Follow and cancel the server's long work.", ("task",), ("waiting",)),
     "cluster": Noun("Show and change cluster settings.", ("cluster",)),
     "snapshot": Noun(

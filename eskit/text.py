@@ -19,7 +19,13 @@ def one_line(text: str, limit: int = 600) -> str:
 
 def count(number: int, noun: str) -> str:
     """`1 index`, `2,000 shards`."""
-    plural = re.sub("(?<=[^aeo])y$", "ie", noun).replace("index", "indice").replace("alias", "aliase") + "s"
+    plural = (
+        re.sub("(?<=[^aeo])y$", "ie", noun)
+        .replace("index", "indice")
+        .replace("alias", "aliase")
+        .replace("search", "searche")
+        + "s"
+    )
     return f"{number:,} {noun if number == 1 else plural}"
 
 

@@ -81,6 +81,22 @@ class Sample:
         defaults = {"cluster.routing.allocation.enable": "all", "cluster.max_shards_per_node": "1000"}
         return {"persistent": {}, "transient": {}, "defaults": defaults}
 
+    def health_report(self):
+        status = self.health()["status"]
+        symptom = (
+            "Some replica shards are unavailable." if status == "yellow" else "All shards are available."
+        )
+        return {"indicators": {"shards_availability": {"status": status, "symptom": symptom}}}
+
+    def license(self):
+        return {"license": {"type": "basic"}}
+
+    def certificates(self):
+        return []
+
+    def tasks_doing(self, action):
+        return {"nodes": {}}
+
     def blocks(self):
         return {"blocks": {}}
 

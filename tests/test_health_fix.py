@@ -187,7 +187,7 @@ def test_fail_on_and_the_ignore_list(cli, live, hosts, proxy):
     hosts('ignore = ["backups.none", { id = "allocation.too-few-nodes", resource = "scratch-*" }]')
     report = cli("health", "report", "--json").json
 
-    assert [(f["id"], f["resources"]) for f in report["findings"]] == [
+    assert [(f["id"], f["resources"]) for f in report["findings"] if f["severity"] != "info"] == [
         ("allocation.too-few-nodes", ["orders"])
     ]
     assert "Ignored by the config: 2 findings" in cli("health", "report").out

@@ -17,7 +17,8 @@ NARROWEST = 20  # a column of names or prose is not squeezed below this
 
 
 def _title(field: str) -> str:
-    return re.sub("_(bytes|at|seconds)$", "", field).replace("_", " ")
+    field = re.sub("_(bytes|at|seconds)$", "", field)
+    return field.replace("_per_second", "/s").replace("_percent", "%").replace("_", " ")
 
 
 def _cell(field: str, value: Any) -> str:

@@ -1,6 +1,7 @@
 """The one way in which operations see a cluster, whether it is live or captured."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -35,6 +36,11 @@ class Reader(ABC):
     def again(self, now: datetime | None = None) -> "Reader":
         """A new look at the same cluster."""
         return self
+
+    def pause(self, seconds: float) -> None:
+        """Let time pass between two samples. In a capture, it has already."""
+        if self.live:
+            time.sleep(seconds)
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Do some reading for each item; in parallel, where that helps."""

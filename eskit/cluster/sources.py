@@ -20,6 +20,8 @@ _CAT = "format=json&bytes=b"
 _INDEX_COLUMNS = "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,creation.date"
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
 _PAGE = "sort=start_time&size=500"
+_NODE_STATS = "/_nodes/stats/jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
+_RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
 
@@ -35,9 +37,14 @@ SOURCES = {
     "health": Source("/_cluster/health"),
     "cluster_settings": Source(f"/_cluster/settings?include_defaults=true&{_FLAT}", secrets=True),
     "blocks": Source("/_cluster/state/blocks"),
+    "health_report": Source("/_health_report?verbose=false"),
+    "license": Source("/_license?filter_path=license.type,license.expiry_date_in_millis"),
+    "certificates": Source("/_ssl/certificates", list),
     # Nodes
     "nodes": Source(f"/_nodes/settings,jvm,process?{_FLAT}", secrets=True),
-    "node_stats": Source("/_nodes/stats/jvm,fs,process,breaker,thread_pool"),
+    "node_stats": Source(_NODE_STATS),
+    "node_stats_again": Source("/_nodes/stats/breaker,thread_pool,indexing_pressure"),
+    "hot_threads": Source("/_nodes/{}/hot_threads?threads=3", str, costly=True),
     # Indices
     "indices": Source(f"/_cat/indices{{all}}?{_CAT}&{_EVERY}&h={_INDEX_COLUMNS}", list, costly=True),
     "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
@@ -46,6 +53,7 @@ SOURCES = {
     "documents": Source("/{}/_count"),
     "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
     "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
+    "activity": Source(f"{{all}}/_stats/search,indexing?expand_wildcards=open,hidden&{_RATES}", costly=True),
     "aliases": Source(f"{{all}}/_alias?{_EVERY}"),
     "streams": Source("/_data_stream"),
     "hidden_streams": Source(f"/_data_stream?{_EVERY}"),

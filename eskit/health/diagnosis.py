@@ -13,6 +13,7 @@ from eskit.cluster.templates import read_templates, source_of
 from eskit.config import Ignored
 from eskit.errors import EskitError, NotAvailable
 from eskit.health.checks import CHECKS
+from eskit.health.checks.indicators import fold_in
 from eskit.health.finding import WORST_FIRST, Finding
 from eskit.plan import Call
 from eskit.text import matcher, some
@@ -53,7 +54,7 @@ def diagnose(reader: Reader) -> Diagnosis:
         findings.append(
             Finding(UNKNOWN, "unknown", f"Could not check: {some(names, 6)}", reason, names, advice=hint)
         )
-    findings.sort(key=lambda finding: WORST_FIRST.index(finding.severity))
+    findings = sorted(fold_in(findings), key=lambda finding: WORST_FIRST.index(finding.severity))
     kept, ignored = _sift(findings, reader.host.ignore)
     return Diagnosis(
         [_shorten(_name_templates(found, reader), reader) for found in kept],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
+from eskit.cluster.dated import date_in
 from eskit.cluster.indices import Index
 from eskit.data import Listing
 from eskit.errors import UsageError
@@ -77,4 +78,5 @@ def _born(index: Index, filters: Filters) -> datetime | str:
     """The moment from which the index's age counts, or why there is none."""
     if filters.age_from == "creation":
         return index.created_at or "the time of creation is unknown"
-    raise NotImplementedError
+    dated = date_in(index.name)
+    return dated if isinstance(dated, str) else dated.end

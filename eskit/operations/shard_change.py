@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from eskit.cluster.nodes import read_nodes
 from eskit.cluster.reader import Reader
 from eskit.cluster.shards import read_explanation, read_shards
-from eskit.errors import NotFound, Refused, UsageError, did_you_mean
+from eskit.errors import Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.cluster import whole_cluster
+from eskit.operations.node_check import one_node
 from eskit.operations.selection import one_index, refuse_kept, target_of
 from eskit.operations.steps import still_the_same
 from eskit.outcomes import expect, shards
@@ -66,8 +66,7 @@ def shard_accept_loss(
         raise UsageError(
             f"No node has a copy of shard {shard} of {name}.", "Add --empty-on NODE to start it empty."
         )
-    if node not in (known := [node.name for node in read_nodes(cluster)]):
-        raise NotFound(f"There is no node named '{node}'.", did_you_mean(node, known))
+    node = one_node(cluster, node).name
     kind = "stale" if stale else "empty"
     command = {"index": exact(name)[0], "shard": shard, "node": node, "accept_data_loss": True}
     lost = "Every write that the stale copy missed" if stale else "Every document"

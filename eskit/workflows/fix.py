@@ -88,6 +88,11 @@ class Fixer:
             if code == 130:
                 return Repair([], [Left(found, "Interrupted.", code) for found in findings], self._changes)
             if len(self._changes) > sent:
+                # A block that has just been lifted may be why the server turned an earlier fix away.
+                if finding.id.startswith("blocks.") and not why:
+                    tried = {
+                        key: end for key, end in tried.items() if "cluster_block_exception" not in end[0]
+                    }
                 diagnosis = self._settle(finding, wait=not why)
         return self._sum_up(diagnosis, ids, seen, tried)
 

@@ -1,0 +1,53 @@
+"""Dates in the names of indices."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
+
+# The year comes first. Any other order differs between countries, and is not guessed.
+_DATE = re.compile(
+    r"(?<![0-9])(?P<year>(?:19|20)[0-9]{2})(?P<mark>[-._]?)"
+    r"(?:w(?P<week>[0-9]{1,2})|(?P<month>[0-9]{2})(?:(?P=mark)(?P<day>[0-9]{2}))?)(?![0-9])"
+)
+_YEAR_LAST = re.compile(r"(?<![0-9])[0-9]{1,2}([-._])[0-9]{1,2}\1(?:19|20)[0-9]{2}(?![0-9])")
+_MORE_DIGITS = re.compile(r"[-._][0-9]{1,2}(?![0-9])")
+NO_DATE = "the name holds no date"
+AMBIGUOUS = "the date in the name is ambiguous"
+
+
+@dataclass(frozen=True, slots=True)
+class Dated:
+    series: str  # the name, with * for the date
+    period: str  # day, week or month
+    start: datetime
+    end: datetime
+
+
+def date_in(name: str) -> Dated | str:
+    """The period that a name stands for, in UTC; or why that cannot be told."""
+    if not (dates := list(_DATE.finditer(name))):
+        return AMBIGUOUS if _YEAR_LAST.search(name) else NO_DATE
+    found, *others = dates
+    # In 2026.03-15, the last number may be a day or a counter.
+    if others or (not found["day"] and _MORE_DIGITS.match(name, found.end())):
+        return AMBIGUOUS
+    try:
+        period = _period(*found.group("year", "week", "month", "day"))
+    except ValueError:
+        return AMBIGUOUS  # such as 2026.40, which may be a week
+    return Dated(f"{name[: found.start()]}*{name[found.end() :]}", *period)
+
+
+@lru_cache(maxsize=4096)
+def _period(year: str, week: str | None, month: str, day: str | None) -> tuple[str, datetime, datetime]:
+    if week:
+        period, first = "week", date.fromisocalendar(int(year), int(week), 1)
+        after = first + timedelta(days=7)
+    elif day:
+        period, first = "day", date(int(year), int(month), int(day))
+        after = first + timedelta(days=1)
+    else:
+        period, first = "month", date(int(year), int(month), 1)
+        after = (first + timedelta(days=31)).replace(day=1)
+    return period, datetime.combine(first, time(), UTC), datetime.combine(after, time(), UTC)

@@ -1,0 +1,123 @@
+"""Sizes of shards and indices, and series of indices that go astray."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated
+
+from eskit.cluster.dated import Dated, date_in
+from eskit.cluster.indices import Index, read_indices
+from eskit.cluster.reader import Reader, parser
+from eskit.health import facts
+from eskit.health.check import check
+from eskit.health.finding import Finding
+from eskit.text import count, some
+from eskit.units import show_duration, show_size
+
+MB, GB = 1024**2, 1024**3
+LARGEST_SHARD = 65 * GB
+TINY_SHARD, MANY_SHARDS = 10 * MB, 500
+OUTLIER_RATIO, LEAST_SIBLINGS = 5, 5
+GRACE, FORGOTTEN = timedelta(days=1, hours=2), timedelta(days=30)
+
+
+@parser
+def read_series(reader: Reader) -> dict[str, list[tuple[Dated, Index]]]:
+    """The indices that differ only in the date in their names, oldest first."""
+    series = defaultdict(list)
+    for index in read_indices(reader).values():
+        if not index.hidden and isinstance(dated := date_in(index.name), Dated):
+            series[dated.series].append((dated, index))
+    return {name: sorted(members, key=lambda member: member[0].start) for name, members in series.items()}
+
+
+Series = Annotated[dict[str, list[tuple[Dated, Index]]], read_series]
+
+
+@check(
+    {
+        "shape.large-shards": f"An index's primary shards average over {show_size(LARGEST_SHARD)}.",
+        "shape.tiny-shards": f"Over {MANY_SHARDS} primary shards, and most of all, hold under "
+        f"{show_size(TINY_SHARD)} each (info).",
+    }
+)
+def shard_sizes(indices: facts.Indices) -> Iterator[Finding]:
+    sizes = {
+        name: (index.primary_size_bytes // index.primaries, index.primaries)
+        for name, index in indices.items()
+        if index.primary_size_bytes is not None and index.primaries
+    }
+    if large := sorted((name for name in sizes if sizes[name][0] > LARGEST_SHARD), key=sizes.__getitem__)[
+        ::-1
+    ]:
+        size, shards = sizes[large[0]]
+        yield Finding(
+            "shape.large-shards",
+            "warning",
+            f"Shards are too large to recover or move quickly: {some(large)}",
+            f"{large[0]} has index.number_of_shards = {shards}, of {show_size(size)} each.",
+            large,
+            {"shard_bytes": {name: sizes[name][0] for name in large[:10]}},
+            advice="Roll over at a smaller size, or reindex into more shards.",
+        )
+    tiny = [name for name in sizes if sizes[name][0] < TINY_SHARD]
+    number, total = sum(sizes[name][1] for name in tiny), sum(shards for _, shards in sizes.values())
+    if number > max(MANY_SHARDS, total / 2):
+        yield Finding(
+            "shape.tiny-shards",
+            "info",
+            f"{number:,} of {count(total, 'primary shard')} are nearly empty",
+            f"{count(len(tiny), 'index')} with under {show_size(TINY_SHARD)} in each shard. A shard costs heap and "
+            "counts against the shard limit, whatever its size.",
+            tiny[:100],
+            {"tiny_shards": number, "primary_shards": total},
+            advice="Use monthly indices in place of daily ones, or roll over by size.",
+        )
+
+
+@check(
+    {
+        "shape.outlier": f"In a dated series of {LEAST_SIBLINGS} or more, an index is {OUTLIER_RATIO} times the "
+        "median size, or a finished one as much smaller. A warning from 1 GB of difference; info from 100 KB.",
+        "shape.series-stopped": "A daily series of 3 or more has had no index for yesterday, and ended under "
+        f"{FORGOTTEN.days} days ago.",
+    }
+)
+def dated_series(series: Series, now: facts.Now) -> Iterator[Finding]:
+    for name, members in series.items():
+        sizes = {index.name: size for _, index in members if (size := index.primary_size_bytes) is not None}
+        if len(sizes) >= LEAST_SIBLINGS:
+            yield from _outliers(name, sizes, filling=members[-1][1].name)
+        (last, newest), recent = members[-1], [dated.start for dated, _ in members[-3:]]
+        daily = last.period == "day" and len(recent) == 3 and recent[2] - recent[0] == timedelta(days=2)
+        if daily and newest.status != "close" and GRACE < now - last.end < FORGOTTEN:
+            yield Finding(
+                "shape.series-stopped",
+                "warning",
+                f"The daily series {name} has stopped",
+                f"Its newest index is {newest.name}, whose day ended {show_duration(now - last.end)} ago.",
+                [newest.name],
+                {"series": name, "indices": len(members)},
+                advice="Check the shipper that writes it, and any finding here about creating indices.",
+            )
+
+
+def _outliers(series: str, sizes: dict[str, int], filling: str) -> Iterator[Finding]:
+    median = sorted(sizes.values())[len(sizes) // 2]
+    larger = [name for name, size in sizes.items() if size > OUTLIER_RATIO * median]
+    smaller = [name for name, size in sizes.items() if OUTLIER_RATIO * size < median and name != filling]
+    for names, how, advice in (
+        (larger, "larger", "Look for a burst of logging, or data that was loaded twice."),
+        (smaller, "smaller", "Data may be missing for that time: check its shipper."),
+    ):
+        names = sorted(names, key=lambda name: -abs(sizes[name] - median))
+        if names and (gap := abs(sizes[names[0]] - median)) >= 100 * 1024:
+            yield Finding(
+                "shape.outlier",
+                "warning" if gap >= GB else "info",
+                f"Far {how} than the rest of {series}: {some(names)}",
+                f"{names[0]} holds {show_size(sizes[names[0]])}; the median of the series is {show_size(median)}.",
+                names,
+                {"median_bytes": median, "primary_bytes": {name: sizes[name] for name in names[:10]}},
+                advice=advice,
+            )

@@ -1,0 +1,106 @@
+"""Looking at nodes."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated
+
+from eskit.cluster.nodes import read_nodes
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.shards import read_shards
+from eskit.data import Listing
+from eskit.operations import operation
+from eskit.operations.listing import at_least
+from eskit.operations.node_check import one_node
+from eskit.plan import Risk
+
+
+@dataclass(frozen=True)
+class NodeRow:
+    name: str
+    data: bool
+    master_eligible: bool
+    shards: int | None
+    cpu_percent: int | None
+    heap_percent: int | None
+    disk_percent: float | None
+    free_bytes: int | None
+    uptime_seconds: int | None
+    version: str | None
+    roles: list[str]
+    attributes: dict[str, str]
+    id: str
+    ip: str | None
+
+
+@operation(
+    Risk.READ,
+    example="eskit node list",
+    agent=True,
+    columns="name shards cpu_percent heap_percent disk_percent free_bytes uptime_seconds version",
+)
+def node_list(cluster: Reader) -> Listing[NodeRow]:
+    """List the nodes with their shards, CPU, heap and disk use."""
+    shards = optional(read_shards, cluster)
+    held = Counter(shard.node for shard in shards or ())
+    rows = []
+    for node in read_nodes(cluster):
+        uptime = node.stats.get("jvm", {}).get("uptime_in_millis")
+        rows.append(
+            NodeRow(
+                name=node.name,
+                data=node.holds_data,
+                master_eligible=node.may_be_master,
+                shards=None if shards is None else held[node.name],
+                cpu_percent=node.stats.get("process", {}).get("cpu", {}).get("percent"),
+                heap_percent=node.heap_used_percent,
+                disk_percent=node.disk_used_percent,
+                free_bytes=node.disk_free_bytes,
+                uptime_seconds=None if uptime is None else uptime // 1000,
+                version=node.version,
+                roles=node.roles,
+                attributes=node.attributes,
+                id=node.id,
+                ip=node.ip,
+            )
+        )
+    data, masters = sum(row.data for row in rows), sum(row.master_eligible for row in rows)
+    totals = {"nodes": len(rows), "data": data, "master_eligible": masters}
+    return Listing(rows, [f"Nodes: {len(rows)}. With data: {data}. Master-eligible: {masters}."], totals)
+
+
+@dataclass(frozen=True)
+class HotThread:
+    node: str
+    cpu_percent: float
+    thread: str
+    stack: list[str]  # innermost first
+
+
+@operation(Risk.READ, example="eskit node threads", agent=True, cacheable=False)
+def node_threads(
+    cluster: Reader,
+    name: Annotated[str | None, "The node. Default: all."] = None,
+    *,
+    frames: Annotated[int, "How many stack frames to show for each thread."] = 6,
+) -> Listing[HotThread]:
+    """Show the threads that use the most CPU right now, and where in the code they are.
+
+    Use it when a node is slow, to tell searching from indexing, merging or snapshots.
+    """
+    at_least(0, frames=frames)
+    rows: list[HotThread] = []
+    node = ""
+    for line in cluster.get("hot_threads", one_node(cluster, name).id if name else "_all").splitlines():
+        if found := re.match(r"::: \{(.*?)\}", line):
+            node = found[1]
+        elif found := re.match(r"\s*([\d.]+)% .*usage by thread '(.*)'", line):
+            rows.append(HotThread(node, float(found[1]), found[2], []))
+        elif (
+            rows
+            and len(rows[-1].stack) < frames
+            and (found := re.match(r"\s+(?:\S+/)?([\w.$<>]+\(.*\))", line))
+        ):
+            rows[-1].stack.append(found[1])
+    rows.sort(key=lambda row: -row.cpu_percent)
+    return Listing(rows, [] if rows else ["No thread is busy."])
