@@ -57,7 +57,7 @@ NOUNS = {
     "history": Noun("List the changes made through eskit.", commands=("history",), has_verbs=False),
     "undo": Noun("Reverse a change.", commands=("history",), has_verbs=False),
     "resume": Noun("Finish a change that stopped midway.", commands=("history",), has_verbs=False),
-    "cache": Noun("Keep a local copy of a cluster's state.", ("cache",)),
+    "cache": Noun("Keep a local copy of a cluster's state.", ("cache",), ("export",)),
     "mcp": Noun("Serve the agent's tools to an MCP client.", commands=("mcp",), has_verbs=False),
     "host": Noun("Add, check and choose clusters.", commands=("host",)),
 }

@@ -33,6 +33,24 @@ class Said:
     """Words for the model: the person's, or a warning from eskit."""
 
     text: str
+    context: str = ""  # what eskit sends along with the person's words, such as piped text
+    by_eskit: bool = False
+    sets_aside: bool = False  # calls that still wait are not to run
+
+    @property
+    def for_model(self) -> str:
+        return f"{self.text}\n\n{self.context}" if self.context else self.text
+
+
+@dataclass(frozen=True)
+class Resumed:
+    model: str
+
+
+@dataclass(frozen=True)
+class Summarized:
+    summary: str
+    opening: str  # the one message that the conversation goes on from
 
 
 @dataclass(frozen=True)
@@ -78,7 +96,7 @@ class Stopped:
     exit_code: int = STOPPED
 
 
-Event = Said | Requested | Replied | Retrying | Called | Decided | Returned | Stopped
+Event = Said | Resumed | Summarized | Requested | Replied | Retrying | Called | Decided | Returned | Stopped
 Listener = Callable[[Event], None]
 
 

@@ -3,23 +3,22 @@
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from eskit.agent import events
-from eskit.agent.conversation import Conversation
+from eskit.agent import events, summary
+from eskit.agent.conversation import FINISHED, Conversation
+from eskit.agent.endings import NARROWER, ending
 from eskit.agent.events import INTERRUPTED, STOPPED, Event, Listener, Outcome, Reason, Stopped
 from eskit.agent.limits import Limits
-from eskit.agent.model import ContextFull, Model, Reply, Transient, Usage
+from eskit.agent.model import ContextFull, Model, Transient, Usage
 from eskit.errors import EskitError, NobodyToAsk, Unreachable, UsageError
-from eskit.toolbox import Toolbox, ToolCall
+from eskit.toolbox import SET_ASIDE, Toolbox, ToolCall
 
 ROOM = 16_000  # tokens for one reply, its thinking included; doubled once if that cuts off a call
 RETRY_PAUSES = (0.5, 1.0, 2.0)
 LONGEST_PAUSE = 60
 REPEATS = 3
-FINISHED = ("end_turn", "stop_sequence", "tool_use")
 PAUSED = ("pause_turn", "compaction")
-_NARROWER = "Ask a narrower question."
 _REPEATING = "eskit: that call has given the same result three times. Answer now, or do something else."
 _INTERRUPTED = Stopped(Reason.INTERRUPTED, "Interrupted before an answer.", exit_code=INTERRUPTED)
 
@@ -37,7 +36,7 @@ def run(
     stop = None
     try:
         while not stop:
-            stop = turn.call(conversation.waiting[0]) if conversation.waiting else turn.request()
+            stop = turn.advance()
     except KeyboardInterrupt:
         stop = _INTERRUPTED
     except NobodyToAsk as error:
@@ -69,12 +68,15 @@ class _Turn:
     returned: list[events.Returned] = field(default_factory=list)
     room: int = ROOM
     failures: int = 0  # in a row
+    overflows: int = 0  # in a row: requests that the model's context could not hold
     sent_back: bool = False
     repeats: Counter[str] = field(default_factory=Counter)
     warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.toolbox.declined.clear()
+        self.toolbox.begin_turn(self.conversation.declined)
+        self.returned += self.conversation.returned  # of this turn, before it was stopped or killed
+        self.texts += [self.conversation.answer.text] if self.conversation.answer else []
         self.started = self._clock()
 
     def _clock(self) -> float:
@@ -84,30 +86,55 @@ class _Turn:
         self.listen(event)
         self.conversation.apply(event)
 
-    def call(self, call: ToolCall) -> Stopped | None:
+    def advance(self) -> Stopped | None:
+        if self.conversation.waiting:
+            return self._call(self.conversation.waiting[0])
+        if self.conversation.answer:
+            return self._conclude(self.conversation.answer.text)
+        if stop := self.limits.reached(self.steps, self.usage, self._clock() - self.started):
+            return stop
+        try:
+            return self._summarize() if self.overflows else self._request()
+        except Transient as error:
+            return self._retry(error)
+        except ContextFull:
+            if self.overflows == summary.TRIES or not summary.can_shrink(self.conversation):
+                raise
+            self.overflows += 1
+            return None
+
+    def _conclude(self, answer: str) -> Stopped | None:
+        if self.review and not self.sent_back and (complaint := self.review(answer).complaint):
+            self.sent_back = True
+            self._emit(events.Said(complaint, by_eskit=True))
+            return None
+        return Stopped(Reason.ANSWERED, exit_code=0)
+
+    def _call(self, call: ToolCall) -> Stopped | None:
+        begun = self.conversation.begun
         self._emit(events.Called(call))
-        result = self.toolbox.call(call, lambda *decided: self._emit(events.Decided(call, *decided)))
+        result = self.toolbox.sent_earlier(begun) if begun else None
+        result = result or (SET_ASIDE if self.conversation.sets_aside(call) else None)
+        result = result or self.toolbox.call(
+            replace(call, id=str(self.conversation.begun)),
+            lambda *decided: self._emit(events.Decided(call, *decided)),
+        )
         self.returned.append(events.Returned(call, result))
         self._emit(self.returned[-1])
         if result.receipt and result.receipt.exit_code == INTERRUPTED:
             return _INTERRUPTED
         self.repeats[same := repr((call.name, call.arguments, result.content))] += 1
         if same in self.warned:
-            return Stopped(Reason.REPEATING, f"The model kept calling {call.name} to no effect.", _NARROWER)
+            return Stopped(Reason.REPEATING, f"The model kept calling {call.name} to no effect.", NARROWER)
         return None
 
-    def request(self) -> Stopped | None:
-        if stop := self.limits.reached(self.steps, self.usage, self._clock() - self.started):
-            return stop
+    def _request(self) -> Stopped | None:
         if repeated := {same for same, times in self.repeats.items() if times >= REPEATS} - self.warned:
             self.warned |= repeated
-            self._emit(events.Said(_REPEATING))
+            self._emit(events.Said(_REPEATING, by_eskit=True))
         self._emit(events.Requested(self.steps + 1))
         sent = self.conversation
-        try:
-            reply = self.model.reply(sent.system, sent.tools, sent.messages, self.room)
-        except Transient as error:
-            return self._retry(error)
+        reply = self.model.reply(sent.system, sent.tools, sent.messages, self.room)
         self.usage += reply.usage
         # A call that was cut short still parses, with other arguments, so only `tool_use` may run any.
         whole = reply.stop_reason in (("tool_use",) if reply.calls else (*FINISHED, *PAUSED))
@@ -119,14 +146,24 @@ class _Turn:
             self.room *= 2
             self._emit(events.Retrying("The model's reply was cut off, so none of its calls ran.", 0))
             return None
+        if reply.stop_reason == "model_context_window_exceeded" and summary.can_shrink(sent):
+            self.overflows = 1
+            return None
         self.texts += [reply.text] if reply.text else []
-        if whole and (reply.calls or reply.stop_reason in PAUSED):
-            return None
-        if whole and self.review and not self.sent_back and (complaint := self.review(reply.text).complaint):
-            self.sent_back = True
-            self._emit(events.Said(complaint))
-            return None
-        return _ending(reply, whole)
+        goes_on = whole and (reply.text or reply.calls or reply.stop_reason in PAUSED)
+        return None if goes_on else ending(reply, whole)
+
+    def _summarize(self) -> Stopped | None:
+        self._emit(events.Requested(self.steps + 1))
+        record = summary.request(self.conversation, self.overflows)
+        reply = self.model.reply(summary.SYSTEM, [], record, summary.ROOM)
+        self.usage += reply.usage
+        self._emit(events.Replied(reply, kept=False))
+        if reply.stop_reason is None or not reply.text:
+            raise Transient("The model's context is full, and it gave no summary.", "Start a new chat.")
+        self.steps, self.failures, self.overflows = self.steps + 1, 0, 0
+        self._emit(summary.summarized(self.conversation, reply.text, self.toolbox.mask))
+        return None
 
     def _retry(self, error: Transient) -> Stopped | None:
         if self.failures == len(RETRY_PAUSES) or (error.retry_after or 0) > LONGEST_PAUSE:
@@ -139,21 +176,3 @@ class _Turn:
         self._emit(events.Retrying(error.message, pause))
         time.sleep(pause)
         return None
-
-
-def _ending(reply: Reply, whole: bool) -> Stopped:
-    if whole and reply.text:
-        return Stopped(Reason.ANSWERED, exit_code=0)
-    if whole:
-        return Stopped(Reason.ERROR, "The model ended its turn without an answer.", "Ask again.")
-    if reply.stop_reason == "refusal":
-        why = f" ({reply.stop_details.rstrip('.')})" if reply.stop_details else ""
-        return Stopped(Reason.REFUSED, f"The model refused{why}.", "Put it another way, or use the commands.")
-    causes = {
-        "max_tokens": "it reached the most that one reply may hold",
-        "model_context_window_exceeded": "the model's context is full",
-        "server_timeout": "its server ran out of time",
-    }
-    cause = causes.get(str(reply.stop_reason), f"it stopped with '{reply.stop_reason}'")
-    unrun = " None of its calls ran." if reply.calls else ""
-    return Stopped(Reason.CUT_OFF, f"The model's reply is incomplete: {cause}.{unrun}", _NARROWER)

@@ -1,15 +1,49 @@
 """A run on disk: a line of JSON for each event, written before eskit goes on."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
 
 from eskit import files
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import Event
+from eskit.agent.events import Decided, Event
+from eskit.agent.model import Block
 from eskit.data import fields_of
+from eskit.errors import EskitError, NotFound
+from eskit.gate import Decision, Proposal
+from eskit.plan import Call, Plan, Risk
+from eskit.toolbox import ToolCall
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Start:
+    """The first line keeps the prompt and the tools: a conversation can go on only with the same."""
+
+    at: datetime
+    model: str
+    host: str | None
+    system: str
+    tools: list[Block]
+    read_only: bool = False
+    chat: bool = False
+
+
+@dataclass(frozen=True)
+class Past:
+    """A transcript, read."""
+
+    id: str
+    start: Start
+    events: list[tuple[datetime, Event]]
+    conversation: Conversation
 
 
 @dataclass(frozen=True)
@@ -17,13 +51,93 @@ class Transcript:
     path: Path
 
     @classmethod
-    def begin(cls, conversation: Conversation, model: str, host: str | None) -> "Transcript":
-        """The first line keeps the prompt and the tools: a conversation can go on only with the same."""
-        path = files.state_dir() / "transcripts" / f"{files.new_id()}.jsonl"
-        start = {"version": FORMAT, "event": "started", "at": datetime.now(UTC), "model": model, "host": host}
-        files.append_record(path, start | {"system": conversation.system, "tools": conversation.tools})
+    def begin(
+        cls,
+        conversation: Conversation,
+        model: str,
+        host: str | None,
+        *,
+        read_only: bool = False,
+        chat: bool = False,
+    ) -> "Transcript":
+        path = _folder() / f"{conversation.id}.jsonl"
+        start = Start(
+            datetime.now(UTC), model, host, conversation.system, conversation.tools, read_only, chat
+        )
+        files.append_record(path, {"version": FORMAT, "event": "started"} | fields_of(start))
         return cls(path)
+
+    @property
+    def id(self) -> str:
+        return self.path.stem
 
     def note(self, event: Event) -> None:
         record = {"event": type(event).__name__.lower(), "at": datetime.now(UTC)}
         files.append_record(self.path, record | fields_of(event))
+
+    def read(self) -> Past:
+        first, *rest = files.read_records(self.path) or [{}]
+        kinds = {kind.__name__.lower(): kind for kind in get_args(Event)}
+        try:
+            files.check_format(self.path, first["version"], FORMAT)
+            start: Start = _parse(Start, first)
+            events = [(_parse(datetime, r["at"]), _event(kinds[r["event"]], r)) for r in rest]
+            conversation = Conversation(start.system, start.tools, id=self.id)
+            for _, event in events:
+                conversation.apply(event)
+        except (ValidationError, KeyError, TypeError, ValueError):
+            hint = "Move it out of its folder. `eskit history` shows what was changed."
+            raise EskitError(f"The transcript {self.path} is damaged.", hint) from None
+        return Past(self.id, start, events, conversation)
+
+
+def holding(id: str) -> AbstractContextManager[None]:
+    """Keep other processes from adding to a transcript. The lock ends with its process, however that ends."""
+    return files.locked(files.state_dir() / "locks" / f"transcript {id}", wait_seconds=0)
+
+
+def transcripts() -> Iterator[Transcript]:
+    """Newest first."""
+    return map(Transcript, sorted(_folder().glob("*.jsonl"), reverse=True))
+
+
+def find(id: str) -> Transcript:
+    """By its id, the end of its id, or its file's path."""
+    end = Path(id).name.removesuffix(".jsonl")
+    found = [transcript for transcript in transcripts() if end and transcript.id.endswith(end)]
+    if len(found) != 1:
+        problem = "More than one transcript has" if found else "No transcript has"
+        raise NotFound(f"{problem} the id '{id}'.", "`eskit transcript list` shows them.")
+    return found[0]
+
+
+def latest(host: str | None = None) -> Transcript:
+    """The one that was written to last."""
+    for transcript in sorted(transcripts(), key=lambda t: t.path.stat().st_mtime_ns, reverse=True):
+        if host is None or transcript.read().start.host == host:
+            return transcript
+    whose = f" for host {host}" if host else ""
+    raise NotFound(f"There is no transcript{whose} yet.", "`eskit ai` starts one.")
+
+
+def _folder() -> Path:
+    return files.state_dir() / "transcripts"
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _parse(kind: Any, value: Any) -> Any:
+    return _adapter(kind).validate_python(value)
+
+
+def _event(kind: type, record: dict[str, Any]) -> Any:
+    if kind is not Decided:
+        return _parse(kind, record)
+    shown = record["proposal"]
+    typed = {key: _parse(kind, shown[key]) for key, kind in (("call", Call), ("risk", Risk), ("plan", Plan))}
+    # With no reader, it can be shown and compared, and never committed.
+    proposal = Proposal(**shown | typed | {"_reader": None, "_planner": None})
+    return Decided(_parse(ToolCall, record["call"]), proposal, _parse(Decision, record["decision"]))

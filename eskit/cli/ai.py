@@ -1,10 +1,12 @@
-"""`eskit ai`: one question, one run of the agent."""
+"""`eskit ai`: one question or a chat, new or continued."""
 
 import gc
+from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from eskit.cli.commands import command
-from eskit.cli.options import Options
+from eskit.cli.options import MANY_HOSTS, Options
 from eskit.config import Ai
 from eskit.errors import UsageError
 from eskit.plan import Risk
@@ -12,13 +14,23 @@ from eskit.units import parse_duration
 
 if TYPE_CHECKING:
     from eskit.agent.limits import Limits
+    from eskit.agent.model import Model
+
+_SAY_WHAT = 'Say what you want: eskit ai "health report".'
 
 
-@command("ai", Risk.DESTROY, example='eskit ai "why is the cluster yellow?" --host prod')
+@command(
+    "ai",
+    Risk.DESTROY,
+    example='eskit ai "why is the cluster yellow?" --host prod',
+    shared=["dry_run", *MANY_HOSTS],
+)
 def ai(
     options: Options,
-    prompt: Annotated[str, "What you want, in plain words."],
+    prompt: Annotated[str | None, "What you want, in plain words. Without it, a chat."] = None,
     *,
+    continue_: Annotated[bool, "Go on from the latest transcript."] = False,
+    resume: Annotated[str | None, "Go on from this transcript: its id, or the end of it."] = None,
     read_only: Annotated[bool, "Offer the model no tool that changes a cluster."] = False,
     max_steps: Annotated[int | None, "The most replies to ask the model for."] = None,
     max_tokens: Annotated[int | None, "The most tokens to use, read and written."] = None,
@@ -28,43 +40,95 @@ def ai(
     """Ask the agent, in plain words.
 
     A model reads the cluster through eskit's commands, and may propose changes. You confirm each one at
-    the terminal, as you would the command; there is no --yes.
-    """
-    from eskit.agent import loop, messages_api
-    from eskit.agent.conversation import Conversation
-    from eskit.agent.events import Event, Said
-    from eskit.agent.prompt import system_prompt
-    from eskit.agent.transcript import Transcript
-    from eskit.cli import ai_screen
-    from eskit.toolbox import Toolbox
+    the terminal, as you would the command; there is no --yes. Piped text is context for the question.
 
-    if not prompt.strip():
-        raise UsageError("The prompt is empty.", 'Say what you want: eskit ai "health report".')
+    With several hosts, each is asked by itself and can only be read; then the answers are summed up.
+    """
+    from eskit.agent import messages_api
+
+    _check_usage(options, prompt, continue_, resume)
     settings = options.settings.ai
     limits = _limits(settings, max_steps, max_tokens, max_cost, max_time)
-    key = messages_api.find_key(settings, options.config)
-    toolbox = Toolbox(options.settings, ai_screen.AT_TERMINAL, options.host, read_only=read_only)
-    model = messages_api.MessagesApi(settings, key)
+    model = messages_api.MessagesApi(settings, messages_api.find_key(settings, options.config))
     if limits.cost_usd is not None and not model.price:
         message = "The price of this model is not known, so a cost limit cannot be kept."
         raise UsageError(message, "Limit the tokens instead, with --max-tokens.")
     gc.enable()
 
-    conversation = Conversation(system_prompt(toolbox), toolbox.definitions)
-    transcript = Transcript.begin(conversation, model.name, toolbox.default_host)
-    # Bytes of the command line that are not UTF-8 cannot be sent as they are.
-    question = Said(toolbox.mask(prompt.encode(errors="replace").decode()))
-    transcript.note(question)
-    conversation.apply(question)
-    with ai_screen.following() as show:
+    with ExitStack() as held:
+        if continue_ or resume is not None:
+            return _go_on(options, model, limits, held, prompt, read_only, resume)
+        if prompt and options.many_hosts:
+            from eskit.cli.ai_fleet import ask_all
 
-        def listen(event: Event) -> None:
-            transcript.note(event)
-            show(event)
+            return ask_all(options, model, limits, prompt)
+        return _start(options, model, limits, held, prompt, read_only)
 
-        outcome = loop.run(conversation, model, toolbox, limits, listen)
-    ai_screen.report(outcome, transcript.path, options.json)
-    return outcome.stop.exit_code
+
+def _check_usage(options: Options, prompt: str | None, latest: bool, resume: str | None) -> None:
+    if prompt is not None and not prompt.strip():
+        raise UsageError("The prompt is empty.", _SAY_WHAT)
+    if latest and resume is not None:
+        raise UsageError("--continue and --resume cannot be combined.", "Choose one.")
+    continuing = latest or resume is not None
+    if options.many_hosts and (continuing or not prompt or options.dry_run):
+        message = "Several hosts take one new question, and are only read."
+        raise UsageError(message, "For a chat, a dry run or to go on, name one host with --host.")
+    if not prompt and not continuing and not _can_chat(options):
+        raise UsageError("There is no prompt, and a chat needs a terminal and no --json.", _SAY_WHAT)
+
+
+def _can_chat(options: Options) -> bool:
+    from eskit.cli.plans import at_terminal
+
+    return at_terminal() and not options.json
+
+
+def _start(
+    options: Options, model: "Model", limits: "Limits", held: ExitStack, prompt: str | None, read_only: bool
+) -> int:
+    from eskit.cli import ai_screen, ai_session, piped
+    from eskit.toolbox import Toolbox
+
+    person = ai_screen.AT_TERMINAL
+    toolbox = Toolbox(options.settings, person, options.host, read_only=read_only, dry_run=options.dry_run)
+    if not prompt:
+        from eskit.cli.ai_chat import chat
+
+        begin = partial(ai_session.begin, options, model, toolbox, held, is_chat=True)
+        return chat(toolbox.default_host, begin, limits, unfinished=False)
+    context = piped.context(toolbox.mask)
+    session = ai_session.begin(options, model, toolbox, held)
+    session.say(prompt, context)
+    return session.turn(limits).stop.exit_code
+
+
+def _go_on(
+    options: Options,
+    model: "Model",
+    limits: "Limits",
+    held: ExitStack,
+    prompt: str | None,
+    read_only: bool,
+    id: str | None,
+) -> int:
+    from eskit.agent import transcript
+    from eskit.cli import ai_session, piped, plans
+
+    found = transcript.latest(options.host) if id is None else transcript.find(id)
+    session, was_chat = ai_session.reopen(options, model, found, held, read_only)
+    conversation = session.conversation
+    unfinished = bool(conversation.messages) and not conversation.answer
+    if prompt:
+        # With nobody to confirm, a waiting change would keep the new words from ever being heard.
+        session.say(prompt, piped.context(session.toolbox.mask), sets_aside=not plans.at_terminal())
+    elif _can_chat(options) and (was_chat or not unfinished):
+        from eskit.cli.ai_chat import chat
+
+        return chat(session.toolbox.default_host, lambda: session, limits, unfinished)
+    elif not conversation.messages:
+        raise UsageError(f"Transcript {found.id} holds no question.", _SAY_WHAT)
+    return session.turn(limits).stop.exit_code
 
 
 def _limits(ai: Ai, steps: int | None, tokens: int | None, cost: float | None, time: str | None) -> "Limits":

@@ -2,22 +2,25 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
 from eskit.agent import events
 from eskit.agent.events import Event, Listener, Outcome, Reason
+from eskit.agent.model import Usage
 from eskit.cli import output, plans
+from eskit.cli.advice import review
 from eskit.cli.markdown import say_markdown
 from eskit.errors import NobodyToAsk
 from eskit.gate import Decision, Proposal
 from eskit.text import count, one_line
 from eskit.toolbox import Person, ToolCall
 
-_AT_A_TERMINAL = "Ask again at a terminal. Piped input never confirms or answers."
+_AT_A_TERMINAL = "The run is saved, to go on at a terminal. Piped input never confirms or answers."
 
 
 def _approve(proposal: Proposal) -> Decision:
@@ -29,13 +32,14 @@ def _approve(proposal: Proposal) -> Decision:
 
 
 def _answer(question: str) -> str:
+    question = " ".join(review(question).marked.split())
     if not plans.at_terminal():
-        raise NobodyToAsk(f"There is no terminal, and the model asks: {one_line(question)}", _AT_A_TERMINAL)
+        raise NobodyToAsk(f"There is no terminal, and the model asks: {question}", _AT_A_TERMINAL)
     _indented(question, "The model asks: ", bold=True)
     return plans.read_line("Your answer: ")
 
 
-AT_TERMINAL = Person(_approve, _answer, plans.waiting)
+AT_TERMINAL = Person(_approve, _answer, plans.waiting, lambda plan: plans.show_plan(plan, sys.stderr))
 
 
 def _indented(text: str, first: str, color: str | None = None, bold: bool = False) -> None:
@@ -43,9 +47,9 @@ def _indented(text: str, first: str, color: str | None = None, bold: bool = Fals
     output.tell(output.wrap(" ".join(text.split()), sys.stderr, first), color, bold)
 
 
-def _show_call(call: ToolCall) -> None:
+def call_line(call: ToolCall) -> str:
     arguments = json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""
-    _indented(one_line(f"{call.name} {'' if call.name == 'ask_user' else arguments}"), "> ", "cyan")
+    return one_line(f"{call.name} {'' if call.name == 'ask_user' else arguments}")
 
 
 @contextmanager
@@ -59,11 +63,13 @@ def following() -> Iterator[Listener]:
             case events.Requested() if output.is_rich(sys.stderr):
                 spinner.start()
             case events.Replied(reply, kept=True) if reply.calls and reply.text:
-                _indented(reply.text, "Model: ")
+                _indented(review(reply.text).marked, "Model: ")
+            case events.Summarized():
+                output.remark("The model's context is full. Going on from a summary.", "yellow")
             case events.Retrying(why):
                 output.remark(f"{why} Trying again.", "yellow")
             case events.Called(call):
-                _show_call(call)
+                _indented(call_line(call), "> ", "cyan")
             case events.Returned(_, result) if result.summary:
                 _indented(result.summary[0], "  ", "yellow" if result.is_error else None)
 
@@ -73,37 +79,57 @@ def following() -> Iterator[Listener]:
         spinner.stop()
 
 
-def report(outcome: Outcome, transcript: Path, as_json: bool) -> None:
-    stop = outcome.stop
-    found = [event for event in outcome.returned if event.result.summary and not event.result.is_error]
+def _found(outcome: Outcome) -> list[events.Returned]:
+    return [event for event in outcome.returned if event.result.summary and not event.result.is_error]
+
+
+def as_data(outcome: Outcome, transcript: Path | None) -> dict[str, Any]:
+    return {
+        "answer": outcome.answer or None,
+        "stop_reason": outcome.stop.reason,
+        "message": outcome.stop.message or None,
+        "hint": outcome.stop.hint or None,
+        "steps": outcome.steps,
+        "usage": outcome.usage,
+        "found": [{"call": event.call, "summary": event.result.summary} for event in _found(outcome)],
+        "changes": outcome.changes,
+        "transcript": transcript and str(transcript),
+    }
+
+
+def report(outcome: Outcome, transcript: Path, as_json: bool, previewed: Sequence[Proposal] = ()) -> None:
     if as_json:
-        output.say_json(
-            {
-                "answer": outcome.answer or None,
-                "stop_reason": stop.reason,
-                "message": stop.message or None,
-                "steps": outcome.steps,
-                "usage": outcome.usage,
-                "found": [{"call": event.call, "summary": event.result.summary} for event in found],
-                "changes": outcome.changes,
-                "transcript": str(transcript),
-            }
-        )
-    elif outcome.answer:
+        output.say_json(as_data(outcome, transcript) | {"plans": previewed})
+    else:
+        show_answer(outcome)
+    show_stop(outcome.stop)
+    show_footer(outcome, transcript)
+
+
+def show_answer(outcome: Outcome) -> None:
+    """The loop has reviewed the answer. Without one, what was found takes its place."""
+    if outcome.answer:
         say_markdown(outcome.answer)
+    if outcome.stop.reason is not Reason.ANSWERED and (found := _found(outcome)):
+        output.say("Found so far:", bold=True)
+        for name, lines in dict.fromkeys((e.call.name, tuple(e.result.summary)) for e in found):
+            for number, line in enumerate(lines):
+                output.say(output.wrap(one_line(line), sys.stdout, "  - " if number else f"- {name}: "))
+
+
+def show_stop(stop: events.Stopped, whose: str = "") -> None:
     if stop.reason is not Reason.ANSWERED:
-        if found and not as_json:
-            output.say("Found so far:", bold=True)
-            for name, lines in dict.fromkeys((e.call.name, tuple(e.result.summary)) for e in found):
-                for number, line in enumerate(lines):
-                    output.say(output.wrap(one_line(line), sys.stdout, "  - " if number else f"- {name}: "))
-        output.remark(f"Stopped ({stop.reason}). {stop.message}", "red")
+        output.remark(f"{whose}Stopped ({stop.reason}). {stop.message}", "red")
         if stop.hint:
             output.tell(f"Hint: {stop.hint}")
-    _show_footer(outcome, transcript)
 
 
-def _show_footer(outcome: Outcome, transcript: Path) -> None:
+def spent(steps: int, usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost_usd is None else f"about ${usage.cost_usd:.3f}"
+    return f"{count(steps, 'step')}, {count(usage.tokens, 'token')}, {cost}."
+
+
+def show_footer(outcome: Outcome, transcript: Path | None) -> None:
     output.tell()
     for host in dict.fromkeys(receipt.host for receipt in outcome.changes):
         output.tell(f"Changes on host {host}:", bold=True)
@@ -112,7 +138,6 @@ def _show_footer(outcome: Outcome, transcript: Path) -> None:
                 plans.show_receipt(receipt, sys.stderr)
     if not outcome.changes:
         output.tell("Nothing was changed.")
-    usage = outcome.usage
-    cost = "cost unknown" if usage.cost_usd is None else f"about ${usage.cost_usd:.3f}"
-    output.tell(f"{count(outcome.steps, 'step')}, {count(usage.tokens, 'token')}, {cost}.")
-    output.tell(f"Transcript: {transcript}")
+    output.tell(spent(outcome.steps, outcome.usage))
+    if transcript:
+        output.tell(f"Transcript: {transcript}")

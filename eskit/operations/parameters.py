@@ -21,7 +21,7 @@ class Parameter:
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return "--" + self.name.rstrip("_").replace("_", "-")  # as in continue_
 
 
 def parameters_of(function: Callable[..., Any]) -> list[Parameter]:

@@ -91,8 +91,8 @@ class Toolbox:
         with self._person.waiting() as patience:
             receipt = earlier.check(entry, self._host, patience)
         note = "This was sent before the run was stopped. Nothing was sent again; do not repeat it."
-        draft = results.of_receipt(receipt, [note, *entry.intent.plan.notes])
-        content = fit(hide_values(draft.body), draft.narrow, self.mask)
+        draft = results.of_receipt(receipt, entry.intent)
+        content = fit({"resumed": note} | hide_values(draft.body), draft.narrow, self.mask)
         return Result(content, [f"Sent earlier, and not again. {draft.summary[0]}"], draft.is_error, receipt)
 
     def call(self, call: ToolCall, witness: Witness = lambda proposal, decision: None) -> Result:
@@ -169,7 +169,7 @@ class Toolbox:
                 return results.of_decline(decision.instructions)
         with self._person.waiting() as patience:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
-        return results.of_receipt(receipt, proposal.plan.notes)
+        return results.of_receipt(receipt, proposal)
 
     def _ask(self, question: str) -> Draft:
         assert self._person.answer

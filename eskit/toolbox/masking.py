@@ -36,6 +36,7 @@ class Masker:
         addresses = "|".join([*known, f"(?P<ip>{_IPV4}|{_IPV6})"])
         self._addresses = re.compile(f"{_SOCKET}|{_ALONE.format(addresses)}", re.IGNORECASE)
         self._labels: dict[str, str] = {}
+        self.labels_taken = 0  # by an earlier run of the same conversation
 
     def __call__(self, text: str) -> str:
         return self._addresses.sub(self._label, _LOGIN.sub(MASK, redact(text)))
@@ -46,4 +47,4 @@ class Masker:
                 ipaddress.ip_address(found["ip"])
             except ValueError:
                 return found[0]  # a time of day, or a version
-        return self._labels.setdefault(found[0], f"[address-{len(self._labels) + 1}]")
+        return self._labels.setdefault(found[0], f"[address-{self.labels_taken + len(self._labels) + 1}]")

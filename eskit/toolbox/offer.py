@@ -85,7 +85,7 @@ def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
         own = [commands[name] for name in direct]
         if "index_list" in direct:
             own = [tool if tool.name == "index_list" else _without_filter_help(tool) for tool in own]
-        return [*own, _command_help(rest), COMMAND_RUN, *asking]
+        return [*own, command_help(rest), COMMAND_RUN, *asking]
 
     direct: list[str] = []
     for name in COMMON:
@@ -109,7 +109,7 @@ def _fit(tools: list[Tool]) -> bool:
     return len(to_json([tool.definition for tool in tools])) <= TOOLS_BYTES
 
 
-def _command_help(rest: list[str]) -> Tool:
+def command_help(rest: list[str]) -> Tool:
     names = ", ".join(rest)
     if len(names) > NAMES_BYTES:
         names = names[:NAMES_BYTES].rpartition(", ")[0] + " and more"

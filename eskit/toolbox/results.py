@@ -6,6 +6,7 @@ from typing import Any
 
 from eskit.data import Listing, plain
 from eskit.gate import Proposal
+from eskit.history import Intent
 from eskit.operations import Operation
 from eskit.plan import Receipt
 from eskit.text import count, one_line
@@ -66,12 +67,25 @@ def _how_to_narrow(operation: Operation) -> str:
     return f"Look at one thing with another tool. The person sees all with `eskit {operation.name} --json`."
 
 
-def of_receipt(receipt: Receipt, proposal: Proposal) -> Draft:
+def of_receipt(receipt: Receipt, proposal: Proposal | Intent) -> Draft:
     body = plain(receipt) | {"notes": list(proposal.plan.notes), "totals": {"targets": len(receipt.targets)}}
     del body["exit_code"]
     narrow = "Read the cluster to see the rest. Do not repeat the change."
     failed = receipt.status in ("failed", "unknown")
     return Draft(body, [f"{receipt.status}: {receipt.summary}"], narrow, failed, receipt)
+
+
+def of_dry_run(proposal: Proposal) -> Draft:
+    plan = proposal.plan
+    body = {
+        "status": "dry run: the person saw this plan, and nothing was changed",
+        "summary": plan.summary,
+        "risk": proposal.risk,
+        "steps": [step.summary for step in plan.steps],
+        "loses": [step.loses for step in plan.steps if step.loses],
+        "notes": list(plan.notes),
+    }
+    return Draft(body, [f"Dry run, so not applied: {plan.summary}"], "The person saw all of it.")
 
 
 def of_decline(instructions: str) -> Draft:

@@ -1,0 +1,68 @@
+"""The chat: a line from the person, a turn of the agent, and so on until they leave."""
+
+import sys
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.output import create_output
+
+from eskit import files
+from eskit.agent.events import Reason
+from eskit.agent.limits import Limits
+from eskit.agent.model import Usage
+from eskit.cli import ai_screen, output
+from eskit.cli.ai_session import Session
+from eskit.secrets import redact
+
+LEAVING = ("exit", "quit", "/exit", "/quit")
+
+
+class _History(FileHistory):
+    def store_string(self, string: str) -> None:
+        super().store_string(redact(string).encode(errors="replace").decode())
+
+
+def _lines(host: str | None) -> Iterator[str]:
+    path = files.state_dir() / "chat-history"
+    if not path.exists():
+        with files.replacing(path):  # for its mode
+            pass
+    editor: PromptSession[str] = PromptSession(history=_History(path), output=create_output(sys.stderr))
+    while True:
+        try:
+            line = editor.prompt(f"{host or 'eskit'}> ").strip()
+        except KeyboardInterrupt:
+            output.tell("Ctrl-D or exit ends the chat.")
+            continue
+        except EOFError:
+            return
+        if line.lower() in LEAVING:
+            return
+        if line:
+            yield line
+
+
+def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, unfinished: bool) -> int:
+    """The session is opened at the first question, so that an empty chat leaves no transcript."""
+    output.tell("Ask in plain words. Ctrl-C stops a turn; Ctrl-D or exit ends the chat.")
+    session, steps, usage = None, 0, Usage()
+    for line in chain([None] if unfinished else [], _lines(host)):
+        session = session or open_session()
+        session.is_chat = True
+        try:
+            if line:
+                session.say(line, sets_aside=True)
+            outcome = session.turn(limits)
+            steps, usage = steps + outcome.steps, usage + outcome.usage
+            if outcome.stop.reason is Reason.ANSWERED:
+                continue
+        except KeyboardInterrupt:
+            output.tell("Interrupted.")
+        # Ctrl-C may fall between writing an event and applying it. The file is what counts.
+        session.conversation = session.transcript.read().conversation
+    if session:
+        output.tell(f"In all: {ai_screen.spent(steps, usage)}")
+        output.tell(f"To go on: `{session.resume_line}`")
+    return 0
