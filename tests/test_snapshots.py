@@ -1,5 +1,6 @@
 import json
 import re
+import zipfile
 from datetime import UTC, datetime
 
 import pytest
@@ -66,7 +67,7 @@ def test_create_selects_streams_as_it_does_indices(run, live, options, names):
         ("create c/new", 1, "no repository named 'c'"),
         ("create b/s", 3, "already a snapshot"),
         ("create b/new --index nothing*", 1, "No index matches"),
-        ("create b/new --index shop", 3, "is an alias"),
+        ("create b/new --index shop", 2, "is an alias"),
         ("delete b/_all", 1, "no snapshot named"),
         ("delete b/x*", 1, "No snapshot matches"),
         ("restore b/s --index nothing*", 1, "matches 'nothing*'"),
@@ -299,6 +300,8 @@ def test_repository_secrets_reach_neither_the_screen_nor_the_disk(eskit, live, r
         result = eskit(line)
         assert result.code == 0 and "hunter2" not in result.text, line
     written = [path.read_bytes() for path in isolated.rglob("*") if path.is_file()]
+    with zipfile.ZipFile(next(isolated.rglob("test.zip"))) as cache:
+        written += map(cache.read, cache.namelist())
     assert sum(b"secret_key" in text for text in written) >= 2  # the cache and the history
     assert not any(b"hunter2" in text for text in written)
 
