@@ -52,6 +52,7 @@ class Host(Table):
 
     name: str
     url: list[str] = []
+    bundle: str | None = None
     username: str | None = None
     password: SecretKey = None
     api_key: SecretKey = None
@@ -82,7 +83,9 @@ class Host(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.url and self.name != DEMO:
+        if self.bundle and self.url:
+            raise ValueError("has both url and bundle; keep one")
+        if not (self.url or self.bundle) and self.name != DEMO:
             raise ValueError('needs url = "https://…:9200"')
         if (self.username is None) != (self.password is None):
             raise ValueError("needs both username and password, or neither")
@@ -255,7 +258,7 @@ def validate(tables: dict[str, Any], path: Path) -> Config:
 
 def _find_files(table: dict[str, Any], folder: Path) -> None:
     """A relative path counts from the config's folder, so that it works from anywhere."""
-    for key in ("ca_file",):
+    for key in ("bundle", "ca_file"):
         if isinstance(table.get(key), str):
             table[key] = str(folder / Path(table[key]).expanduser())
 

@@ -11,9 +11,10 @@ from eskit.cli import output
 from eskit.config import Config, Host, config_path, exposure, load_config
 from eskit.errors import UsageError, did_you_mean
 
+BUNDLE = "bundle"  # the name of the host that --bundle makes
 EVERYWHERE = ("host", "config", "json", "debug")
 MANY_HOSTS = ("all_hosts", "tag")
-READING = ("cached", *MANY_HOSTS)
+READING = ("cached", "bundle", *MANY_HOSTS)
 WAITING = ("timeout",)
 CHANGING = ("dry_run", "yes", "timeout", "no_wait")
 
@@ -23,6 +24,9 @@ class Options:
     host: Annotated[str | None, "The host, by name; for a read, also a,b. Or set ESKIT_HOST."] = None
     all_hosts: Annotated[bool, "Read from every host in the config."] = False
     tag: Annotated[str | None, "Read from every host that has this tag."] = None
+    bundle: Annotated[
+        str | None, "Read a diagnostic bundle or an export (a zip or a folder), not a host."
+    ] = None
     config: Annotated[str | None, "The config file. Or set ESKIT_CONFIG."] = None
     json: Annotated[bool, "Print the result as JSON."] = False
     csv: Annotated[bool, "Print the rows as CSV."] = False
@@ -38,6 +42,12 @@ class Options:
             raise UsageError("--config has no value.", "Check for an unset shell variable.")
         if self.json and self.csv:
             raise UsageError("--json and --csv cannot be combined.", "Choose one.")
+        if self.bundle is not None:
+            if self.host or self.tag or self.all_hosts or not self.bundle:
+                raise UsageError(
+                    "--bundle takes a file, and stands in the place of a host.", "Give it alone."
+                )
+            self.host = BUNDLE
         log = logging.getLogger("eskit")
         log.handlers = [logging.StreamHandler(sys.stderr)] if self.debug else []
         log.setLevel(logging.DEBUG if self.debug else logging.WARNING)
@@ -47,6 +57,9 @@ class Options:
         settings = load_config(self.config)
         if warning := exposure(settings, config_path(self.config)):
             output.tell(warning, "yellow")
+        if self.bundle is not None:
+            only = {BUNDLE: Host(name=BUNDLE, bundle=self.bundle)}
+            return settings.model_copy(update={"hosts": only, "default_host": BUNDLE})
         return settings
 
     def one_host(self) -> Host:

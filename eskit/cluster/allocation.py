@@ -67,7 +67,8 @@ def read_unassigned(reader: Reader) -> list[Group]:
 
     def explain(place: int) -> Group:
         shards = groups[place]
-        first, own = shards[0], settings.get(shards[0].index, {})
+        first = next((s for s in shards if (s.index, s.shard, s.primary) == reader.only_explained), shards[0])
+        own = settings.get(first.index, {})
         if place >= MOST_EXPLANATIONS:
             return Group(
                 shards, own, None, f"A report explains at most {MOST_EXPLANATIONS} groups of shards."

@@ -6,14 +6,13 @@ source with its arguments, its time, and its file or its error.
 
 import json
 import zipfile
-import zlib
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from eskit import files
-from eskit.cluster.live import LiveReader
+from eskit.cluster import members
+from eskit.cluster.members import Members
 from eskit.cluster.reader import Key, Reader
 from eskit.config import Host
 from eskit.data import to_json
@@ -21,14 +20,14 @@ from eskit.errors import EskitError, NotAvailable, ServerError
 
 FORMAT = 1
 MANIFEST = "eskit.json"
-DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (*members.DAMAGE, ValueError, KeyError, TypeError)
 
 
 class CaptureReader(Reader):
     def __init__(self, host: Host, path: Path, remedy: str = "") -> None:
         self._path, self._remedy = path, remedy
         try:
-            self._read = _opener(path)
+            self._read = Members(path, (MANIFEST,)).read
             self.manifest: dict[str, Any] = json.loads(self._read(MANIFEST))
             files.check_format(path, self.manifest["version"], FORMAT)
             self._entries: dict[Key, dict[str, Any]] = {tuple(e["key"]): e for e in self.manifest["sources"]}
@@ -40,6 +39,7 @@ class CaptureReader(Reader):
         return EskitError(f"{self._path} is damaged.", self._remedy)
 
     def get(self, source: str, *arguments: str) -> Any:
+        self.fetched.setdefault((source, *arguments), self.now)
         entry = self._entries.get((source, *arguments))
         if entry is None:
             what = " ".join((source.replace("_", " "), *arguments))[:100]
@@ -52,12 +52,6 @@ class CaptureReader(Reader):
             return json.loads(self._read(entry["file"]))
         except DAMAGE:
             raise self._damaged() from None
-
-
-def _opener(path: Path) -> Callable[[str], bytes]:
-    if path.is_dir():
-        return lambda name: (path / Path(name).name).read_bytes()
-    return zipfile.ZipFile(path).read
 
 
 def _restore(error: dict[str, Any]) -> EskitError:
@@ -78,7 +72,7 @@ def _keep(error: EskitError) -> dict[str, Any]:
     }
 
 
-def save(reader: LiveReader, path: Path, **about: Any) -> None:
+def save(reader: Reader, path: Path, **about: Any) -> None:
     """Write all that the reader has fetched, as one zip that appears whole or not at all."""
     sources = []
     with (

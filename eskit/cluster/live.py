@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from eskit.cluster.reader import Key, R, Reader, T
+from eskit.cluster.reader import R, Reader, T
 from eskit.cluster.replies import Rejected, TimedOut, decode, failure
 from eskit.cluster.sources import SOURCES, Source
 from eskit.config import Host
@@ -28,7 +28,6 @@ class LiveReader(Reader):
     def __init__(self, host: Host, now: datetime | None = None, first: "LiveReader | None" = None) -> None:
         super().__init__(host, now or datetime.now(UTC))
         self._first = first or self
-        self.fetched: dict[Key, datetime] = {}
 
     @property
     def connection(self) -> "Connection":
@@ -52,13 +51,6 @@ class LiveReader(Reader):
             message = f"Host {self.host.name} answered, but not as Elasticsearch or OpenSearch would."
             raise Unreachable(message, "Check its url.")
         return mask(reply) if spec.secrets else reply
-
-    def error_of(self, key: Key) -> EskitError | None:
-        try:
-            self.get(*key)
-        except EskitError as error:
-            return error
-        return None
 
     def _fetch(self, spec: Source, arguments: tuple[str, ...]) -> bytes:
         body = json.dumps(spec.body(*arguments)).encode() if spec.body else None

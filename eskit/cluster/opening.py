@@ -12,6 +12,10 @@ from eskit.errors import EskitError, Unreachable, UsageError
 
 def open_reader(host: Host, cached: bool = False) -> Reader:
     """Nothing is sent until the reader is asked for something."""
+    if host.bundle:
+        from eskit.cluster.bundle import open_bundle
+
+        return open_bundle(host, Path(host.bundle).expanduser())
     if host.is_capture:
         from eskit.cluster.capture import CaptureReader
 

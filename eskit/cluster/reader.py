@@ -21,17 +21,26 @@ class Reader(ABC):
     """One look at a cluster: each thing is read when first needed, and then stays as it was."""
 
     live = False
+    only_explained: tuple[str, int, bool] | None = None  # a bundle explains one shard, of its own choosing
 
     def __init__(self, host: Host, now: datetime) -> None:
         self.host = host
         self.now = now  # ages count from here: for a capture, the time at which it was taken
         self.notices: list[str] = []  # what a person must know about this data, such as its age
+        self.fetched: dict[Key, datetime] = {}  # what was asked for, and when it was read
         self._memo: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
 
     @abstractmethod
     def get(self, source: str, *arguments: str) -> Any:
         """The reply for one of `SOURCES`, secrets masked."""
+
+    def error_of(self, key: Key) -> EskitError | None:
+        try:
+            self.get(*key)
+        except EskitError as error:
+            return error
+        return None
 
     def again(self, now: datetime | None = None) -> "Reader":
         """A new look at the same cluster."""

@@ -105,7 +105,7 @@ def read_blocks(reader: Reader) -> dict[str, dict[str, str]]:
 def read_unlistable(reader: Reader) -> dict[str, IndexState]:
     """The indices that a metadata block keeps out of every listing."""
     blocks = optional(read_blocks, reader) or {}
-    return read_states(reader, [name for name, held in blocks.items() if "9" in held])
+    return _ask_master(reader, [name for name, held in blocks.items() if "9" in held])
 
 
 @parser
@@ -116,6 +116,17 @@ def read_index_settings(reader: Reader) -> dict[str, Settings]:
 
 def read_states(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
     """Those of the named indices that exist."""
+    if reader.live:
+        return _ask_master(reader, names)
+    # A dry run on a capture has the settings, and needs no more.
+    known = {name: own for name in names if (own := read_index_settings(reader).get(name))}
+    closed = {name for name, own in known.items() if own.get("index.verified_before_close") == "true"}
+    return {
+        name: IndexState(name, own["index.uuid"], name in closed, own, [], {}) for name, own in known.items()
+    }
+
+
+def _ask_master(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
     states: dict[str, IndexState] = {}
     for batch in batches(names):
         found = _read_states(reader, ",".join(batch))

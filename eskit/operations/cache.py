@@ -29,7 +29,7 @@ class CacheStatus:
     size_bytes: int | None = None
 
 
-def fetch_everything(cluster: LiveReader) -> None:
+def fetch_everything(cluster: Reader) -> None:
     """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
     read_identity(cluster)
     diagnose(cluster)

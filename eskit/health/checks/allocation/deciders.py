@@ -21,6 +21,8 @@ def causes_of(group: Group, scene: Scene) -> list[Cause]:
             return [recovery.node_lost(group, scene)]
         if not group.primary and int(group.settings.get("index.number_of_replicas", 0)) >= len(scene.nodes):
             return [placement.too_few_nodes(group, scene)]
+        if evident := _evident(group, scene):
+            return evident
         advice = "`eskit shard explain INDEX` asks about one index."
         return [cause("allocation.unexplained", "the reason is unknown", group.problem, advice=advice)]
     if found.decision == "no_valid_shard_copy":
@@ -39,6 +41,16 @@ def causes_of(group: Group, scene: Scene) -> list[Cause]:
             cause("allocation.under-way", "they are waiting for their turn", found.explanation or found.state)
         ]
     return list({found.identity: found for found in causes}.values())
+
+
+def _evident(group: Group, scene: Scene) -> list[Cause]:
+    """What the settings alone prove, for when the server's explanation is not to be had."""
+    switch, filters = scene.setting(group, "routing.allocation.enable"), scene.filters(group)
+    stopped = switch.value == "none" or (switch.value in ("primaries", "new_primaries") and not group.primary)
+    causes = [placement.switched_off(switch, scene)] if stopped else []
+    if scene.nodes and all(filters_against(filters, node) for node in scene.nodes):
+        causes += placement.filtered(filters, scene.nodes[0], scene)
+    return causes
 
 
 def _decisive(found: Explanation) -> list[Objection]:

@@ -1,0 +1,164 @@
+"""Diagnostic bundles, as Elastic's support-diagnostics and esdiag collect them."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from eskit.cluster.bundle.indices import index_rows, resolved, shard_rows
+from eskit.cluster.bundle.table import parse_table
+from eskit.cluster.capture import MANIFEST, CaptureReader
+from eskit.cluster.members import DAMAGE, Members
+from eskit.cluster.reader import Reader
+from eskit.cluster.replies import reason_of
+from eskit.cluster.sources import SOURCES
+from eskit.config import Host
+from eskit.errors import EskitError, NotAvailable, UsageError
+from eskit.secrets import mask
+from eskit.units import from_millis, show_time
+
+_MANIFESTS = ("manifest.json", "diagnostic_manifest.json")
+_LANDMARKS = (MANIFEST, *_MANIFESTS, "version.json", "cluster_health.json")
+# The sources that a file answers as it is. Where there are several, the first that is usable counts.
+_FILES = {
+    "info": ["version.json"],
+    "health": ["cluster_health.json"],
+    "cluster_settings": ["cluster_settings_defaults.json", "cluster_settings.json"],
+    "health_report": ["internal_health.json", "health_report.json"],
+    "license": ["licenses.json"],
+    "certificates": ["ssl_certs.json"],
+    "nodes": ["nodes.json"],
+    "node_stats": ["nodes_stats.json"],
+    "ingest_stats": ["nodes_stats.json"],
+    "tasks_doing": ["tasks.json"],
+    "settings": ["settings.json"],
+    "aliases": ["alias.json"],
+    "streams": ["commercial/data_stream.json"],
+    "hidden_streams": ["commercial/data_stream.json"],
+    "index_templates": ["index_templates.json"],
+    "component_templates": ["component_templates.json"],
+    "legacy_templates": ["templates.json"],
+    "pipelines": ["pipelines.json"],
+    "repositories": ["repositories.json"],
+    "ilm_status": ["commercial/ilm_status.json"],
+    "ilm_policies": ["commercial/ilm_policies.json"],
+    "ilm_explain": ["commercial/ilm_explain.json"],
+    "ilm_errors": ["commercial/ilm_explain_only_errors.json", "commercial/ilm_explain.json"],
+    "slm_status": ["commercial/slm_status.json"],
+    "slm_policies": ["commercial/slm_policies.json"],
+}
+_EXPLANATIONS = ("allocation_explain.json", "allocation_explain_disk.json")
+
+
+def open_bundle(host: Host, path: Path) -> Reader:
+    """A reader for either tool's bundle, or for one that eskit exported."""
+    hint = "Give the zip, or the folder, that support-diagnostics, esdiag or `eskit cache export` made."
+    try:
+        members = Members(path, _LANDMARKS)
+    except DAMAGE as error:
+        why = getattr(error, "strerror", None) or "it is not a zip, or is cut short (unpack a tar.gz first)"
+        raise UsageError(f"Cannot read the bundle {path}: {why}.", hint) from None
+    if not any(name in members for name in _LANDMARKS):
+        raise UsageError(f"{path} is no diagnostic bundle: it has no version.json or manifest.", hint)
+    exported = MANIFEST in members
+    reader = CaptureReader(host, path, "Ask for another copy.") if exported else BundleReader(host, members)
+    reader.notices.append(f"From a bundle collected on {show_time(reader.now)}. Ages count from then.")
+    return reader
+
+
+class BundleReader(Reader):
+    def __init__(self, host: Host, members: Members) -> None:
+        self._members = members
+        super().__init__(host, self._collected_at())
+        if found := self.maybe(*_EXPLANATIONS):
+            self.only_explained = found.get("index"), found.get("shard"), found.get("primary")
+
+    def _collected_at(self) -> datetime:
+        for manifest in filter(None, map(self.maybe, _MANIFESTS)):
+            for key in ("collectionDate", "collection_date", "timestamp"):
+                try:
+                    moment = datetime.fromisoformat(manifest[key].partition("[")[0])
+                except (KeyError, ValueError, TypeError, AttributeError):
+                    continue
+                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        nodes = (self.maybe("nodes_stats.json") or {}).get("nodes", {}).values()
+        if stamp := next((from_millis(node.get("timestamp")) for node in nodes), None):
+            return stamp
+        return datetime.fromtimestamp(self._members.path.stat().st_mtime, UTC)
+
+    def file(self, *names: str) -> Any:
+        """The first of these files that is there, whole, and no error."""
+        problems = []
+        for name in names:
+            # esdiag does not always keep the subfolders.
+            where = name if name in self._members else name.rpartition("/")[2]
+            try:
+                raw = self._members.read(where)
+                reply = parse_table(raw.decode("utf-8-sig")) if name.endswith(".txt") else json.loads(raw)
+            except KeyError:
+                problems.append(f"{name} is missing")
+            except (*DAMAGE, ValueError):
+                problems.append(f"{name} is damaged, or holds no reply")
+            except EskitError as error:
+                problems.append(error.message.rstrip("."))
+            else:
+                if isinstance(reply, dict) and "error" in reply and reply.keys() <= {"error", "status"}:
+                    problems.append(f"{name} holds an error: {reason_of(reply['error']).rstrip('.')}")
+                elif isinstance(reply, dict | list):
+                    return reply
+        raise EskitError(f"In the bundle, {problems[0] if problems else f'{names[0]} holds no reply'}.")
+
+    def maybe(self, *names: str) -> Any:
+        try:
+            return self.file(*names)
+        except EskitError:
+            return None
+
+    def get(self, source: str, *arguments: str) -> Any:
+        self.fetched.setdefault((source, *arguments), self.now)
+        reply = self.file(*_FILES[source]) if source in _FILES else self._derive(source, arguments)
+        return mask(reply) if SOURCES[source].secrets else reply
+
+    def _derive(self, source: str, arguments: tuple[str, ...]) -> Any:
+        match source:
+            case "shards":
+                return self._shards()
+            case "indices":
+                table = self.maybe("cat/cat_indices.txt", "cat/cat_indices.json")
+                if not table or "index" not in table[0]:
+                    return index_rows(None, self._shards(), self.maybe("settings.json") or {})
+                shards = self._shards() if self.maybe("indices.json", "shards.json") else []
+                return index_rows(table, shards, self.maybe("settings.json") or {})
+            case "resolve":
+                return resolved(self.file("settings.json"))
+            case "explain" if self.only_explained == (arguments[0], int(arguments[1]), arguments[2] == "p"):
+                return self.file(*_EXPLANATIONS)
+            case "explain":
+                raise EskitError("A bundle explains at most one shard, and it is not this one.")
+            case "mappings":
+                mappings = self.file("mapping.json")
+                return {name: mappings[name] for name in arguments[0].split(",") if name in mappings}
+            case "snapshots" | "snapshots_first" | "snapshot":
+                return self._snapshots(*arguments)
+            case "active_recoveries":
+                recoveries = self.file("recovery.json").items()
+                return {
+                    name: {"shards": [s for s in e["shards"] if s["stage"] != "DONE"]}
+                    for name, e in recoveries
+                }
+        raise NotAvailable(f"This is not available from a diagnostic bundle ({source.replace('_', ' ')}).")
+
+    def _shards(self) -> list[dict[str, Any]]:
+        # Despite its name, indices.json lists shards, and it has system indices that shards.json can lack.
+        found = [self.maybe(name) for name in ("indices.json", "shards.json")]
+        tables = [
+            table for table in found if isinstance(table, list) and all("prirep" in row for row in table)
+        ]
+        return shard_rows(tables or [self.file("shards.json", "cat/cat_shards.txt")])
+
+    def _snapshots(self, repo: str, name: str | None = None) -> dict[str, Any]:
+        reply = self.file("snapshot.json")
+        if failure := reply.get("failures", {}).get(repo):
+            raise EskitError(f"In the bundle, snapshot.json holds an error: {reason_of(failure)}.")
+        own = [entry for entry in reply["snapshots"] if entry.get("repository", repo) == repo]
+        return {"snapshots": [entry for entry in own if name in (None, entry["snapshot"])]}
