@@ -12,7 +12,7 @@ from eskit.agent.conversation import Conversation
 from eskit.agent.events import Said
 from eskit.agent.limits import Limits
 from eskit.agent.prompt import system_prompt
-from eskit.agent.transcript import Transcript
+from eskit.agent.transcript import Transcript, holding
 from eskit.config import Ai, load_config
 from eskit.errors import EskitError, NobodyToAsk, UsageError
 from eskit.gate import Decision, Proposal
@@ -76,11 +76,14 @@ def ask(
         raise UsageError(message, "Limit the tokens instead, with max_tokens.")
 
     conversation = Conversation(system_prompt(toolbox), toolbox.definitions)
-    transcript = Transcript.begin(conversation, model.name, toolbox.default_host)
-    question = Said(toolbox.mask(prompt.encode(errors="replace").decode()))
-    transcript.note(question)
-    conversation.apply(question)
-    ended = loop.run(conversation, model, toolbox, limits, transcript.note, review=review)
+    with holding(conversation.id):
+        transcript = Transcript.begin(
+            conversation, model.name, toolbox.default_host, read_only=approve is None
+        )
+        question = Said(toolbox.mask(prompt.encode(errors="replace").decode()))
+        transcript.note(question)
+        conversation.apply(question)
+        ended = loop.run(conversation, model, toolbox, limits, transcript.note, review=review)
     return Outcome(
         answer=ended.answer,
         stop_reason=ended.stop.reason.value,

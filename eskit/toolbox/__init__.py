@@ -91,7 +91,7 @@ class Toolbox:
         with self._person.waiting() as patience:
             receipt = earlier.check(entry, self._host, patience)
         note = "This was sent before the run was stopped. Nothing was sent again; do not repeat it."
-        draft = results.of_receipt(receipt, entry.intent)
+        draft = results.of_receipt(receipt, entry.intent.plan.notes)
         content = fit({"resumed": note} | hide_values(draft.body), draft.narrow, self.mask)
         return Result(content, [f"Sent earlier, and not again. {draft.summary[0]}"], draft.is_error, receipt)
 
@@ -169,7 +169,7 @@ class Toolbox:
                 return results.of_decline(decision.instructions)
         with self._person.waiting() as patience:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
-        return results.of_receipt(receipt, proposal)
+        return results.of_receipt(receipt, proposal.plan.notes)
 
     def _ask(self, question: str) -> Draft:
         assert self._person.answer

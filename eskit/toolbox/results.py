@@ -1,12 +1,12 @@
 """What a tool call gives back: JSON for the model, and a few lines for the person."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from eskit.data import Listing, plain
 from eskit.gate import Proposal
-from eskit.history import Intent
 from eskit.operations import Operation
 from eskit.plan import Receipt
 from eskit.text import count, one_line
@@ -67,8 +67,8 @@ def _how_to_narrow(operation: Operation) -> str:
     return f"Look at one thing with another tool. The person sees all with `eskit {operation.name} --json`."
 
 
-def of_receipt(receipt: Receipt, proposal: Proposal | Intent) -> Draft:
-    body = plain(receipt) | {"notes": list(proposal.plan.notes), "totals": {"targets": len(receipt.targets)}}
+def of_receipt(receipt: Receipt, notes: Sequence[str]) -> Draft:
+    body = plain(receipt) | {"notes": list(notes), "totals": {"targets": len(receipt.targets)}}
     del body["exit_code"]
     narrow = "Read the cluster to see the rest. Do not repeat the change."
     failed = receipt.status in ("failed", "unknown")
