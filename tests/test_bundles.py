@@ -83,7 +83,10 @@ def test_a_bundle_gives_the_indices_and_the_causes_that_the_live_cluster_does(cl
 
     report = cli("health", "report", "--bundle", bundle, "--json").json
 
-    assert listing(cli, "--bundle", bundle) == listing(cli)
+    # Only the text table counts the documents of a hidden index.
+    uncounted = "secret" if layout == "without the text table" else None
+    expected = [(*row[:3], None, row[4]) if row[0] == uncounted else row for row in listing(cli)]
+    assert listing(cli, "--bundle", bundle) == expected
     assert causes(report, "allocation") == causes(cli("health", "report", "--json").json, "allocation")
     assert report["captured_at"] == "2099-03-01T12:00:00Z"
     assert ("backups.stale", "unknown", []) in causes(report), "its snapshots have no dates"

@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,9 @@ CHANGES = [name for name, operation in OPERATIONS.items() if operation.risk is n
 
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_protected_host_refuses_every_change_before_any_request(cli, configure, name):
-    configure('[hosts.prod]\nurl = "http://127.0.0.1:9"\n')
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        configure(f'[hosts.prod]\nurl = "http://127.0.0.1:{nobody.getsockname()[1]}"\n')
 
     result = cli("--host", "prod", *shlex.split(OPERATIONS[name].example)[1:], "--yes")
 
