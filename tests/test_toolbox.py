@@ -147,6 +147,18 @@ def test_a_long_listing_keeps_its_totals_and_notices():
     assert "sample data" in listed["notices"][0]
 
 
+def test_a_fix_comes_as_calls_that_the_model_may_make():
+    def fixes(box):
+        findings = use(box, "health_report")["result"]["findings"]
+        return [call for finding in findings for call in finding.get("fix_calls", ())]
+
+    box = toolbox("", host="demo")
+    assert "index_set" in [call["name"] for call in fixes(box)]
+    for call in fixes(box):
+        assert "read-only capture" in use(box, call["name"], **call["arguments"])["error"]
+    assert fixes(toolbox("", host="demo", read_only=True)) == []
+
+
 def test_the_worst_findings_are_kept():
     findings = [{"severity": "info", "summary": "x" * 300, "resources": ["a"] * 900}] * 200
     kept = json.loads(fit({"findings": [*findings, {"severity": "critical"}]}, "", str))["findings"]

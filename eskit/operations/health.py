@@ -14,7 +14,7 @@ from eskit.health.diagnosis import UNKNOWN, diagnose
 from eskit.health.finding import Finding, Severity
 from eskit.health.overview import Overview, overview_of
 from eskit.operations import command_line, operation
-from eskit.plan import Risk
+from eskit.plan import Call, Risk
 
 STOPGAP = "The fix is a stopgap: it raises a limit, and leaves the reason why the limit was reached."
 
@@ -31,6 +31,7 @@ class ReportedFinding:
     advice: str | None
     automatic: bool  # whether `health fix --yes` applies the fix
     stopgap: bool
+    _calls: Sequence[Call] = ()  # the fix, for a caller that types no command lines
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def reported(finding: Finding, host: str) -> ReportedFinding:
         f"{STOPGAP if stopgap else ''} {finding.advice}".strip() or None,
         finding.automatic and bool(finding.fix),
         stopgap,
+        finding.fix,
     )
 
 

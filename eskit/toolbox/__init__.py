@@ -138,7 +138,8 @@ class Toolbox:
         host = self._host(arguments.pop("host", self.default_host))
         reader = open_reader(host, arguments.pop("cached", False))
         if operation.risk is Risk.READ:
-            return results.of_read(operation, host.name, operation.run(reader, arguments), reader.notices)
+            value = operation.run(reader, arguments)
+            return results.of_read(operation, host.name, value, reader.notices, self.operations)
         proposal = gate.prepare(reader, Call(operation.name, arguments), dry_run=self.dry_run)
         if self.dry_run and proposal.plan.steps:
             self.previewed.append(proposal)

@@ -1,15 +1,17 @@
 """What a tool call gives back: JSON for the model, and a few lines for the person."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from eskit.data import Listing, plain
 from eskit.gate import Proposal
 from eskit.operations import Operation
-from eskit.plan import Receipt
+from eskit.operations.health import Report
+from eskit.plan import Call, Receipt
 from eskit.text import count, one_line
+from eskit.toolbox.tools import tool_name
 
 _NARROWING = ("names", "name", "limit", "health", "exclude", "sort")
 
@@ -39,8 +41,13 @@ def of_error(message: str, hint: str = "") -> Draft:
     return Draft(body, [one_line(f"{message} {hint}")], is_error=True)
 
 
-def of_read(operation: Operation, host: str, value: Any, notices: list[str]) -> Draft:
+def of_read(
+    operation: Operation, host: str, value: Any, notices: list[str], allowed: Container[str]
+) -> Draft:
     data, notes = plain(value), value.notes if isinstance(value, Listing) else []
+    if isinstance(value, Report):
+        for finding, shown in zip(value.findings, data["findings"], strict=True):
+            shown |= _fix_calls(finding._calls, host, allowed)
     if isinstance(value, list):
         totals = plain(getattr(value, "totals", None)) or {"rows": len(value)}
         summary = notes[:1] or [f"{count(len(value), 'row')}."]
@@ -58,6 +65,14 @@ def of_read(operation: Operation, host: str, value: Any, notices: list[str]) -> 
     beside = {"host": host, "notices": notices, "notes": notes, "totals": totals}
     body = {key: item for key, item in beside.items() if item} | {"result": data}
     return Draft(body, [one_line(" ".join([summary[0], *notices])), *summary[1:]], _how_to_narrow(operation))
+
+
+def _fix_calls(fix: Sequence[Call], host: str, allowed: Container[str]) -> dict[str, Any]:
+    """A fix as tool calls, so that a model need not translate command lines. Half a fix is not offered."""
+    calls = [
+        {"name": tool_name(call.operation), "arguments": call.arguments | {"host": host}} for call in fix
+    ]
+    return {"fix_calls": plain(calls)} if calls and all(call["name"] in allowed for call in calls) else {}
 
 
 def _how_to_narrow(operation: Operation) -> str:

@@ -18,9 +18,9 @@ def argument(name: str, kind: Any, help: str = "", default: Any = REQUIRED) -> P
     return Parameter(name, kind, help, default, positional=False)
 
 
-# The system prompt explains these two once, which is cheaper than in every tool.
+# The system prompt explains host once, which is cheaper than in every tool.
 HOST = argument("host", str, default=None)
-CACHED = argument("cached", bool, default=False)
+CACHED = argument("cached", bool, "Old data. Only if the person asks for it.", default=False)
 
 
 @dataclass(frozen=True)
