@@ -59,5 +59,6 @@ NOUNS = {
     "resume": Noun("Finish a change that stopped midway.", commands=("history",), has_verbs=False),
     "cache": Noun("Keep a local copy of a cluster's state.", ("cache",), ("export",)),
     "mcp": Noun("Serve the agent's tools to an MCP client.", commands=("mcp",), has_verbs=False),
+    "completion": Noun("Set up shell completion.", commands=("completion_script",), has_verbs=False),
     "host": Noun("Add, check and choose clusters.", commands=("host",)),
 }

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import pairwise
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand
 
+from eskit.cli.completion import completer
 from eskit.cli.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
 from eskit.errors import UsageError
 from eskit.nouns import NOUNS
@@ -65,7 +66,9 @@ class Command:
             options = Options(**{name: given.pop(name) for name in self.shared})
             return self.run(options, {name: value for name, value in given.items() if value is not None}) or 0
 
-        parameters = [_for_typer(parameter) for parameter in (*self.own_parameters, *self.shared_parameters)]
+        parameters = [
+            _for_typer(self.name, parameter) for parameter in (*self.own_parameters, *self.shared_parameters)
+        ]
         call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -74,12 +77,24 @@ class Command:
         return typer.main.get_command(app)
 
 
-def _for_typer(parameter: Parameter) -> inspect.Parameter:
+def metavar(parameter: Parameter) -> str | None:
+    """What stands for the value in help."""
+    kinds = (parameter.kind, *get_args(parameter.kind))
+    if parameter.positional or parameter.kind is bool or any(get_origin(kind) is Literal for kind in kinds):
+        return None
+    return "N" if int in kinds or float in kinds else "TEXT"
+
+
+def _for_typer(command: str, parameter: Parameter) -> inspect.Parameter:
     kind, default = parameter.kind, parameter.default
     if default == ():
         kind, default = kind | None, None
     how = typer.Argument if parameter.positional else partial(typer.Option, parameter.flag)
-    annotation = Annotated[kind, how(help=parameter.help, show_default=bool(default))]  # type: ignore[valid-type]
+    names = completer(command, parameter.name)
+    info = how(
+        help=parameter.help, show_default=bool(default), metavar=metavar(parameter), autocompletion=names
+    )
+    annotation = Annotated[kind, info]  # type: ignore[valid-type]
     return inspect.Parameter(
         parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )

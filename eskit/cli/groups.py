@@ -7,6 +7,7 @@ from typer.core import TyperGroup
 from eskit.errors import UsageError, did_you_mean
 from eskit.nouns import NOUNS
 
+COMPLETE = "_ESKIT_COMPLETE"  # set by the shell when it asks for completions
 ABOUT = """An ops assistant for Elasticsearch and OpenSearch clusters.
 
 Each command is marked read-only, modifying or destructive. A change shows its plan and asks first, and a
@@ -59,6 +60,13 @@ class _Group(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for name, _ in self.summaries()]
 
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        from typer._click.shell_completion import CompletionItem
+
+        return [
+            CompletionItem(name, help=text) for name, text in self.summaries() if name.startswith(incomplete)
+        ]
+
     def summaries(self) -> list[tuple[str, str]]:
         raise NotImplementedError
 
@@ -67,6 +75,9 @@ class Root(_Group):
     def __init__(self) -> None:
         settings = {"help_option_names": ["--help", "-h"], "max_content_width": 100}
         super().__init__("eskit", help=ABOUT, epilog=EPILOG, context_settings=settings)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, command_first(args))
 
     def summaries(self) -> list[tuple[str, str]]:
         return [(name, noun.summary) for name, noun in NOUNS.items()]

@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become exit codes."""
 
 import gc
+import os
 import sys
 from typing import NoReturn
 
@@ -8,7 +9,7 @@ import typer
 
 from eskit import __version__
 from eskit.cli import output
-from eskit.cli.groups import Root, command_first
+from eskit.cli.groups import COMPLETE, Root
 from eskit.errors import EskitError
 from eskit.secrets import mask_text, redact
 
@@ -17,7 +18,10 @@ INTERRUPTED = 130
 
 def run(argv: list[str]) -> int:
     """Run one command line, and return its exit code."""
-    argv = command_first(argv)
+    if COMPLETE in os.environ:
+        from typer.completion import completion_init  # type: ignore[attr-defined]
+
+        completion_init()
     try:
         if argv == ["--version"]:
             output.say(f"eskit {__version__}")

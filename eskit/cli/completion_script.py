@@ -1,0 +1,25 @@
+"""`eskit completion`."""
+
+from typing import Annotated, Literal
+
+from typer.completion import get_completion_script  # type: ignore[attr-defined]
+
+from eskit.cli import output
+from eskit.cli.commands import command
+from eskit.cli.groups import COMPLETE
+from eskit.cli.options import Options
+from eskit.plan import Risk
+
+
+@command("completion", Risk.READ, example="eskit completion bash")
+def completion(options: Options, shell: Annotated[Literal["bash", "zsh", "fish"], "Your shell."]) -> None:
+    """Print the script that completes commands, hosts, and the index and snapshot names in the cache.
+
+    Add `eval "$(eskit completion bash)"` to ~/.bashrc, or the same with zsh to ~/.zshrc. For fish, save the
+    script as ~/.config/fish/completions/eskit.fish.
+    """
+    script = get_completion_script(prog_name="eskit", complete_var=COMPLETE, shell=shell)
+    if options.json:
+        output.say_json({"shell": shell, "script": script})
+    else:
+        output.say(script)
