@@ -23,7 +23,7 @@ _SAY_WHAT = 'Say what you want: eskit ai "health report".'
     "ai",
     Risk.DESTROY,
     example='eskit ai "why is the cluster yellow?" --host prod',
-    shared=["dry_run", *MANY_HOSTS],
+    shared=["dry_run", "bundle", *MANY_HOSTS],
 )
 def ai(
     options: Options,
