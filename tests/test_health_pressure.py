@@ -51,6 +51,23 @@ def test_leaked_scrolls_are_named_and_none_is_closed(cli, live, hosts):
     assert live.status("POST", "/_search/scroll", {"scroll_id": first["_scroll_id"]}) == 200
 
 
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"search.max_open_scroll_context": 3},
+        {"search.max_keep_alive": "1s", "search.default_keep_alive": "1s"},
+    ],
+)
+def test_a_limit_that_no_scroll_can_meet_is_reset(cli, live, hosts, limits):
+    live.request("PUT", "/wide", {"settings": {"number_of_shards": 5, "number_of_replicas": 0}})
+    set_cluster(live, limits)
+    scroll = ("POST", "/wide/_search?scroll=1m&allow_partial_search_results=false")
+    assert live.status(*scroll) >= 400
+    live.request("DELETE", "/_search/scroll/_all", expect=None)
+
+    assert cli("health", "fix", "--yes").code == 0 and live.status(*scroll) == 200
+
+
 def test_a_daily_series_that_has_stopped_is_named(cli, live, hosts):
     for series, newest in (("stopped", 4), ("alive", 0), ("ancient", 300)):
         for age in range(newest, newest + 3):
@@ -136,9 +153,14 @@ def test_odd_sizes_and_an_odd_mix_of_nodes_are_found():
         name: {"name": name, "roles": ["master", "data"], "version": name} for name in ("8.18.0", "8.19.4")
     }
 
-    found = findings_with(days, nodes={"nodes": nodes}, node_stats={"nodes": nodes})
+    found = findings_with(
+        [*days, SampleIndex("split", NOW, 0, 9000, shards=60)],
+        nodes={"nodes": nodes},
+        node_stats={"nodes": nodes},
+    )
 
     assert found["shape.outlier"].resources == found["shape.large-shards"].resources == ["logs-2026.03.29"]
+    assert found["shape.tiny-shards"].resources == ["split"]
     assert {"shape.mixed-versions", "shape.few-masters"} <= found.keys()
 
 

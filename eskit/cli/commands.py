@@ -15,7 +15,7 @@ from eskit.cli.completion import completer
 from eskit.cli.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
 from eskit.errors import UsageError
 from eskit.nouns import NOUNS
-from eskit.operations import Operation, operations_of
+from eskit.operations import Operation, lookup, operations_of
 from eskit.operations.parameters import Parameter, describe, gather, parameters_of
 from eskit.plan import Risk
 
@@ -133,6 +133,15 @@ def _derive(operation: Operation) -> Command:
     return Command(
         operation.name, operation.risk, operation.example, operation.function, shared + EVERYWHERE, run
     )
+
+
+def find_command(name: str) -> Command | None:
+    for module in NOUNS[name.partition(" ")[0]].commands:
+        if name not in _written:
+            import_module(f"eskit.cli.{module}")
+    if name in _written:
+        return _written[name]
+    return _derive(operation) if (operation := lookup(name)) else None
 
 
 def commands_of(noun: str) -> dict[str, Command]:

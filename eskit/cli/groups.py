@@ -1,5 +1,6 @@
 """The command tree. A command's code is imported only when it is named."""
 
+from functools import cache
 from typing import Any
 
 from typer.core import TyperGroup
@@ -47,9 +48,8 @@ class _Group(TyperGroup):
         super().__init__(name=name, no_args_is_help=True, rich_markup_mode=None, **settings)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            hint = did_you_mean(args[0], known, f"Try `{ctx.command_path} --help`.")
+        if not (self.get_command(ctx, args[0]) or args[0].startswith("-") or ctx.resilient_parsing):
+            hint = did_you_mean(args[0], self.list_commands(ctx), f"Try `{ctx.command_path} --help`.")
             raise UsageError(f"`{ctx.command_path} {args[0]}` is not a command.", hint)
         return super().resolve_command(ctx, args)
 
@@ -87,20 +87,23 @@ class Root(_Group):
             return None
         if NOUNS[cmd_name].has_verbs:
             return _Noun(cmd_name, help=NOUNS[cmd_name].summary)
-        from eskit.cli.commands import commands_of
-
-        return commands_of(cmd_name)[cmd_name].build()
+        return _build(cmd_name)
 
 
 class _Noun(_Group):
-    def _verbs(self) -> dict[str, Any]:
+    def summaries(self) -> list[tuple[str, str]]:
         from eskit.cli.commands import commands_of
 
-        return {name.partition(" ")[2]: command for name, command in commands_of(self.name or "").items()}
-
-    def summaries(self) -> list[tuple[str, str]]:
-        return [(verb, f"[{command.risk}] {command.summary}") for verb, command in self._verbs().items()]
+        commands = commands_of(self.name or "").values()
+        return [(command.name.split()[1], f"[{command.risk}] {command.summary}") for command in commands]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        command = self._verbs().get(cmd_name)
-        return command.build() if command else None
+        return _build(f"{self.name} {cmd_name}")
+
+
+@cache
+def _build(name: str) -> Any:
+    from eskit.cli.commands import find_command
+
+    command = find_command(name)
+    return command.build() if command else None

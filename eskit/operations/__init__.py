@@ -82,8 +82,17 @@ def all_operations() -> dict[str, Operation]:
     return {name: found for noun in NOUNS for name, found in operations_of(noun).items()}
 
 
+def lookup(name: str) -> Operation | None:
+    """Load no more of the noun's modules than it takes to find this one."""
+    noun = NOUNS.get(name.partition(" ")[0])
+    for module in noun.operations if noun else ():
+        if name not in _declared:
+            import_module(f"{__name__}.{module}")
+    return _declared.get(name)
+
+
 def find(name: str) -> Operation:
-    if found := _declared.get(name) or operations_of(name.partition(" ")[0]).get(name):
+    if found := lookup(name):
         return found
     hint = did_you_mean(name, all_operations(), "`eskit --help` lists the commands.")
     raise UsageError(f"There is no operation named '{name}'.", hint)

@@ -57,16 +57,22 @@ def heap(nodes: facts.Nodes) -> Iterator[Finding]:
 @check(
     {
         "pressure.contexts": f"A node's open scrolls or points in time are at {NEAR_LIMIT:.0%} of their limit; "
-        "critical at the limit.",
+        "critical at the limit. Or the limit is too low for one search of the widest index.",
         "pressure.connections": f"A node has {MOST_CONNECTIONS:,} HTTP connections open.",
     }
 )
-def leaks(nodes: facts.Nodes, settings: facts.ClusterSettings) -> Iterator[Finding]:
+def leaks(
+    nodes: facts.Nodes, settings: facts.ClusterSettings, indices: facts.Indices | None = None
+) -> Iterator[Finding]:
     searches = {node.name: node.stats.get("indices", {}).get("search", {}) for node in nodes}
+    widest = max((index.primaries or 0 for index in (indices or {}).values()), default=0) / max(len(nodes), 1)
     for counter, (what, key, default) in _CONTEXTS.items():
         setting = settings.get(key, default)
         limit = int(setting.value)
         near = {name: n[counter] for name, n in searches.items() if n.get(counter, -1) >= NEAR_LIMIT * limit}
+        # One scroll takes a context on every shard that it reads.
+        if not near and setting.origin != "default" and limit < min(default, widest):
+            near = {name: n[counter] for name, n in searches.items() if counter in n}
         if not near:
             continue
         most = max(near.values())

@@ -33,6 +33,7 @@ CLUSTER_FLOORS = {
 }
 SHARD_COUNT, EXPENSIVE = "action.search.shard_count.limit", "search.allow_expensive_queries"
 FEWEST_SHARDS, FEWEST_COMPILATIONS, SHORTEST_TIMEOUT_MS = 100, 25, 100
+SHORTEST_KEEP_ALIVE, LEAST_ADMITTED_PERCENT = timedelta(minutes=5), 50
 
 
 def _too_low(cluster: ClusterSettings, shards: int) -> Iterator[tuple[Setting, str]]:
@@ -47,6 +48,13 @@ def _too_low(cluster: ClusterSettings, shards: int) -> Iterator[tuple[Setting, s
             milliseconds=SHORTEST_TIMEOUT_MS
         ):
             yield setting, "Searches that take a moment"
+    for key in ("search.max_keep_alive", "point_in_time.max_keep_alive"):
+        if parse_duration((setting := cluster.get(key, "24h")).value.lower()) < SHORTEST_KEEP_ALIVE:
+            yield setting, "Scrolls and points in time"
+    if cluster.get("admission_control.transport.mode").value == "enforced":
+        for setting in cluster.under("admission_control."):
+            if setting.key.endswith("_usage.limit") and int(setting.value) < LEAST_ADMITTED_PERCENT:
+                yield setting, "Requests under an ordinary load"
     for setting in cluster.under("script."):
         if setting.key.endswith("max_compilations_rate") and "/" in setting.value:
             number, period = setting.value.lower().split("/")
@@ -61,7 +69,8 @@ _FLOORS = ", ".join(f"{key} {floor:,}" for key, (floor, _) in (INDEX_FLOORS | CL
     {
         "limits.requests": f"{EXPENSIVE} is off; {SHARD_COUNT} is below the shards of one index or alias, or of "
         f"all indices up to {FEWEST_SHARDS}; searches time out in under {SHORTEST_TIMEOUT_MS} ms; fewer than "
-        f"{FEWEST_COMPILATIONS} scripts may compile in 5 minutes; or a limit is below its floor: {_FLOORS}."
+        f"{FEWEST_COMPILATIONS} scripts may compile in 5 minutes; a scroll may live under 5 minutes; "
+        f"admission control rejects below {LEAST_ADMITTED_PERCENT}% load; or a limit is below its floor: {_FLOORS}."
     }
 )
 def request_limits(

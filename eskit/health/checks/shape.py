@@ -16,7 +16,7 @@ from eskit.units import show_duration, show_size
 
 MB, GB = 1024**2, 1024**3
 LARGEST_SHARD = 65 * GB
-TINY_SHARD, MANY_SHARDS = 10 * MB, 500
+TINY_SHARD, MANY_SHARDS, SHARDS_PER_NODE = 10 * MB, 500, 20
 OUTLIER_RATIO, LEAST_SIBLINGS = 5, 5
 GRACE, FORGOTTEN = timedelta(days=1, hours=2), timedelta(days=30)
 
@@ -37,11 +37,11 @@ Series = Annotated[dict[str, list[tuple[Dated, Index]]], read_series]
 @check(
     {
         "shape.large-shards": f"An index's primary shards average over {show_size(LARGEST_SHARD)}.",
-        "shape.tiny-shards": f"Over {MANY_SHARDS} primary shards, and most of all, hold under "
-        f"{show_size(TINY_SHARD)} each (info).",
+        "shape.tiny-shards": f"An index has {SHARDS_PER_NODE} primary shards of under {show_size(TINY_SHARD)} for "
+        f"each data node. Over {MANY_SHARDS} such shards in all, if they are the majority, is info.",
     }
 )
-def shard_sizes(indices: facts.Indices) -> Iterator[Finding]:
+def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> Iterator[Finding]:
     sizes = {
         name: (index.primary_size_bytes // index.primaries, index.primaries)
         for name, index in indices.items()
@@ -61,6 +61,18 @@ def shard_sizes(indices: facts.Indices) -> Iterator[Finding]:
             advice="Roll over at a smaller size, or reindex into more shards.",
         )
     tiny = [name for name in sizes if sizes[name][0] < TINY_SHARD]
+    most = SHARDS_PER_NODE * (health.data_nodes if health else 1)
+    if split := [name for name in tiny if sizes[name][1] >= most]:
+        yield Finding(
+            "shape.tiny-shards",
+            "warning",
+            f"Split into far more shards than the data needs: {some(split)}",
+            f"{split[0]} has index.number_of_shards = {sizes[split[0]][1]}, of {show_size(sizes[split[0]][0])} each.",
+            split,
+            {"primary_shards": {name: sizes[name][1] for name in split[:10]}},
+            advice="Each shard costs heap, and each search visits them all. Reindex into fewer.",
+            index_settings=["index.number_of_shards"],
+        )
     number, total = sum(sizes[name][1] for name in tiny), sum(shards for _, shards in sizes.values())
     if number > max(MANY_SHARDS, total / 2):
         yield Finding(
