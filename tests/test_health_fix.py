@@ -215,3 +215,50 @@ def test_shards_are_listed_and_the_worst_is_explained(cli, live, hosts):
 
     assert [(row["index"], row["primary"]) for row in waiting] == [("lonely", False), ("stuck", True)]
     assert (worst["index"], worst["objections"][0]["decider"]) == ("stuck", "filter")
+
+
+def test_what_will_make_the_next_index_red_is_found_before_it_does(cli, live, hosts):
+    live.create_index("only")
+    override(live, {f"cluster.{PER_NODE}": 1})
+    live.request("PUT", "/_index_template/x", {"index_patterns": ["x-*"], "template": {"settings": NOWHERE}})
+
+    assert [found["id"] for found in findings(cli, "allocation")] == [
+        "allocation.shards-per-node",
+        "allocation.template",
+    ]
+    assert cli("health", "fix", "--yes").code == 0 and overrides(live)["persistent"] == {}
+
+
+def test_a_newest_snapshot_of_nothing_is_no_backup(cli, live, hosts):
+    live.create_index("orders", docs=1)
+    live.create_repo("repo")
+    live.request("PUT", "/_snapshot/repo/empty?wait_for_completion=true", {"indices": "typo*"})
+
+    assert "holds no index" in findings(cli, "backups")[0]["summary"]
+    assert cli("health", "fix", "--yes").code == 0 and findings(cli, "backups") == []
+
+
+def test_the_only_repository_in_use_turning_read_only_is_found(cli, live, hosts):
+    live.create_index("orders", docs=1)
+    location = live.create_repo("nightly")
+    live.create_repo("scratch")
+    live.request("PUT", "/_snapshot/nightly/one?wait_for_completion=true")
+    live.request(
+        "PUT", "/_snapshot/nightly", {"type": "fs", "settings": {"location": location, "readonly": True}}
+    )
+
+    assert [(f["id"], f["resources"]) for f in findings(cli, "backups")] == [
+        ("backups.read-only", ["nightly"])
+    ]
+
+
+def test_guards_and_search_aliases_that_someone_meant_get_no_write(cli, live, hosts, proxy):
+    override(live, {"search.allow_expensive_queries": False, "action.auto_create_index": "+logs-*,-*"})
+    live.create_index("arch-2020", settings={"index.blocks.write": True, "index.max_result_window": 500})
+    for name in ("rep-1", "rep-2"):
+        live.create_index(f"logs-{name}")
+        live.request("PUT", f"/logs-{name}/_alias/reports", {"is_write_index": False})
+
+    cli("health", "fix", "--yes")
+
+    assert proxy.writes == []

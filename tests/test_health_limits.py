@@ -77,7 +77,6 @@ def test_the_report_says_how_many_mappings_it_left_out(cli, live, orders, monkey
         ("index.max_terms_count", 1, {"query": {"terms": {"n": [1, 2]}}}),
         ("search.max_buckets", 2, {"aggs": {"n": {"terms": {"field": "n"}}}}),
         ("action.search.shard_count.limit", 1, {}),
-        ("search.allow_expensive_queries", False, {"query": {"script": {"script": "true"}}}),
         ("script.context.filter.max_compilations_rate", "1/1h", {"query": {"script": {"script": "7 > 3"}}}),
     ],
 )

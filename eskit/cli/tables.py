@@ -9,7 +9,7 @@ from typing import Any
 
 from eskit.cli import output
 from eskit.data import fields_of, plain, to_json
-from eskit.text import printable
+from eskit.text import inline, printable
 from eskit.units import show_duration, show_size
 
 GAP = "  "
@@ -25,7 +25,7 @@ def _cell(field: str, value: Any) -> str:
     if value is None or value == [] or value == {}:
         return "-"
     if isinstance(value, str):
-        return value if value.isprintable() else printable(" ".join(value.split()))
+        return value if value.isprintable() else inline(value.replace("\t", " "))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
@@ -71,7 +71,10 @@ def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = ""
     widest = widths.index(max(widths))
     if excess > 0:
         widths[widest] -= excess
-        if widths[widest] < NARROWEST:
+        # A name can have a line to itself, and so can prose at the end; prose in the middle cannot.
+        if widths[widest] < NARROWEST or (
+            widest < len(widths) - 1 and any(" " in c for c in cells[widest][1:])
+        ):
             return _show_as_records(rows, columns, indent)
     color = output.has_color(sys.stdout)
     lines = [_line(row, widths, right, indent, color) for row in zip(*cells, strict=True)]
@@ -105,7 +108,7 @@ def _show_as_records(rows: Sequence[Any], columns: Sequence[str], indent: str) -
 def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
     """One thing, a field to a line. Keys that came from the cluster are shown as they are."""
     fields = record if isinstance(record, dict) else fields_of(record)
-    names = {field: printable(_title(field) if titles else field) for field in fields}
+    names = {field: inline(_title(field) if titles else field) for field in fields}
     pad = min(max(map(len, names.values()), default=0), 36)
     for field, value in fields.items():
         name = names[field]
@@ -116,7 +119,8 @@ def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
             output.say(f"{indent}{name}")
             show_rows(value, indent=indent + GAP)
         elif isinstance(value, str) and "\n" in value:
-            output.say(f"{indent}{name}\n" + "\n".join(indent + GAP + line for line in value.splitlines()))
+            lines = (f"{indent}{GAP}| {line}" for line in value.splitlines())
+            output.say("\n".join([f"{indent}{name}", *lines]))
         else:
             text = _cell(field if titles else "", value) + (" UTC" if isinstance(value, datetime) else "")
             output.say(output.wrap(text, sys.stdout, f"{indent}{name:<{pad}}{GAP}"))

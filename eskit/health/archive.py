@@ -100,7 +100,7 @@ def _folder(host: str) -> Path:
 
 def stored(host: str) -> dict[datetime, Path]:
     """Oldest first."""
-    paths = sorted(_folder(host).glob("[0-9]*.json.gz"))
+    paths = sorted(_folder(host).glob(f"{'[0-9]' * 8}T{'[0-9]' * 6}.{'[0-9]' * 6}.json.gz"))
     return {
         datetime.strptime(path.name.removesuffix(".json.gz"), _STAMP).replace(tzinfo=UTC): path
         for path in paths
@@ -130,5 +130,5 @@ def load(path: Path) -> Kept:
         record = json.loads(gzip.decompress(path.read_bytes()))
         files.check_format(path, record["version"], FORMAT)
         return TypeAdapter(Kept).validate_python(record)
-    except (OSError, ValueError, KeyError, EOFError, zlib.error):
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zlib.error):
         raise EskitError(f"The kept report {path} is damaged.", "Remove that file.") from None

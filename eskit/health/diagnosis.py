@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from eskit.cluster.identity import read_health, read_identity
 from eskit.cluster.indices import read_indices
+from eskit.cluster.nodes import read_silence
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_index_settings
 from eskit.cluster.templates import read_templates, source_of
@@ -50,6 +51,8 @@ def diagnose(reader: Reader) -> Diagnosis:
             blind[error.message, error.hint].append(check.name)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             blind[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
+    if silence := optional(read_silence, reader):
+        blind[silence, "Their logs may say why. A node that is overloaded answers late."].append("some nodes")
     for (reason, hint), names in blind.items():
         findings.append(
             Finding(UNKNOWN, "unknown", f"Could not check: {some(names, 6)}", reason, names, advice=hint)

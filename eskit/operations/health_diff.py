@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from eskit.cluster.reader import Reader
 from eskit.data import to_json
-from eskit.errors import NotFound
+from eskit.errors import EskitError, NotFound
 from eskit.health import archive
 from eskit.health.archive import Kept, KeptFinding
 from eskit.health.diagnosis import diagnose
@@ -15,6 +15,8 @@ from eskit.operations import operation
 from eskit.plan import Risk
 from eskit.text import some
 from eskit.units import parse_duration, show_duration
+
+SHORTEST_TREND = timedelta(minutes=30)  # over less, merges drown the trend
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class SettingChange:
 class DiskGrowth:
     node: str
     grown_bytes: int
-    per_day_bytes: int
+    per_day_bytes: int | None
     next_watermark: str | None
     days_left: float | None  # at this rate
 
@@ -81,7 +83,12 @@ def _earlier(cluster: Reader, now: Kept, back: timedelta) -> Kept:
     """The newest report of this cluster that is old enough; failing that, the oldest."""
     oldest = None
     for at, path in reversed(archive.stored(cluster.host.name).items()):
-        if at < cluster.now and (kept := archive.load(path)).cluster_uuid == now.cluster_uuid:
+        try:
+            kept = archive.load(path)
+        except EskitError as error:
+            cluster.notices.append(f"Left out: {error.message} {error.hint}")
+            continue
+        if at < cluster.now and kept.cluster_uuid == now.cluster_uuid:
             if cluster.now - at >= back:
                 return kept
             oldest = kept
@@ -131,7 +138,9 @@ def _settings(then: Kept, now: Kept) -> list[SettingChange]:
 def _growth(node: str, then: Kept, now: Kept) -> DiskGrowth:
     old, new = then.disks[node], now.disks[node]
     grown = (new.total_bytes - new.free_bytes) - (old.total_bytes - old.free_bytes)
-    per_day = grown / (max(now.captured_at - then.captured_at, timedelta(seconds=1)) / timedelta(days=1))
     ahead = next((level for level, demand in new.watermarks.items() if new.free_bytes >= demand), None)
+    if (apart := now.captured_at - then.captured_at) < SHORTEST_TREND:
+        return DiskGrowth(node, grown, None, ahead, None)
+    per_day = grown / (apart / timedelta(days=1))
     days = round((new.free_bytes - new.watermarks[ahead]) / per_day, 1) if ahead and per_day > 0 else None
     return DiskGrowth(node, grown, round(per_day), ahead, days)

@@ -164,6 +164,11 @@ class Fixer:
                 left.append(Left(finding, "It could not be checked again.", 1))
             elif any(found.resources and found.shares_resources(finding) for found in starting):
                 left.append(Left(finding, "Its cause is gone, but its shards have not all started.", 1))
+            elif finding.id.startswith("allocation.") and any(
+                f.id.startswith("allocation.") and f.severity == "critical" and f.shares_resources(finding)
+                for f in final.findings
+            ):
+                left.append(Left(finding, "This cause is gone, but another keeps the index red.", 1))
             else:
                 cured.append(finding)
         blind = [found for found in final.findings if found.severity == "unknown" and found not in remaining]

@@ -27,6 +27,7 @@ CHECKS = (
     disk.disk_balance,
     allocation.shard_allocation,
     allocation.cluster_status,
+    allocation.template_filters,
     blocks.automatic_creation,
     routes.closed_indices,
     routes.write_aliases,

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from eskit.cluster.snapshots import Backups, Snapshot
-from eskit.errors import ServerError
+from eskit.errors import EskitError, ServerError
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
@@ -23,10 +23,22 @@ def _take_snapshot(backups: Backups, repo: str) -> list[Call]:
     return [Call("snapshot create", {"snapshot": f"{repo}/eskit-{{date}}-{{time}}"})] if usable else []
 
 
+def _repair(error: EskitError) -> str:
+    if "snapshot_missing_exception" in error.message:
+        return (
+            "The files of that snapshot are gone from its location. Put them back, or delete that snapshot."
+        )
+    return (
+        "Make its location reachable from every node (mount, permissions, credentials), or register it again "
+        "with the right one. Delete nothing in it."
+    )
+
+
 @check(
     {
-        "backups.repository-unreadable": "A repository's snapshots cannot be listed.",
-        "backups.read-only": "Every repository is read-only.",
+        "backups.repository-unreadable": "A repository's snapshots cannot be listed. A report only reads: "
+        "`eskit repo verify` tests writing.",
+        "backups.read-only": "Every repository that holds snapshots is read-only.",
     }
 )
 def repositories(backups: facts.Backups) -> Iterator[Finding]:
@@ -37,22 +49,21 @@ def repositories(backups: facts.Backups) -> Iterator[Finding]:
             "backups.repository-unreadable",
             "critical" if broken else "unknown",
             f"Repository {name} "
-            + ("is broken: no snapshot can be taken or restored" if broken else "was not read"),
+            + ("is broken: its snapshots cannot be listed" if broken else "was not read"),
             error.message,
             [name],
             {"type": repo.type, "settings": repo.settings},
-            advice="Make its location reachable from every node (mount, permissions, credentials), or register "
-            "it again with the right one. Delete nothing in it."
-            if broken
-            else error.hint,
+            advice=_repair(error) if broken else error.hint,
         )
-    if backups.repositories and all(repo.read_only for repo in backups.repositories.values()):
+    frozen = [name for name, repo in backups.repositories.items() if repo.read_only]
+    in_use = {snapshot.repo for snapshot in backups.snapshots} or backups.repositories.keys()
+    if frozen and in_use <= set(frozen):
         yield Finding(
             "backups.read-only",
             "warning",
-            "No snapshot can be taken",
-            f"Every repository is registered as readonly: {some(backups.repositories)}.",
-            list(backups.repositories),
+            f"No snapshot can be taken in {some(frozen)}",
+            f"Every repository in use is registered as readonly: {some(frozen)}.",
+            frozen,
             {name: repo.settings for name, repo in backups.repositories.items()},
             advice="If no other cluster writes to it, register it again without readonly; two writers corrupt a "
             "repository. Otherwise add one of this cluster's own with `eskit repo create`.",
@@ -62,7 +73,8 @@ def repositories(backups: facts.Backups) -> Iterator[Finding]:
 @check(
     {
         "backups.none": "There is no repository, or no snapshot in any.",
-        "backups.incomplete": "A repository's newest snapshot is partial or failed, and no later one makes up.",
+        "backups.incomplete": "A repository's newest snapshot is partial or failed, and no later one makes up; or "
+        "the newest of all holds no index.",
         "backups.stale": "The newest complete snapshot is older than twice the usual gap plus an hour; or, where "
         f"there is no rhythm, than {STALE_WITHOUT_RHYTHM.days} days.",
     }
@@ -100,7 +112,19 @@ def snapshots(
     for repo, last in newest.items():
         if not backups.repositories[repo].read_only:  # what is there was written by another registration
             yield from _incomplete(last, finished, backups, red)
-    if complete := [snapshot for snapshot in finished if snapshot.state == "SUCCESS"]:
+    has_data = any(index.docs and not index.hidden for index in (indices or {}).values())
+    if has_data and finished and (last := finished[-1]).state == "SUCCESS" and not last.indices:
+        yield Finding(
+            "backups.incomplete",
+            "warning",
+            f"The newest snapshot, {last.ref}, holds no index",
+            "Its list of indices matched nothing, which the server counts as SUCCESS.",
+            [last.repo],
+            {"snapshot": last.ref, "state": last.state, "started_at": last.started_at},
+            [] if red else _take_snapshot(backups, last.repo),
+            "Correct the pattern in the job that takes the snapshots.",
+        )
+    if complete := [snapshot for snapshot in finished if snapshot.state == "SUCCESS" and snapshot.indices]:
         yield from _stale(complete, backups, now)
 
 
@@ -155,7 +179,7 @@ def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterato
     {"backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none."}
 )
 def coverage(backups: facts.Backups, indices: facts.Indices) -> Iterator[Finding]:
-    last = next((snapshot for snapshot in reversed(backups.snapshots) if snapshot.state == "SUCCESS"), None)
+    last = next((snapshot for snapshot in reversed(backups.snapshots) if snapshot.complete_indices), None)
     if backups.unreadable or last is None or last.started_at is None:
         return
     tried = {name for snapshot in backups.snapshots for name in snapshot.indices}

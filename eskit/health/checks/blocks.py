@@ -133,6 +133,12 @@ def index_blocks(
             )
 
 
+def _goes_on(pattern: str, usage: Usage) -> bool:
+    """One index with a number in its name, such as archive-2020, is no series."""
+    names = usage.series[pattern.removesuffix("*")]
+    return len(names) > 1 or names[0] in usage.written or not re.search(r"(?<!\d)20\d\d$", names[0])
+
+
 def _creatable(rules: str, name: str) -> bool:
     """The first pattern that matches decides, and with none the answer is no."""
     for rule in (rule.strip() for rule in rules.split(",")):
@@ -159,7 +165,11 @@ def automatic_creation(
         return
     # A rollover creates its index itself, so only the series that clients name are at stake.
     coming = {f"{p}*": names[-1] for p, names in usage.series.items() if not ROLLED.fullmatch(names[-1])}
-    coming = {pattern: name for pattern, name in coming.items() if name not in usage.retired}
+    coming = {
+        pattern: name
+        for pattern, name in coming.items()
+        if name not in usage.retired and _goes_on(pattern, usage)
+    }
     for template in templates or ():
         own = not (
             template.makes_stream or template.managed or any("rollover_alias" in k for k in template.settings)

@@ -14,7 +14,7 @@ from eskit.units import parse_duration
 
 # The lowest value that passes for a deliberate guard, and what fails below it.
 INDEX_FLOORS = {
-    "index.max_result_window": (1000, "Searches for a page of hits"),
+    "index.max_result_window": (200, "Searches for a page of hits"),
     "index.max_inner_result_window": (10, "Searches with inner or top hits"),
     "index.max_rescore_window": (100, "Searches that rescore"),
     "index.max_terms_count": (1000, "Terms queries"),
@@ -67,7 +67,7 @@ _FLOORS = ", ".join(f"{key} {floor:,}" for key, (floor, _) in (INDEX_FLOORS | CL
 
 @check(
     {
-        "limits.requests": f"{EXPENSIVE} is off; {SHARD_COUNT} is below the shards of one index or alias, or of "
+        "limits.requests": f"{EXPENSIVE} is off (info); {SHARD_COUNT} is below the shards of one index or alias, or of "
         f"all indices up to {FEWEST_SHARDS}; searches time out in under {SHORTEST_TIMEOUT_MS} ms; fewer than "
         f"{FEWEST_COMPILATIONS} scripts may compile in 5 minutes; a scroll may live under 5 minutes; "
         f"admission control rejects below {LEAST_ADMITTED_PERCENT}% load; or a limit is below its floor: {_FLOORS}."
@@ -87,7 +87,7 @@ def request_limits(
         if setting.origin != "default":
             yield Finding(
                 "limits.requests",
-                "warning",
+                "info" if setting.key == EXPENSIVE else "warning",  # nobody switches that off by accident
                 f"{what} fail on every index",
                 f"{setting}.",
                 [setting.key],

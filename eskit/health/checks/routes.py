@@ -54,11 +54,14 @@ def write_aliases(
     if any(own.get("index.blocks.metadata") == "true" for own in settings.values()):
         return  # the block, which is reported, hides its index from every alias
     heads = {alias.write_index for alias in aliases.values() if not _FOR_SEARCHES.search(alias.name)}
+    unclear = []
     for name, alias in aliases.items():
         # Elasticsearch lists the aliases of data streams here too.
         if alias.write_index or name[0] == "." or not alias.members.keys() <= indices.keys():
             continue
         if not _meant_for_writes(alias, settings, heads):
+            if not _FOR_SEARCHES.search(name) and heads.isdisjoint(alias.members):
+                unclear.append(name)
             continue
         one_series = len({re.sub(r"\d+", "", member) for member in alias.members}) == 1
         newest = max(
@@ -67,6 +70,7 @@ def write_aliases(
             if one_series
             else lambda m: [int(settings.get(m, {}).get("index.creation_date", 0))],
         )
+        on_purpose = len(alias.members) > 1 and all("is_write_index" in m for m in alias.members.values())
         shut = (
             indices[newest].status == "close" or settings.get(newest, {}).get("index.blocks.write") == "true"
         )
@@ -83,7 +87,17 @@ def write_aliases(
             },
             [Call("alias set", {"alias": name, "write_index": newest})],
             f"{newest} was shut to writes: a new index may suit better." if shut else "",
-            automatic=not shut,
+            automatic=not shut
+            and bool(ROLLED.fullmatch(newest) or _FOR_WRITES.search(name) or not on_purpose),
+        )
+    if unclear:
+        yield Finding(
+            "writes.no-write-index",
+            "info",
+            f"Writes through {some(unclear)} would fail, which is fine if clients only search there",
+            "Each has several indices, and none of them has is_write_index = true.",
+            unclear,
+            advice="If clients write there: `eskit alias set ALIAS --write-index INDEX`.",
         )
 
 

@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eskit.cluster.allocation import filters_against
+from eskit.cluster.settings import Setting
 from eskit.cluster.shards import Shard
+from eskit.cluster.templates import shaping
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.checks.allocation.cause import Cause, Scene
@@ -18,7 +21,7 @@ from eskit.text import count, some
     {
         "allocation.disabled": "Allocation is switched off, for the cluster or for an index.",
         "allocation.filter": "A require, include or exclude filter leaves a shard, or any new one, no node.",
-        "allocation.shards-per-node": "A total_shards_per_node limit leaves a shard no node.",
+        "allocation.shards-per-node": "A total_shards_per_node limit leaves a shard, or any new one, no node.",
         "allocation.awareness": "Zone awareness leaves a copy no node.",
         "allocation.tier": "No node is of the data tier that an index prefers.",
         "allocation.too-few-nodes": "An index wants more copies than there are data nodes.",
@@ -38,6 +41,7 @@ def shard_allocation(
     nodes: facts.Nodes,
     disks: facts.Disks | None = None,
     backups: facts.Backups | None = None,
+    shards: facts.Shards | None = None,
 ) -> Iterator[Finding]:
     present = {node.id for node in nodes}
     away = any(group.left_with is not None and group.left_with not in present for group in groups)
@@ -48,7 +52,7 @@ def shard_allocation(
         for cause in causes_of(group, scene):
             causes.setdefault(cause.identity, cause)
             stuck[cause.identity] += group.shards
-    for cause in standing_causes(scene):
+    for cause in standing_causes(scene, shards or []):
         causes.setdefault(cause.identity, cause)
     # A retry comes last: it is wasted while anything else still stands in the way.
     for identity, cause in sorted(
@@ -74,6 +78,29 @@ def _finding(cause: Cause, shards: list[Shard]) -> Finding:
         fix=[*fix, *cause.finding.fix],
         index_settings=cause.finding.index_settings or list(cause.index_fix),
     )
+
+
+@check({"allocation.template": "A template has an allocation filter that no data node passes."})
+def template_filters(
+    templates: facts.Templates, nodes: facts.Nodes, indices: facts.Indices
+) -> Iterator[Finding]:
+    data_nodes = [node for node in nodes if node.holds_data]
+    red = [index.name for index in indices.values() if index.health == "red"]
+    for template in templates:
+        own = [Setting(key, value, "index") for key, value in template.settings.items()]
+        against = [filters_against(own, node) for node in data_nodes]
+        # Once it has made an index red, the finding about that index names it.
+        if against and all(against) and not any(template in shaping(templates, name) for name in red):
+            key, value = against[0][0].key, against[0][0].value
+            yield Finding(
+                "allocation.template",
+                "warning",
+                f"The next index made from {template.kind} template {template.name} will be red",
+                f"It sets {key} = {value}, and no data node passes that.",
+                [template.name],
+                {key: value, "patterns": template.patterns},
+                advice="Take that setting out of the template, or add such a node.",
+            )
 
 
 @check({"allocation.status": "The cluster is red or yellow, and no other finding can say why."})

@@ -1,11 +1,11 @@
 """From the server's explanation of an unassigned shard to the settings and events behind it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from eskit.cluster.allocation import Group, filters_against
-from eskit.cluster.shards import Explanation, Objection
+from eskit.cluster.shards import Explanation, Objection, Shard
 from eskit.health.checks.allocation import placement, recovery
 from eskit.health.checks.allocation.cause import Cause, Scene, cause
 
@@ -107,7 +107,7 @@ def _trace(objection: Objection, group: Group, found: Explanation, scene: Scene)
     ]
 
 
-def standing_causes(scene: Scene) -> Iterator[Cause]:
+def standing_causes(scene: Scene, shards: list[Shard]) -> Iterator[Cause]:
     """What will leave the next index red, even if no shard is unassigned yet."""
     switch = scene.settings.get("cluster.routing.allocation.enable", "all")
     if str(switch.value).lower() != "all":
@@ -115,4 +115,10 @@ def standing_causes(scene: Scene) -> Iterator[Cause]:
     filters = scene.settings.under("cluster.routing.allocation.")
     if scene.nodes and all(filters_against(filters, node) for node in scene.nodes):
         yield from placement.filtered(filters, scene.nodes[0], scene)
+    limit, held = (
+        scene.settings.get("cluster.routing.allocation.total_shards_per_node", -1),
+        Counter(s.node for s in shards),
+    )
+    if scene.nodes and all(0 < int(limit.value) <= held[node.name] for node in scene.nodes):
+        yield placement.shards_per_node(limit, scene)
     yield from recovery.stopped_recoveries(scene)
