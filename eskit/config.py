@@ -12,8 +12,17 @@ from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import unquote, urlsplit
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
+from eskit.addresses import cloud_url, sha256_fingerprint, ssh_target
 from eskit.errors import UsageError, did_you_mean
 from eskit.files import check_format, read_user_file
 from eskit.secrets import Secret, mask_text
@@ -27,6 +36,13 @@ PROVIDER_KEYS: dict[str, tuple[str, ...]] = {
     "vertex": ("region", "project"),
     "foundry": ("resource",),
 }
+NEEDS = (
+    ("client_key", "client_cert"),
+    ("client_key_passphrase", "client_cert"),
+    ("proxy_username", "proxy"),
+    ("proxy_username", "proxy_password"),
+    ("proxy_password", "proxy_username"),
+)
 
 SecretKey = Annotated[Secret | None, PlainValidator(Secret.parse)]
 
@@ -47,6 +63,26 @@ class Ignored(Table):
         return {"id": written} if isinstance(written, str) else written
 
 
+class Aws(Table):
+    """How requests are signed. With no key of its own, the credentials are those that AWS's tools find."""
+
+    region: str = Field(pattern=r"^[a-z0-9-]+$")
+    service: Literal["es", "aoss"] = "es"
+    profile: str | None = None
+    access_key_id: SecretKey = None
+    secret_access_key: SecretKey = None
+    session_token: SecretKey = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        keys = (self.access_key_id, self.secret_access_key)
+        if any((*keys, self.session_token)) and not all(keys):
+            raise ValueError("needs both access_key_id and secret_access_key, or no key at all")
+        if self.profile and self.access_key_id:
+            raise ValueError("has both profile and access_key_id; keep one")
+        return self
+
+
 class Host(Table):
     """One `[hosts.NAME]` table."""
 
@@ -56,7 +92,19 @@ class Host(Table):
     username: str | None = None
     password: SecretKey = None
     api_key: SecretKey = None
+    bearer_token: SecretKey = None
+    aws: Aws | None = None
+    cloud_id: str | None = None
+    ssh: Annotated[str, AfterValidator(ssh_target)] | None = None
+    proxy: str | None = None
+    proxy_username: str | None = None
+    proxy_password: SecretKey = None
     ca_file: str | None = None
+    fingerprint: Annotated[str, AfterValidator(sha256_fingerprint)] | None = None
+    verify_tls: bool = True
+    client_cert: str | None = None
+    client_key: str | None = None
+    client_key_passphrase: SecretKey = None
     timeout: float = Field(default=30, gt=0, le=3600)
     protected: bool = True
     allow: list[str] = []
@@ -70,6 +118,15 @@ class Host(Table):
     @classmethod
     def _tidy_urls(cls, table: Any) -> Any:
         """Accept one URL or several, and move a login out of them, where it would be shown."""
+        if isinstance(table, dict) and "cloud_id" in table:
+            if "url" in table:
+                raise ValueError("has both url and cloud_id; keep one")
+            table = table | {"url": cloud_url(table["cloud_id"])}
+        if isinstance(table, dict) and "proxy" in table:
+            beside = split_proxy(table["proxy"])
+            if (beside.keys() - {"proxy"}) & table.keys():
+                raise ValueError("has one login in its proxy and another beside it; keep one")
+            table = table | beside
         if not isinstance(table, dict) or "url" not in table:
             return table
         written = table["url"] if isinstance(table["url"], list) else [table["url"]]
@@ -91,9 +148,22 @@ class Host(Table):
             raise ValueError("needs both username and password, or neither")
         if ":" in (self.username or ""):
             raise ValueError("has a colon in its username, which basic auth cannot carry")
-        if self.api_key and self.password:
-            raise ValueError("has both api_key and password; keep one")
+        for rivals in (
+            ("api_key", "password", "bearer_token", "aws"),
+            ("ca_file", "fingerprint"),
+        ):
+            if len(given := [key for key in rivals if getattr(self, key)]) > 1:
+                raise ValueError(f"has both {given[0]} and {given[1]}; keep one")
+        if not self.verify_tls and (self.ca_file or self.fingerprint):
+            raise ValueError("has verify_tls = false beside a ca_file or fingerprint; keep one")
+        for key, needed in NEEDS:
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"has {key} but no {needed}")
         return self
+
+    @property
+    def secrets(self) -> list[Secret]:
+        return [value for _, value in (*self, *(self.aws or ())) if isinstance(value, Secret)]
 
     @property
     def is_capture(self) -> bool:
@@ -184,6 +254,15 @@ def split_url(url: object) -> tuple[str, dict[str, str]]:
     return address, {key: unquote(value) for key, value in login.items() if value}
 
 
+def split_proxy(url: object) -> dict[str, str]:
+    """The keys that a proxy's URL stands for."""
+    with suppress(ValueError):
+        address, login = split_url(url)
+        if re.fullmatch(r"http://[^/]+", address):
+            return {"proxy": address} | {f"proxy_{key}": value for key, value in login.items()}
+    raise ValueError("needs a proxy like http://name:3128; https:// and SOCKS proxies are not supported")
+
+
 def config_path(given: str | Path | None = None) -> Path:
     named = given or os.environ.get("ESKIT_CONFIG")
     return Path(named).expanduser() if named else platformdirs.user_config_path("eskit") / "config.toml"
@@ -199,7 +278,7 @@ def load_config(given: str | Path | None = None) -> Config:
 
 def exposure(config: Config, path: Path) -> str:
     """A warning if the file holds a secret that other users can read."""
-    values = (value for table in (config.ai, *config.hosts.values()) for _, value in table)
+    values = (config.ai.api_key, *(secret for host in config.hosts.values() for secret in host.secrets))
     holds_one = any(isinstance(value, Secret) and value.value for value in values)
     if holds_one and os.name == "posix" and path.stat().st_mode & 0o044:
         return f"Warning: {path} holds a secret and is readable by others. Run: chmod 600 {quote(str(path))}"

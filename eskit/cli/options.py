@@ -49,7 +49,7 @@ class Options:
                 )
             self.host = BUNDLE
         log = logging.getLogger("eskit")
-        log.handlers = [logging.StreamHandler(sys.stderr)] if self.debug else []
+        log.handlers = [logging.StreamHandler(sys.stderr)]
         log.setLevel(logging.DEBUG if self.debug else logging.WARNING)
 
     @cached_property

@@ -27,7 +27,7 @@ def _stale_mark(cluster_uuid: str | None) -> Path:
 
 def _address(host: Host) -> int:
     """Tells addresses apart without keeping them."""
-    return zlib.crc32(repr(sorted(host.url)).encode())
+    return zlib.crc32(repr([*sorted(host.url), *filter(None, (host.ssh, host.proxy))]).encode())
 
 
 def store(reader: LiveReader) -> None:

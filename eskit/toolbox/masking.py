@@ -5,6 +5,7 @@ import os
 import re
 from urllib.parse import urlsplit
 
+from eskit.addresses import ssh_parts
 from eskit.config import Config
 from eskit.secrets import MASK, redact, remember
 
@@ -23,13 +24,21 @@ class Masker:
 
     def __init__(self, config: Config) -> None:
         hosts = config.hosts.values()
-        for secret in (config.ai.api_key, *(s for host in hosts for s in (host.password, host.api_key))):
+        for secret in (config.ai.api_key, *(s for host in hosts for s in host.secrets)):
             # A secret that a command gives is remembered when it is first used.
             if secret and (value := secret.value or os.environ.get(secret.env or "")):
                 remember(value)
-        urls = sorted({url for host in hosts for url in host.url}, key=len, reverse=True)
-        known = [re.escape(url) for url in urls]
-        for name in filter(None, (urlsplit(url).hostname for url in urls)):
+        urls = sorted(
+            {url for host in hosts for url in (*host.url, host.proxy) if url}, key=len, reverse=True
+        )
+        targets = sorted({host.ssh for host in hosts if host.ssh}, key=len, reverse=True)
+        clouds = [
+            id for host in hosts if host.cloud_id for id in (host.cloud_id, host.cloud_id.rpartition(":")[2])
+        ]
+        known = [re.escape(address) for address in (*urls, *clouds)]
+        known += [("" if "@" in target else "(?<=ssh )") + re.escape(target) for target in targets]
+        names = [*(urlsplit(url).hostname for url in urls), *(ssh_parts(target)[1] for target in targets)]
+        for name in filter(None, names):
             # A bare word such as `elasticsearch` is an address only when a port follows.
             is_word = "." not in name or (name in config.hosts and config.hosts[name].ai)
             known.append(re.escape(name) + _PORT + ("" if is_word else "?"))
