@@ -126,7 +126,7 @@ def test_add_asks_at_a_terminal_and_hides_the_secret(terminal, secured):
     secured.wants = BASIC
     session = terminal("host", "add")
     answers = {"name: ": "lab", "URL: ": secured.url, "othing. ": "p", "username: ": "ops"}
-    for prompt, answer in (answers | {"Password: ": SECRET, "give up.: ": str(secured.ca_file)}).items():
+    for prompt, answer in (answers | {"Password: ": SECRET, "y/N. ": "n", "give up.: ": str(secured.ca_file)}).items():
         session.expect(prompt)
         session.sendline(answer)
     assert session.finish() == 0

@@ -13,7 +13,7 @@ from eskit.cli.reading import show
 from eskit.cluster import cache, known
 from eskit.cluster.identity import read_identity
 from eskit.cluster.opening import open_reader
-from eskit.config import DEMO, Config, Host, check_host_name, config_path, validate
+from eskit.config import DEMO, Aws, Config, Host, check_host_name, config_path, validate
 from eskit.config_edit import editing, title_of
 from eskit.data import Listing
 from eskit.errors import EskitError, UsageError, did_you_mean
@@ -62,7 +62,7 @@ def host_add(
         if checkup.reached or checkup.error is None:
             break
         failed = next(stage.stage for stage in checkup.stages if stage.status == "failed")
-        if not (more := after_failure(failed, table)):
+        if not (more := after_failure(host, failed, checkup.error, table)):
             checkup.error.hint += " Nothing was saved; --no-check saves a host untested."
             raise checkup.error
         table |= more
@@ -103,7 +103,9 @@ def host_list(options: Options) -> None:
 def host_show(options: Options, name: OptionalName = None) -> None:
     """Show a host's settings. Of a secret, it shows only where it is kept."""
     host = options.settings.host(name or options.host)
-    record = {key: f"from {value.origin}" if isinstance(value, Secret) else value for key, value in host}
+    record = _settings_of(host)
+    if not options.json:  # most hosts use few of the ways to connect
+        record = {key: value for key, value in record.items() if value is not None}
     record |= {"default": host.name == options.settings.default, "config": str(config_path(options.config))}
     warnings = _idle_allow_entries(host)
     show(record | {"warnings": warnings} if options.json else record, options)
@@ -177,6 +179,15 @@ def host_trust(options: Options, name: Name) -> None:
     known.trust(host, identity)
     said = f"Host {name} now stands for cluster {identity.name} ({identity.uuid})."
     _report(options, said, name=name, cluster=identity)
+
+
+def _settings_of(table: Host | Aws) -> dict[str, Any]:
+    def shown(value: Any) -> Any:
+        if isinstance(value, Secret):
+            return f"from {value.origin}"
+        return _settings_of(value) if isinstance(value, Aws) else value
+
+    return {key: shown(value) for key, value in table}
 
 
 def _require_free(name: str, config: Config) -> None:

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
-from eskit.cluster.connection import NoReply, NotConnected, TlsBroke
+from eskit.cluster.connection import NoReply, TlsBroke
 from eskit.cluster.identity import Identity, read_identity
 from eskit.cluster.live import LiveReader
-from eskit.cluster.replies import LoginRejected, Rejected
+from eskit.cluster.replies import LoginRejected, NotConnected, Rejected
+from eskit.cluster.route import Route, address_of
 from eskit.config import Host
 from eskit.errors import EskitError, NotAvailable, ServerError, UsageError
+from eskit.parallel import in_parallel
 
-STAGES = ("config", "name", "connection", "TLS", "login", "version", "privileges")
+STAGES = ("config", "SSH", "name", "connection", "TLS", "login", "version", "privileges")
 SUPPORTED = {"Elasticsearch": ((7, 17), (10,)), "OpenSearch": ((2,), (4,))}
 # A read of each kind that the health report makes, and the Elasticsearch privilege that it takes.
 PROBES = {
@@ -43,7 +46,9 @@ class Checkup:
     def fail(self, stage: str, error: EskitError) -> "Checkup":
         self.error = error
         self.stages.append(Stage(stage, "failed", error.message, error.hint))
-        self.stages += [Stage(later, "skipped", "") for later in STAGES[STAGES.index(stage) + 1 :]]
+        self.stages += [
+            Stage(later, "skipped", "") for later in STAGES[STAGES.index(stage) + 1 :] if later != "SSH"
+        ]
         return self
 
 
@@ -56,11 +61,51 @@ def check(host: Host) -> Checkup:
         # An account that may not read `/` may still read other things.
         if not _is_denied(error):
             stage = _stage_of(error)
-            checkup.stages += list(_way_in(host))[: STAGES.index(stage)]
+            checkup.stages += [s for s in _way_in(host) if STAGES.index(s.stage) < STAGES.index(stage)]
             return checkup.fail(stage, error)
     checkup.reached = checkup.identity is not None
     checkup.stages += [*_way_in(host), _version(checkup.identity)]
+    if len(host.url) > 1:
+        checkup.stages = [_each_url(host) if s.stage == "connection" else s for s in checkup.stages]
     return _try_reads(reader, checkup)
+
+
+def _each_url(host: Host) -> Stage:
+    """A spare url that does not work would otherwise come out only when it is needed."""
+
+    def ask(url: str) -> Identity | EskitError:
+        try:
+            return read_identity(LiveReader(host.model_copy(update={"url": [url]})))
+        except EskitError as error:
+            return error
+
+    answers = dict(zip(host.url, in_parallel(ask, host.url), strict=True))
+    uuids = [answer.uuid for answer in answers.values() if isinstance(answer, Identity) and answer.uuid]
+    problems = []
+    for url, answer in answers.items():
+        if isinstance(answer, EskitError):
+            problems += [] if _is_denied(answer) else [f"{url}: {answer.message}"]
+        elif answer.uuid and answer.uuid != uuids[0]:
+            problems.append(f"{url} leads to another cluster, {answer.name}.")
+    if problems:
+        return Stage("connection", "warning", " ".join(problems), "Correct it, or take it out of url.")
+    return Stage("connection", "ok", ", ".join(host.url))
+
+
+def fingerprint_to_pin(host: Host) -> tuple[str, str] | None:
+    """Of the first url whose only fault is that no known CA signed its certificate. No request is sent."""
+    from eskit.cluster.tls import UnknownSigner
+
+    route = Route(host)
+    for url in host.url:
+        try:
+            route.open(url).close()
+        except UnknownSigner:
+            assert route.tls
+            return route.tls.fingerprint_to_pin(partial(route.dial, url), address_of(url)[0])
+        except NotConnected:
+            continue
+    return None
 
 
 def _is_denied(error: EskitError) -> bool:
@@ -81,21 +126,40 @@ def _stage_of(error: EskitError) -> str:
 
 def _way_in(host: Host) -> Iterator[Stage]:
     """What there is to say of each stage before `version`, once a request has got past it."""
-    url = urlsplit(host.url[0])
-    secret = host.api_key or host.password
-    yield Stage("config", "ok", f"the secret comes from {secret.origin}" if secret else "no secret is needed")
-    yield Stage("name", "ok", url.hostname or "")
-    yield Stage("connection", "ok", host.url[0])
-    if url.scheme == "https":
-        yield Stage("TLS", "ok", f"chain and name verified against {host.ca_file or 'the public CAs'}")
-    elif host.ca_file:
-        yield Stage("TLS", "warning", "ca_file has no effect on an http:// url.", "Use https://.")
-    elif secret and not _is_loopback(url.hostname or ""):
-        yield Stage("TLS", "warning", "The credentials travel unencrypted.", "Use an https:// url.")
-    else:
-        yield Stage("TLS", "skipped", "plain HTTP")
-    login = "an API key" if host.api_key else f"user {host.username}" if host.username else "none is sent"
-    yield Stage("login", "ok", login)
+    origins = " and ".join(dict.fromkeys(secret.origin for secret in host.secrets))
+    yield Stage("config", "ok", f"the secret comes from {origins}" if origins else "it names no secret")
+    if host.ssh:
+        yield Stage("SSH", "ok", host.ssh)
+    yield Stage("name", "ok", ", ".join(dict.fromkeys(urlsplit(url).hostname or "" for url in host.url)))
+    yield Stage("connection", "ok", ", ".join(host.url) + (f" through {host.proxy}" if host.proxy else ""))
+    yield _tls(host)
+    logins = {
+        "an API key": host.api_key,
+        "a bearer token": host.bearer_token,
+        "an AWS signature": host.aws,
+        f"user {host.username}": host.username,
+        "a client certificate": host.client_cert,
+    }
+    yield Stage("login", "ok", " and ".join(kind for kind, used in logins.items() if used) or "none is sent")
+
+
+def _tls(host: Host) -> Stage:
+    plain = [urlsplit(url).hostname or "" for url in host.url if url.startswith("http:")]
+    if plain:
+        if idle := next(
+            (key for key in ("ca_file", "fingerprint", "client_cert") if getattr(host, key)), None
+        ):
+            return Stage("TLS", "warning", f"{idle} has no effect on an http:// url.", "Use https://.")
+        logs_in = host.api_key or host.password or host.bearer_token or host.aws
+        if logs_in and (host.proxy or not all(map(_is_loopback, plain))):
+            return Stage("TLS", "warning", "The credentials travel unencrypted.", "Use an https:// url.")
+        return Stage("TLS", "skipped", "plain HTTP")
+    if not host.verify_tls:
+        remedy = "Replace verify_tls = false with ca_file or fingerprint."
+        return Stage("TLS", "warning", "The server's certificate is not verified.", remedy)
+    if host.fingerprint:
+        return Stage("TLS", "ok", "verified against the pinned fingerprint")
+    return Stage("TLS", "ok", f"chain and name verified against {host.ca_file or 'the public CAs'}")
 
 
 def _is_loopback(name: str) -> bool:
@@ -109,6 +173,8 @@ def _version(identity: Identity | None) -> Stage:
     if identity is None:
         remedy = "Changes need the cluster's identity: grant the cluster privilege monitor."
         return Stage("version", "warning", "Unknown: the account may not read `/`.", remedy)
+    if identity.serverless:  # the version that it claims means nothing
+        return Stage("version", "ok", f"Elasticsearch Serverless, project {identity.name}")
     found = f"{identity.product} {identity.version}, cluster {identity.name}"
     oldest, too_new = SUPPORTED[identity.product]
     if oldest <= tuple(int(part) for part in identity.version.split(".")[:2] if part.isdecimal()) < too_new:
@@ -138,5 +204,7 @@ def _try_reads(reader: LiveReader, checkup: Checkup) -> Checkup:
         return checkup.fail("privileges", broken[0])
     if not allowed:
         return checkup.fail("privileges", NotAvailable("None of the reads exists there.", "Check the url."))
-    checkup.stages.append(Stage("privileges", "ok", f"may read {', '.join(allowed)}; changes are not tested"))
+    lacking = ", ".join(what for (what, _), error in results if error)
+    detail = f"may read {', '.join(allowed)}; " + (f"not available there: {lacking}; " if lacking else "")
+    checkup.stages.append(Stage("privileges", "ok", f"{detail}changes are not tested"))
     return checkup

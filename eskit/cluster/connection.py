@@ -1,33 +1,34 @@
-"""The HTTP connection to a live host. Every call here sends one request, once."""
+"""The HTTP connection to one url of a live host. Every call here sends one request, once."""
 
 import logging
+import socket
 import ssl
 import threading
 import time
 from base64 import b64encode
+from typing import Any
 from urllib.parse import urlsplit
 
-from elastic_transport import BaseNode, ConnectionTimeout, HttpHeaders, NodeConfig, TlsError, TransportError
+from elastic_transport import ConnectionTimeout, HttpHeaders, NodeConfig, TransportError, Urllib3HttpNode
 from elasticsearch import Elasticsearch
-from urllib3.exceptions import ConnectTimeoutError, NameResolutionError
+from urllib3.connection import HTTPConnection
 
 from eskit import __version__
-from eskit.cluster.replies import Rejected, TimedOut
+from eskit.cluster.replies import NotConnected, TimedOut
+from eskit.cluster.route import Route, address_of
 from eskit.config import Host
 from eskit.errors import EskitError, Unreachable, UsageError
-from eskit.secrets import remember
+from eskit.secrets import redact, remember
+from eskit.text import one_line
 
 AT_ONCE = 4
-OUT_OF_DATE, WRONG_NAME = (9, 10), (62, 64)  # OpenSSL's X509_V_ERR codes
+# nginx finishes the handshake whatever is wrong, and then says so in a page with status 400.
+TURNED_AWAY = {
+    b"No required SSL certificate": ("it wants a client certificate", "Set client_cert and client_key."),
+    b"The SSL certificate error": ("it rejected the client certificate", "Check client_cert's dates and CA."),
+    b"HTTP request was sent to HTTPS": ("it speaks only TLS", "Use https:// in url."),
+}
 log = logging.getLogger("eskit")
-
-
-class NotConnected(Rejected):
-    """A request that never left. `stage` is where it stopped, as `host check` names it."""
-
-    def __init__(self, stage: str, message: str, hint: str) -> None:
-        super().__init__(message, hint)
-        self.stage = stage
 
 
 class NoReply(Unreachable):
@@ -42,77 +43,100 @@ class TlsBroke(NoReply):
     """The same, because of an error in TLS."""
 
 
-class Connection:
+class Access:
+    """What the urls of a host share: the way there, and the login."""
+
     def __init__(self, host: Host) -> None:
-        self.host = host
-        self._headers = HttpHeaders({"accept": "application/json", **_login(host)})
+        self.host, self.route = host, Route(host)
+        self.headers = {"accept": "application/json", **_login(host)}
+        self.signer = None
+        if host.aws:
+            from eskit.cluster.aws import Signer
+
+            self.signer = Signer(host.name, host.aws)
+        if self.route.tls and not host.verify_tls:
+            message = "Warning: host %s has verify_tls = false, so anyone on the way can pose as it."
+            log.warning(message, host.name)
+
+
+class Connection:
+    def __init__(self, access: Access, url: str) -> None:
+        self.host, self._access = access.host, access
         self._slots = threading.Semaphore(AT_ONCE)
-        self._node = _open(host, host.url[0])
+        self._node = _open(self.host, url, access.route)
+        parts = urlsplit(url)
+        authority = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+        self._origin, self._prefix = f"{parts.scheme}://{authority}", parts.path
+        self._headers = dict(access.headers)
+        if parts.scheme == "https":
+            self._headers["host"] = authority if authority.isascii() else authority.encode("idna").decode()
+        # A proxy is handed a plain request whole, and sees nothing of one in TLS.
+        self._proxy = access.route.proxy if parts.scheme == "http" else None
+        several = len(self.host.url) > 1
+        self._label = f"{self.host.name} (url {self.host.url.index(url) + 1})" if several else self.host.name
 
     def send(self, method: str, target: str, body: bytes | None, timeout: float) -> tuple[int, bytes]:
-        """The reply's status and bytes."""
-        headers = self._headers.copy()
+        """The reply's status and bytes. A redirect is a reply like any other, and is not followed."""
+        with self._slots:
+            started, outcome = time.monotonic(), "no reply"
+            try:
+                status, raw = self._exchange(method, self._prefix + target, body, timeout)
+                outcome = f"{status}, {len(raw)} bytes"
+            finally:
+                if log.isEnabledFor(logging.DEBUG):
+                    took = 1000 * (time.monotonic() - started)
+                    log.debug(
+                        "%s %s %s: %s, %d ms", self._label, method, one_line(redact(target)), outcome, took
+                    )
+        self._check_admitted(status, raw)
+        return status, raw
+
+    def _exchange(self, method: str, target: str, body: bytes | None, timeout: float) -> tuple[int, bytes]:
+        headers = HttpHeaders(self._headers)
         if body is not None:
             headers["content-type"] = "application/json"
-        with self._slots:
-            started = time.monotonic()
-            try:
-                meta, raw = self._node.perform_request(method, target, body, headers, timeout)
-            except TransportError as error:
-                log.debug("%s %s %s: no reply", self.host.name, method, target)
-                raise self._explain(error, timeout) from None
-        took = 1000 * (time.monotonic() - started)
-        log.debug(
-            "%s %s %s: %d, %d bytes, %d ms", self.host.name, method, target, meta.status, len(raw), took
-        )
+        if self._access.signer:
+            target, signature = self._access.signer.sign(method, self._origin, target, body)
+            headers.update(signature)
+        if self._proxy:
+            target = self._origin + target
+            headers.update(self._proxy.headers)
+        tunnel = self._access.route.tunnel()
+        mark = tunnel.mark if tunnel else 0
+        try:
+            meta, raw = self._node.perform_request(method, target, body, headers, timeout)
+        except TransportError as error:
+            failure = self._explain(error, timeout)
+            # What ssh said may be about another stream, so it never proves that a write did not leave.
+            if tunnel and (method == "GET" or isinstance(failure, NotConnected)):
+                failure = tunnel.refusal(self.host.name, mark) or failure
+            raise failure from None
         return meta.status, raw
+
+    def _check_admitted(self, status: int, raw: bytes) -> None:
+        if status == 407 and self._proxy:
+            raise self._proxy.refusal(status)
+        if self._access.signer:
+            self._access.signer.check(status, raw)
+        if status == 400 and raw.startswith(b"<html>"):
+            for words, (why, hint) in TURNED_AWAY.items():
+                if words in raw:
+                    raise NotConnected("TLS", f"TLS with host {self.host.name} failed: {why}.", hint)
 
     def _explain(self, error: TransportError, timeout: float) -> EskitError:
         name, cause = self.host.name, error.errors[0] if error.errors else error
-        check = f"Run `eskit host check {name}`."
-        if isinstance(cause, NameResolutionError):
-            message = f"Cannot connect to host {name}: the name in its url does not resolve."
-            return NotConnected("name", message, "Check its spelling, and your DNS or VPN.")
-        if isinstance(cause, ConnectTimeoutError):
-            why = getattr(cause.__cause__, "strerror", None) or "no answer"
-            hint = "Check that it is up, that the port is right, and that no firewall is in the way."
-            if urlsplit(self.host.url[0]).port is None:
-                hint = (
-                    f"Its url has no port, so {self._node.port} was tried. Clusters usually listen on 9200."
-                )
-            return NotConnected("connection", f"Cannot connect to host {name}: {why}.", hint)
-        if isinstance(error, TlsError):
-            return _explain_tls(name, cause)
+        if isinstance(cause, EskitError):
+            return cause
         if isinstance(error, ConnectionTimeout):
             hint = "The cluster may be overloaded. `timeout` in the host's config sets the wait."
             return Silent(f"Host {name} did not answer within {timeout:g} s (timed out).", hint)
-        hint = f"If this lasts, check http:// against https:// in the url. {check}"
+        if broke := next((part for part in (cause, *cause.args) if isinstance(part, ssl.SSLError)), None):
+            from eskit.cluster.tls import explain
+
+            said = explain(self.host, broke)
+            return TlsBroke(said.message, said.hint)
+        hint = f"If this lasts, check http:// against https:// in the url. Run `eskit host check {name}`."
         return NoReply(f"The connection to host {name} was dropped before the reply was complete.", hint)
-
-
-def _explain_tls(name: str, cause: BaseException) -> EskitError:
-    """In our own words where OpenSSL's would give the address, which the model must not see."""
-    error = cause.args[0] if cause.args and isinstance(cause.args[0], ssl.SSLError) else cause
-    failed, code = f"TLS with host {name} failed", getattr(error, "verify_code", None)
-    reason = str(getattr(error, "reason", None) or "the connection broke").lower().replace("_", " ")
-    if code in WRONG_NAME or type(error).__name__ == "CertificateError":
-        hint = "Put a name that the certificate lists in url."
-        return NotConnected("TLS", f"{failed}: its certificate is for another name.", hint)
-    if isinstance(error, ssl.SSLCertVerificationError):
-        hint = (
-            "Set ca_file (--ca-file) to the CA that signed it; Elasticsearch's is config/certs/http_ca.crt."
-        )
-        if code in OUT_OF_DATE:
-            hint = "Renew the certificate, or correct this machine's clock."
-        return NotConnected(
-            "TLS", f"{failed}: its certificate is not trusted ({error.verify_message}).", hint
-        )
-    if reason in ("wrong version number", "record layer failure"):
-        # Not certain enough to say that nothing left: a damaged reply reads the same.
-        return TlsBroke(
-            f"{failed}: it did not answer in TLS.", "If it speaks plain HTTP, use http:// in url."
-        )
-    return TlsBroke(f"{failed}: {reason}.", "Check the TLS settings of the server, or of its proxy.")
 
 
 def _login(host: Host) -> dict[str, str]:
@@ -123,6 +147,14 @@ def _login(host: Host) -> dict[str, str]:
             raise UsageError(message, "Give its `encoded` value alone, or id:key.")
         remember(key.rpartition(":")[2] or key)
         scheme, token = "ApiKey", b64encode(key.encode()).decode() if ":" in key else key
+    elif host.bearer_token:
+        written = host.bearer_token.reveal(f"the bearer token of host {host.name}")
+        scheme, token = "Bearer", written.strip().removeprefix("Bearer ")
+        if not token or not token.isascii() or " " in token:
+            message = (
+                f"The bearer token of host {host.name}, from {host.bearer_token.origin}, is not one word."
+            )
+            raise UsageError(message, "Give the token alone.")
     elif host.password:
         password = host.password.reveal(f"the password of host {host.name}")
         scheme, token = "Basic", b64encode(f"{host.username}:{password}".encode()).decode()
@@ -132,36 +164,24 @@ def _login(host: Host) -> dict[str, str]:
     return {"authorization": f"{scheme} {token}"}
 
 
-def _require_certificates(host: Host) -> None:
-    """The client would read the file only while connecting, and blame the server."""
-    try:
-        ssl.create_default_context(cafile=host.ca_file)
-    except OSError as error:
-        why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        hint = "It must be a file that starts with -----BEGIN CERTIFICATE-----."
-        raise UsageError(f"Cannot use the ca_file of host {host.name}: {why}.", hint) from None
+def _open(host: Host, url: str, route: Route) -> Urllib3HttpNode:
+    """The client's own connection, without the layers above it, on streams that `route` opens.
 
-
-def _open(host: Host, url: str) -> BaseNode:
-    """The client's own connection, without the layers above it.
-
-    Those send a write up to four times, ask for media types that only one major version accepts, and
-    reject OpenSearch after the write has taken effect.
+    Those layers send a write up to four times, ask for media types that only one major version accepts, and
+    reject OpenSearch after the write has taken effect. The node speaks plain HTTP, since TLS is the route's:
+    the client's would check the wrong name through a tunnel.
     """
-    parts = urlsplit(url)
-    secure = parts.scheme == "https"
-    if secure and host.ca_file:
-        _require_certificates(host)
+
+    class Routed(HTTPConnection):
+        def connect(self) -> None:
+            self.sock: socket.socket | Any = route.open(url)
+
     try:
-        address = NodeConfig(
-            parts.scheme,
-            parts.hostname or "",
-            parts.port or (443 if secure else 80),
-            path_prefix=parts.path,
-            ca_certs=host.ca_file if secure else None,
-            headers={"user-agent": f"eskit/{__version__}"},
-        )
+        address = NodeConfig("http", *address_of(url), headers={"user-agent": f"eskit/{__version__}"})
         client = Elasticsearch([address], connections_per_node=AT_ONCE, max_retries=0)
     except ValueError as error:
         raise UsageError(f"Host {host.name} cannot be used: {error}.", "Correct its config.") from None
-    return client.transport.node_pool.get()
+    node = client.transport.node_pool.get()
+    assert isinstance(node, Urllib3HttpNode) and node.pool
+    node.pool.ConnectionCls = Routed
+    return node

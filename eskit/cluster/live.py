@@ -16,7 +16,7 @@ from eskit.parallel import in_parallel
 from eskit.secrets import mask
 
 if TYPE_CHECKING:
-    from eskit.cluster.connection import Connection
+    from eskit.cluster.failover import Connections
 
 RETRY_PAUSES = (0.2, 0.8)
 METADATA_BLOCK = "9"
@@ -30,11 +30,11 @@ class LiveReader(Reader):
         self._first = first or self
 
     @property
-    def connection(self) -> "Connection":
+    def connection(self) -> "Connections":
         """Made on first use, and shared with every later look."""
-        from eskit.cluster.connection import Connection
+        from eskit.cluster.failover import Connections
 
-        return self._first.once("connection", lambda: Connection(self.host))
+        return self._first.once("connection", lambda: Connections(self.host))
 
     def again(self, now: datetime | None = None) -> "LiveReader":
         return LiveReader(self.host, now, self._first)
@@ -68,19 +68,25 @@ class LiveReader(Reader):
     def _ask(self, spec: Source, target: str, body: bytes | None) -> bytes:
         pauses = iter(RETRY_PAUSES)
         while True:
+            status = None
             try:
-                status, raw = self.connection.send("POST" if body else "GET", target, body, self.host.timeout)
+                status, raw = self.connection.read("POST" if body else "GET", target, body, spec.costly)
                 # A health request that names a missing index gets 408, with an ordinary body.
                 if 200 <= status < 300 or (status == 408 and b'"timed_out"' in raw):
                     return raw
                 raise failure(self.host.name, status, raw)
             except EskitError as error:
-                if not _worth_repeating(error, spec) or (pause := next(pauses, None)) is None:
+                if not _worth_repeating(error, status, spec) or (pause := next(pauses, None)) is None:
                     raise
                 time.sleep(pause)
 
 
-def _worth_repeating(error: EskitError, spec: Source) -> bool:
+def _worth_repeating(error: EskitError, status: int | None, spec: Source) -> bool:
+    if spec.costly and status in (
+        429,
+        504,
+    ):  # a breaker, or a proxy's timeout: the cluster may still be at it
+        return False
     if isinstance(error, ServerError):
-        return error.status == 429 and not spec.costly
+        return error.status == 429
     return isinstance(error, Unreachable) and not isinstance(error, Rejected | TimedOut)

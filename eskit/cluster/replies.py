@@ -69,6 +69,14 @@ class Rejected(Unreachable):
     """A request that certainly had no effect: it never left, or was turned away at the door."""
 
 
+class NotConnected(Rejected):
+    """A request that never left. `stage` is where it stopped, as `host check` names it."""
+
+    def __init__(self, stage: str, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.stage = stage
+
+
 class LoginRejected(Rejected):
     """The credentials are wrong or missing."""
 
