@@ -27,6 +27,7 @@ eval: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python -m scripts.docs
+	$(BIN)/python -m scripts.picture
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from eskit.cli.commands import all_commands
+from eskit.cli.commands import all_commands, metavar
 from eskit.nouns import NOUNS
 from eskit.operations import all_operations
 from eskit.operations.health import finding_kinds
@@ -28,7 +28,7 @@ def spelling(parameter):
         return name if parameter.default is REQUIRED else f"[{name}]"
     kinds = (parameter.kind, *get_args(parameter.kind))
     choices = next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
-    value = "/".join(choices) if choices else "N" if int in kinds or float in kinds else "TEXT"
+    value = "/".join(choices) if choices else metavar(parameter)
     return parameter.flag if parameter.kind is bool else f"{parameter.flag} {value}"
 
 
