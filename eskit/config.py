@@ -337,7 +337,7 @@ def validate(tables: dict[str, Any], path: Path) -> Config:
 
 def _find_files(table: dict[str, Any], folder: Path) -> None:
     """A relative path counts from the config's folder, so that it works from anywhere."""
-    for key in ("bundle", "ca_file"):
+    for key in ("bundle", "ca_file", "client_cert", "client_key"):
         if isinstance(table.get(key), str):
             table[key] = str(folder / Path(table[key]).expanduser())
 
