@@ -12,7 +12,7 @@ from tests.support.engine import PROJECT, start_server
 from tests.support.fake_model import FakeModel
 from tests.support.proxy import Proxy
 
-pytest_plugins = ["tests.support.backups"]
+pytest_plugins = ["tests.support.stage", "tests.support.backups", "tests.support.gateways"]
 
 FOREIGN_PREFIXES = ("ANTHROPIC_", "AWS_", "GOOGLE_", "XDG_")
 FOREIGN_NAMES = {"ESKIT_HOST", "ESKIT_CONFIG", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES"}

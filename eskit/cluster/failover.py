@@ -13,12 +13,10 @@ from eskit.errors import Unreachable
 class Connections:
     def __init__(self, host: Host) -> None:
         self.host, access = host, Access(host)
-        self._all = [Connection(access, url) for url in host.url]
+        self._all: list[Connection] = [Connection(access, url) for url in host.url]
         self._choosing = OneTry[Connection]()
-        self._place, self._answers = (
-            0,
-            False,
-        )  # the url in use, and whether it has answered since it last failed
+        self._place: int = 0  # of the url in use
+        self._answers = False  # whether it has answered since it last failed
         self._uuid: str | None = None
 
     def read(self, method: str, target: str, body: bytes | None, costly: bool) -> tuple[int, bytes]:
@@ -55,7 +53,8 @@ class Connections:
         return self._choosing(lambda: self._find(for_write))
 
     def _find(self, for_write: bool) -> Connection:
-        start, errors = self._place, {}
+        start = self._place
+        errors: dict[int, Unreachable] = {}
         if self._answers and not for_write:
             return self._all[start]
         for place in (*range(start, len(self._all)), *range(start)):

@@ -117,7 +117,7 @@ class Tunnel:
         if not attended:
             options.append("BatchMode=yes")
         # In the background it would escape the watcher. Before OpenSSH 8.7, naming this option is an error.
-        settings = subprocess.run(["ssh", "-G", *target], stdin=subprocess.DEVNULL, capture_output=True)
+        settings = subprocess.run(["ssh", "-NG", *target], stdin=subprocess.DEVNULL, capture_output=True)
         if b"forkafterauthentication yes" in settings.stdout:
             options.append("ForkAfterAuthentication=no")
         forwards = [f"-L{end}:[{far}]:{far_port}" for (far, far_port), end in self._ends.items()]
