@@ -1,0 +1,179 @@
+"""The gate holds for every change, through every front end."""
+
+import json
+import shlex
+
+import pytest
+
+from eskit import api, history
+from eskit.cli.commands import all_commands
+from eskit.operations import all_operations, command_line
+from eskit.plan import Call, Risk
+from eskit.toolbox.tools import tool_name
+from tests.conftest import HOSTS
+from tests.support import mcp_client as mcp
+from tests.support.fake_model import call, say
+from tests.support.proxy import Proxy
+
+OPERATIONS = all_operations()
+CHANGES = [name for name, operation in OPERATIONS.items() if operation.risk is not Risk.READ]
+ALLOW_ALL = f"allow = {json.dumps(list(OPERATIONS))}\n"
+DELETE = Call("index delete", {"names": ["logs-*"]})
+# For the commands whose own examples have nothing to do in the scene below.
+LINES = {
+    "index create": "new",
+    "index delete": "orders",
+    "index open": "closed",
+    "index close": "orders",
+    "index retire": "logs-000001 --repo backups",
+    "index rollover": "logs-write",
+    "index reindex": "orders copy",
+    "index forcemerge": "logs-000001",
+    "alias set": "shop orders",
+    "alias remove": "logs logs-000001",
+    "cluster set": "--setting cluster.max_shards_per_node=2000",
+    "snapshot delete": "backups/nightly",
+    "snapshot prune": "backups --keep-last 1",
+    "repo create": "more --type fs --location more",
+    "repo delete": "backups",
+}
+# These need what one healthy OpenSearch node cannot show, such as a lost shard or an ILM policy.
+MAY_HAVE_NO_PLAN = ("shard ", "lifecycle ", "snapshot run-policy", "node ", "task ")
+
+sweep = pytest.mark.parametrize("name", CHANGES)
+
+
+def example(name):
+    words = shlex.split(LINES[name]) if name in LINES else shlex.split(OPERATIONS[name].example)[3:]
+    given = all_commands()[name].build().make_context(name, words).params
+    offered = (p for p in OPERATIONS[name].parameters if not p.local_file)
+    values = {p.name: given[p.name] for p in offered if given.get(p.name) not in (None, (), p.default)}
+    return Call(name, json.loads(json.dumps(values)))
+
+
+class FrontEnd:
+    """Asks for a change. `person()` gives what is typed at a confirmation; None is nobody at a terminal."""
+
+    def __init__(self, kind, cli, terminal, model):
+        self.name, _, self.protocol = kind.partition(" ")
+        self.cli, self.terminal, self.model = cli, terminal, model
+        self.asked = False
+
+    def change(self, change, host, person=None, **extra):
+        """Gives what came back, as one line."""
+        tool, arguments = tool_name(change.operation), change.arguments | {"host": host} | extra
+        self.model.script(call(tool, **arguments), say("Over."))
+
+        def answer():
+            self.asked = True
+            return person() if person else "n"
+
+        if self.name == "mcp":
+            text = (
+                mcp.talk(
+                    mcp.in_process(),
+                    self.protocol,
+                    lambda client: client.call_tool(tool, arguments),
+                    lambda form: mcp.typing(answer()),
+                )
+                .content[0]
+                .text
+            )
+        elif self.name == "python":
+            api.ask("Do it.", approve=lambda proposal: proposal.is_confirmed_by(answer()))
+            text = ""
+        else:
+            words = shlex.split(command_line(change, host))[1:] if self.name == "cli" else ["ai", "Do it."]
+            text = self._at_terminal(words, answer) if person else self._in_a_script(words)
+        results = self.model.results() if self.model.requests else []
+        return " ".join(" ".join([text, *(result["content"] for result in results)]).split())
+
+    def _in_a_script(self, words):
+        result = self.cli(*words)
+        self.asked = "Steps:" in result.err and result.code in (3, 6)
+        return result.err
+
+    def _at_terminal(self, words, answer):
+        session = self.terminal(*words)
+        session.expect("to confirm")
+        session.sendline(answer())
+        session.finish()
+        return session.text
+
+
+@pytest.fixture(params=["cli", "ai", *(f"mcp {protocol}" for protocol in mcp.PROTOCOLS), "python"])
+def front_end(request, cli, terminal, model):
+    return FrontEnd(request.param, cli, terminal, model)
+
+
+@pytest.fixture(scope="class")
+def scene(server):
+    server.wipe()
+    for name in ("orders", "closed", "logs-000001", "logs-000002"):
+        server.create_index(name, docs=2)
+        server.request("POST", f"/{name}/_doc?refresh=true", {"second": "segment"})
+    server.request("PUT", "/logs-000001,logs-000002/_alias/logs")
+    server.request("PUT", "/logs-000002/_alias/logs-write", {"is_write_index": True})
+    server.create_repo("backups")
+    for name in ("older", "nightly"):
+        server.request("PUT", f"/_snapshot/backups/{name}?wait_for_completion=true")
+    server.request("POST", "/closed/_close")
+    return server
+
+
+class TestEveryChange:
+    @pytest.fixture
+    def watched(self, scene, configure, model):
+        with Proxy(scene.url) as proxy:
+            configure(HOSTS.format(url=proxy.url) + model.config + ALLOW_ALL)
+            yield proxy
+
+    @sweep
+    def test_a_protected_host_gets_no_request(self, watched, front_end, name):
+        text = front_end.change(example(name), "prod")
+
+        assert "Host prod is protected" in text and not front_end.asked and watched.requests == []
+
+    @sweep
+    def test_nothing_is_written_without_agreement(self, watched, front_end, name):
+        text = front_end.change(example(name), "test")
+
+        assert watched.writes == [] and watched.requests
+        assert front_end.asked or name.startswith(MAY_HAVE_NO_PLAN), text
+
+    @sweep
+    @pytest.mark.parametrize("front_end", ["ai", "mcp 2026-07-28", "python"], indirect=True)
+    def test_no_tool_takes_yes_or_force(self, watched, front_end, name):
+        text = front_end.change(example(name), "test", yes=True, force=True)
+
+        assert "yes (Extra inputs" in text and "force (Extra inputs" in text and watched.requests == []
+
+
+@pytest.fixture
+def logs(live, hosts, model):
+    hosts(model.config)
+    for name in ("logs-1", "logs-2"):
+        live.create_index(name, docs=2)
+
+
+def test_an_agreed_change_is_sent_once_and_the_history_names_the_front_end(logs, live, proxy, front_end):
+    front_end.change(DELETE, "test", lambda: "2")
+
+    (entry,) = history.entries()
+    assert (entry.intent.origin.front_end, entry.receipt.status) == (front_end.name, "done")
+    assert len(proxy.writes) == 1 and "logs-1" not in live.index_names()
+
+
+def test_y_does_not_confirm_a_destructive_change(logs, proxy, front_end):
+    front_end.change(DELETE, "test", lambda: "y")
+
+    assert front_end.asked and proxy.writes == []
+
+
+def test_a_plan_that_changed_after_it_was_shown_is_not_sent(logs, live, proxy, front_end):
+    def person():
+        live.request("DELETE", "/logs-1")
+        live.create_index("logs-1")
+        return "2"
+
+    assert "targets changed" in front_end.change(DELETE, "test", person) and proxy.writes == []
