@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
@@ -96,13 +96,19 @@ def append_record(path: Path, record: dict[str, Any]) -> None:
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
-    """The lines of a log. One that a kill or a full disk cut short was never acted on, and is passed over."""
+    """The lines of a log. One that a kill or a full disk cut short was never acted on, and is passed over.
+
+    Any other that is no record raises ValueError: it may have told of something that happened.
+    """
     records = []
     for line in path.read_bytes().splitlines():
-        try:
-            records.append(json.loads(line))
-        except ValueError:
+        # After a power cut, the end of a file can read as zeros.
+        if not (line := line.rstrip(b"\0")):
             continue
+        if not b'{"'.startswith(line[:2]):
+            raise ValueError("not a record")
+        with suppress(ValueError):
+            records.append(json.loads(line))
     return records
 
 

@@ -3,12 +3,13 @@
 import getpass
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from eskit import files
 from eskit.errors import EskitError, NotFound
@@ -110,28 +111,45 @@ def begin(host: str, cluster_uuid: str | None, origin: Origin, call: Call, risk:
 
 
 def _read(path: Path) -> Entry | None:
-    first, *rest = files.read_records(path) or [{}]
-    if "intent" not in first:
-        return None  # the intent never reached the disk whole, so nothing was sent
-    files.check_format(path, first.get("version"), FORMAT)
     try:
+        if not (records := files.read_records(path)):
+            return None  # the intent never reached the disk whole, so nothing was sent
+        first, *rest = records
+        files.check_format(path, first["version"], FORMAT)
         entry = Entry(TypeAdapter(Intent).validate_python(first["intent"]))
         for record in rest:
             entry._apply(record)
-    except (ValidationError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError):
         raise EskitError(f"The history file {path} is damaged.", "Move it out of its folder.") from None
     return entry
 
 
+def _paths() -> list[Path]:
+    return sorted(_path("").parent.glob("*.jsonl"), reverse=True)
+
+
 def entries() -> Iterator[Entry]:
-    """Newest first."""
-    paths = sorted(_path("").parent.glob("*.jsonl"), reverse=True)
-    return (entry for path in paths if (entry := _read(path)))
+    """Newest first, without those that are `unreadable`."""
+    for path in _paths():
+        with suppress(EskitError):
+            if entry := _read(path):
+                yield entry
+
+
+def unreadable() -> dict[str, EskitError]:
+    """What is wrong with each file that cannot be read, by its id."""
+    errors = {}
+    for path in _paths():
+        try:
+            _read(path)
+        except EskitError as error:
+            errors[path.stem] = error
+    return errors
 
 
 def load(id: str) -> Entry:
     """The change with this id, or the one whose id ends so."""
-    paths = [path for path in _path("").parent.glob("*.jsonl") if id and path.stem.endswith(id)]
+    paths = [path for path in _paths() if id and path.stem.endswith(id)]
     if len(paths) == 1 and (entry := _read(paths[0])):
         return entry
     problem = "More than one change has" if len(paths) > 1 else "No change has"

@@ -1,9 +1,13 @@
 """Credentials: where they come from, and keeping them out of everything else."""
 
+import json
 import os
 import re
+from base64 import b64decode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 from eskit.errors import UsageError
 
@@ -79,8 +83,13 @@ class Secret:
 
 
 def remember(value: str) -> None:
-    """Have `redact` remove this value from now on."""
-    _revealed.add(value)
+    """Have `redact` remove this value from now on, however a URL or JSON spells it."""
+    _revealed.update((value, quote(value, errors="replace"), quote(value, safe="", errors="replace")))
+    _revealed.update(json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
+    with suppress(ValueError):  # an encoded login or API key is `name:secret`, which a server may decode
+        _, _, secret = b64decode(value, validate=True).decode().partition(":")
+        if secret.isprintable() and secret:
+            _revealed.update((secret, quote(secret, safe="")))
 
 
 def redact(text: str) -> str:

@@ -1,15 +1,38 @@
 """Putting values into words, and keeping other people's text harmless."""
 
 import re
+import shlex
 from collections.abc import Iterable
 
 # Control characters other than tab and line feed, and the marks that reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BREAK = re.compile("[\n\u2028\u2029]")
 
 
 def printable(text: str) -> str:
     """Spell out whatever a terminal would obey."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def inline(text: str) -> str:
+    """The same for line breaks too, with which a name could pass for a line of eskit's own."""
+    return _BREAK.sub(lambda found: ascii(found[0])[1:-1], printable(text))
+
+
+def shell_word(word: str) -> str:
+    """A word that a shell reads back as it is, on one line and with no control character in it."""
+    if word == inline(word):
+        return shlex.quote(word)
+    plain = (
+        chr(b) if chr(b) not in "\\'" and 32 <= b < 127 else f"\\{b:03o}"
+        for b in word.encode(errors="replace")
+    )
+    return f"$'{''.join(plain)}'"
+
+
+def shell_line(command: str, name: str) -> str:
+    """A command that ends in a name, which is read neither as an option nor as shell syntax."""
+    return f"{command} {'-- ' * name.startswith('-')}{shell_word(name)}"
 
 
 def one_line(text: str, limit: int = 600) -> str:

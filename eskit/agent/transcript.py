@@ -76,9 +76,9 @@ class Transcript:
         files.append_record(self.path, record | fields_of(event))
 
     def read(self) -> Past:
-        first, *rest = files.read_records(self.path) or [{}]
         kinds = {kind.__name__.lower(): kind for kind in get_args(Event)}
         try:
+            first, *rest = files.read_records(self.path) or [{}]
             files.check_format(self.path, first["version"], FORMAT)
             start: Start = _parse(Start, first)
             events = [(_parse(datetime, r["at"]), _event(kinds[r["event"]], r)) for r in rest]

@@ -24,15 +24,22 @@ class _History(FileHistory):
         super().store_string(redact(string).encode(errors="replace").decode())
 
 
+def _ask_plainly(prompt: str) -> str:
+    """The line editor cannot do without escape codes."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+    return input()
+
+
 def _lines(host: str | None) -> Iterator[str]:
     path = files.state_dir() / "chat-history"
     if not path.exists():
         with files.replacing(path):  # for its mode
             pass
     editor: PromptSession[str] = PromptSession(history=_History(path), output=create_output(sys.stderr))
+    ask = editor.prompt if output.has_color(sys.stderr) else _ask_plainly
     while True:
         try:
-            line = editor.prompt(f"{host or 'eskit'}> ").strip()
+            line = ask(f"{host or 'eskit'}> ").strip()
         except KeyboardInterrupt:
             output.tell("Ctrl-D or exit ends the chat.")
             continue

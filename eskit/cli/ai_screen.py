@@ -60,7 +60,7 @@ def following() -> Iterator[Listener]:
     def show(event: Event) -> None:
         spinner.stop()
         match event:
-            case events.Requested() if output.is_rich(sys.stderr):
+            case events.Requested() if output.has_color(sys.stderr):
                 spinner.start()
             case events.Replied(reply, kept=True) if reply.calls and reply.text:
                 _indented(review(reply.text).marked, "Model: ")
@@ -121,7 +121,7 @@ def show_stop(stop: events.Stopped, whose: str = "") -> None:
     if stop.reason is not Reason.ANSWERED:
         output.remark(f"{whose}Stopped ({stop.reason}). {stop.message}", "red")
         if stop.hint:
-            output.tell(f"Hint: {stop.hint}")
+            output.hint(stop.hint)
 
 
 def spent(steps: int, usage: Usage) -> str:

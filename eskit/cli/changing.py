@@ -12,6 +12,7 @@ from eskit.gate import Proposal
 from eskit.history import Origin
 from eskit.operations import Operation
 from eskit.plan import Call, Receipt
+from eskit.text import inline
 
 
 def run_change(operation: Operation, options: Options, arguments: dict[str, Any]) -> int:
@@ -50,5 +51,6 @@ def _show_dry_run(proposal: Proposal, options: Options) -> None:
     elif proposal.plan.steps:
         plans.show_plan(proposal, sys.stdout)
     else:
-        output.say("\n".join([f"Nothing to do: {proposal.plan.summary}", *proposal.plan.notes]))
+        for line in (f"Nothing to do: {proposal.plan.summary}", *proposal.plan.notes):
+            output.say(inline(line))
     output.tell("Dry run: nothing was changed.")

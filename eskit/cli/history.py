@@ -1,6 +1,7 @@
 """`history`, `undo` and `resume`."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -14,7 +15,7 @@ from eskit.cli.options import CHANGING, Options
 from eskit.cluster.opening import open_reader
 from eskit.cluster.reader import Reader
 from eskit.data import Listing, to_json
-from eskit.errors import UsageError
+from eskit.errors import Refused, UsageError
 from eskit.history import Entry
 from eskit.operations.listing import at_least
 from eskit.plan import Request, Risk
@@ -91,6 +92,24 @@ def _show(change: PastChange, whole: bool) -> None:
             line(str(text), " " * 13)
 
 
+def _name_unreadable() -> list[str]:
+    errors = history.unreadable()
+    for error in errors.values():
+        output.remark(f"Left out: {error.message} {error.hint}", "yellow")
+    return list(errors)
+
+
+def _latest(find: Callable[[str], Entry], options: Options, verb: str) -> Entry:
+    """With --yes nobody reads the plan, so an older change must not pass for the latest."""
+    unreadable = _name_unreadable()
+    entry = find(options.one_host().name)
+    id = entry.intent.id
+    if options.yes and any(other[:8].isdecimal() and other > id for other in unreadable):
+        hint = f"If {id} is meant ({entry.intent.plan.summary}), run `eskit {verb} {id}`."
+        raise Refused("The latest change may be one that cannot be read.", hint)
+    return entry
+
+
 @command("history", Risk.READ, example="eskit history --limit 5", shared=["csv"])
 def show_history(
     options: Options,
@@ -106,6 +125,8 @@ def show_history(
     entries = (
         [history.load(id)] if id else (e for e in history.entries() if options.host in (None, e.intent.host))
     )
+    if not id:
+        _name_unreadable()
     undone = undo.undone()
     changes = [_describe(entry, undone) for entry in islice(entries, limit)]
     if options.json or options.csv:
@@ -132,7 +153,7 @@ def undo_change(options: Options, id: Id = None) -> int:
 
     It refuses if the value has changed since. Deleted data cannot be brought back this way.
     """
-    entry = history.load(id) if id else undo.last_change(options.one_host().name)
+    entry = history.load(id) if id else _latest(undo.last_change, options, "undo")
     return carry_out(undo.prepare_undo(_reader_for(entry, options), entry, options.dry_run), options)
 
 
@@ -142,7 +163,7 @@ def resume_change(options: Options, id: Id = None) -> int:
 
     What was sent is checked against the cluster, and never sent again. The rest is shown and asked for.
     """
-    entry = history.load(id) if id else resume.last_unfinished(options.one_host().name)
+    entry = history.load(id) if id else _latest(resume.last_unfinished, options, "resume")
     reader = _reader_for(entry, options)
     if options.dry_run and (proposal := resume.prepare_resume(reader, entry, dry_run=True)):
         return carry_out(proposal, options)

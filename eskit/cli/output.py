@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import typer
 
-from eskit.text import printable
+from eskit.text import inline, printable
 
 COLORS = {"green": "green", "yellow": "yellow", "red": "red"}
 
@@ -34,7 +34,8 @@ def paint(text: str, stream: IO[str], color: str | None = None, bold: bool = Fal
 
 
 def wrap(text: str, stream: IO[str], first: str = "", rest: str | None = None) -> str:
-    """Fold prose between words. A name is never broken."""
+    """Fold prose between words. A name is never broken, and never breaks the line."""
+    text = inline(text)
     rest = " " * len(first) if rest is None else rest
     columns = width(stream)
     if columns is None or len(first + text) <= columns:
@@ -98,7 +99,12 @@ def say_json(value: Any) -> None:
         write_painted(sys.stdout, to_json(value, indent=2))
 
 
-def complain(message: str, hint: str) -> None:
+def hint(text: str) -> None:
+    """On one line, since it may hold a command to paste."""
+    if text:
+        tell(f"Hint: {inline(text)}")
+
+
+def complain(message: str, remedy: str) -> None:
     tell("Error: " + " ".join(message.splitlines()), "red")
-    if hint:
-        tell(f"Hint: {hint}")
+    hint(remedy)

@@ -10,7 +10,7 @@ from eskit.cli import output
 from eskit.data import to_json
 from eskit.health.overview import DiskUse, Overview
 from eskit.operations.health import Report, ReportedFinding
-from eskit.text import count, some
+from eskit.text import count, inline, some
 from eskit.units import show_duration, show_size, show_time
 
 COLORS = {"critical": "red", "warning": "yellow", "unknown": "magenta", "info": "cyan", "ok": "green"}
@@ -56,7 +56,7 @@ def _facts(view: Overview) -> dict[str, str]:
 
 def _disk_use(disk: DiskUse) -> str:
     state = f", past {disk.past}" if disk.past else ""
-    return f"{disk.used_percent:.0f}% {disk.node}, {show_size(disk.free_bytes)} free{state}"
+    return f"{disk.used_percent:.0f}% {inline(disk.node)}, {show_size(disk.free_bytes)} free{state}"
 
 
 def _closing(report: Report) -> list[str]:

@@ -15,6 +15,7 @@ from eskit.outcomes import expect, watch
 from eskit.outcomes.health import reached
 from eskit.outcomes.tasks import finished
 from eskit.plan import Check, Risk
+from eskit.text import inline
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def wait_for(reader: Reader, check: Check, summary: str, options: Options, come_
     if options.json:
         output.say_json(Waited(status, verdict.detail))
     elif status == "done":
-        output.say(verdict.detail)
+        output.say(inline(verdict.detail))
     if status == "timeout":
         output.complain(f"The wait timed out. {verdict.detail}", come_back)
     elif status != "done":

@@ -20,9 +20,11 @@ def _load(host: Host) -> dict[str, str]:
     """`trusted` is the UUID of the cluster that may be changed, and `seen` that of the last to answer."""
     try:
         record: dict[str, str] = json.loads(_path(host).read_bytes())
-    except (OSError, ValueError):
+        files.check_format(_path(host), record["version"], FORMAT)
+    except OSError:
         return {}
-    files.check_format(_path(host), record.get("version"), FORMAT)
+    except (ValueError, KeyError, TypeError):
+        return {"damaged": f"{_path(host)} is damaged, so host {host.name} may point at another cluster."}
     return record
 
 
@@ -46,6 +48,8 @@ def last_seen(host: Host) -> str | None:
 def notice(host: Host, identity: Identity) -> str:
     """Note the cluster that answered. Returns a warning if it is not the one that was there first."""
     record = _load(host)
+    if "damaged" in record:
+        return record["damaged"]
     trusted = record.get("trusted") or identity.uuid
     if identity.uuid and identity.uuid != record.get("seen"):
         with suppress(EskitError):  # reads still work when the home folder cannot be written

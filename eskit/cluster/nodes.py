@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from eskit.cluster.reader import Reader, optional, parser
+from eskit.cluster.replies import reason_of
 from eskit.cluster.settings import Settings, flatten
+from eskit.text import count, some
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,21 @@ def read_node_info(reader: Reader) -> dict[str, dict[str, Any]]:
 
 
 @parser
+def read_silence(reader: Reader) -> str:
+    """Which nodes gave no statistics, and why. The server answers 200 all the same."""
+    head = reader.get("node_stats").get("_nodes", {})
+    if not head.get("failed"):
+        return ""
+    why = some(map(reason_of, head.get("failures", ())), 2) or "no reason was given"
+    return f"{head['failed']} of {count(head['total'], 'node')} did not answer: {why}."
+
+
+@parser
 def read_nodes(reader: Reader) -> list[Node]:
     """The nodes that answered, in order of name."""
     stats = reader.get("node_stats")["nodes"]
+    if silence := read_silence(reader):
+        reader.notices.append(silence)
     infos = optional(read_node_info, reader) or {}
     nodes = []
     for id in stats.keys() | infos.keys():

@@ -7,7 +7,7 @@ from eskit.cluster.identity import read_identity
 from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader
 from eskit.config import Host
-from eskit.errors import EskitError, Unreachable, UsageError
+from eskit.errors import NotAvailable, ServerError
 
 
 def open_reader(host: Host, cached: bool = False) -> Reader:
@@ -35,9 +35,7 @@ def greet(reader: Reader) -> None:
         return
     try:
         identity = read_identity(reader)
-    except (Unreachable, UsageError):
-        raise
-    except EskitError:
+    except (ServerError, NotAvailable):
         return  # an account that may not read `/` may still read other things
     if warning := known.notice(reader.host, identity):
         reader.notices.append(warning)

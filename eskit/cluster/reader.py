@@ -3,7 +3,8 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -69,19 +70,25 @@ class Reader(ABC):
         return result
 
 
+@contextmanager
+def parsing(reader: Reader, what: str) -> Iterator[None]:
+    """Around code that picks a reply apart."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        message = f"The reply of host {reader.host.name} about {what} has an unexpected form"
+        hint = "Check that the url is that of Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
+        raise EskitError(f"{message} ({type(error).__name__}: {error}).", hint) from error
+
+
 def parser(parse: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate[Reader, P], T]:
     """Mark a function that turns replies into types: it runs once per reader, and fails in plain words."""
 
     @wraps(parse)
     def read(reader: Reader, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def attempt() -> T:
-            try:
+            with parsing(reader, parse.__name__.removeprefix("read_").replace("_", " ")):
                 return parse(reader, *args, **kwargs)
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                what = parse.__name__.removeprefix("read_").replace("_", " ")
-                message = f"The reply of host {reader.host.name} about {what} has an unexpected form"
-                hint = "Check that the url is that of Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
-                raise EskitError(f"{message} ({type(error).__name__}: {error}).", hint) from error
 
         return reader.once((parse, args, *kwargs.items()), attempt)
 

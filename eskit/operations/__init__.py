@@ -13,6 +13,7 @@ from eskit.errors import UsageError, did_you_mean
 from eskit.nouns import NOUNS
 from eskit.operations.parameters import Parameter, gather, parameters_of
 from eskit.plan import Call, Risk
+from eskit.text import shell_word
 
 F = TypeVar("F", bound=Callable[..., Any])
 _declared: dict[str, "Operation"] = {}
@@ -100,8 +101,6 @@ def find(name: str) -> Operation:
 
 def command_line(call: Call, host: str | None = None) -> str:
     """The call as a person would type it, safe to paste into a shell."""
-    import shlex
-
     positional: list[str] = []
     options: list[str] = []
     for parameter in find(call.operation).parameters:
@@ -119,4 +118,4 @@ def command_line(call: Call, host: str | None = None) -> str:
     options += ["--host", host] if host else []
     dashed = any(word.startswith("-") for word in positional)
     words = [*options, "--", *positional] if dashed else [*positional, *options]
-    return shlex.join(["eskit", *call.operation.split(), *words])
+    return " ".join(map(shell_word, ["eskit", *call.operation.split(), *words]))

@@ -15,7 +15,7 @@ from eskit.operations.steps import holder_of
 from eskit.outcomes import expect
 from eskit.outcomes.aliases import has_members
 from eskit.plan import Plan, Request, Risk, Step, Target, exact
-from eskit.text import matcher, some
+from eskit.text import matcher, shell_line, some
 
 Members = dict[str, dict[str, Any]]
 AliasName = Annotated[str, "The alias."]
@@ -115,7 +115,7 @@ def alias_remove(
     leaving = matcher(patterns).match
     after = {name: member for name, member in found.members.items() if not leaving(name)}
     if after and (head := found.declared_write_index) and head not in after:
-        hint = f"Choose another first: `eskit alias set {alias} --write-index INDEX`."
+        hint = f"Choose another first: `{shell_line('eskit alias set --write-index INDEX', alias)}`."
         raise Refused(f"Will not take out {head}: it is the write index of {alias}.", hint)
     return _plan(cluster, alias, found.members, after, [])
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
-from eskit.cluster.reader import Reader
+from eskit.cluster.reader import Reader, parsing
 from eskit.data import plain
 from eskit.errors import EskitError
 from eskit.plan import Check
@@ -50,7 +50,8 @@ def look(reader: Reader, check: Check, reply: Reply = None) -> Verdict:
     """One look, at what this reader has seen."""
     module, _, name = check.name.partition(".")
     outcome: Callable[..., Verdict] = getattr(import_module(f"{__name__}.{module}"), name)
-    return outcome(reader, reply, **check.arguments)
+    with parsing(reader, "the result"):
+        return outcome(reader, reply, **check.arguments)
 
 
 def watch(
@@ -87,6 +88,6 @@ def acknowledged(reply: Reply) -> Verdict:
     """For the few requests that leave nothing behind to look at."""
     if reply is None:
         return Verdict("unknown", "This request leaves no trace by which to tell.")
-    if reply.get("acknowledged") is False:
+    if reply.get("acknowledged") is not True:
         return Verdict("unknown", "The server did not acknowledge it in time.")
     return Verdict("done")

@@ -7,8 +7,8 @@ from eskit.text import count, some
 
 
 def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
-    if reply is None:
-        return acknowledged(reply)
+    if not reply or "_shards" not in reply:
+        return acknowledged(None)
     shards = reply["_shards"]
     if shards["failed"]:
         reason = some({reason_of(failure.get("reason")) for failure in shards.get("failures", ())}, 1)

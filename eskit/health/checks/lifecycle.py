@@ -12,7 +12,7 @@ from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.plan import Call
-from eskit.text import count, some
+from eskit.text import count, shell_line, some
 from eskit.units import from_millis
 
 System = Annotated[str, read_system]
@@ -166,7 +166,8 @@ def rollover(
         why = name_obstacle(head, settings.get(head, {}), settings)
         # Any alias can have a write index. Only a setting, or the server's own numbering, shows a series.
         if why and (name in meant or re.search(r"-0\d{5}$", head)):
-            advice = f"Name the next index once: `eskit index rollover {name} --new-index NAME-NUMBER`."
+            line = shell_line("eskit index rollover --new-index NAME-NUMBER", name)
+            advice = f"Name the next index once: `{line}`."
             yield _blocked(f"Alias {name}", why, [name, head], advice)
     for name, stream in streams.items():
         why = stream_obstacle(stream, templates) if templates is not None else None
