@@ -12,7 +12,7 @@ from eskit.errors import NobodyToAsk
 from eskit.gate import Decision, Proposal
 from eskit.outcomes import Patience, Verdict
 from eskit.plan import Receipt, Request, Risk
-from eskit.text import printable
+from eskit.text import inline
 from eskit.units import parse_duration
 
 _STATUS = {
@@ -34,7 +34,7 @@ def request_line(request: Request) -> str:
 
 def show_plan(proposal: Proposal, stream: IO[str]) -> None:
     def line(text: str, first: str = "", color: str | None = None, bold: bool = False) -> None:
-        output.write(stream, output.wrap(" ".join(text.splitlines()), stream, first), color, bold)
+        output.write(stream, output.wrap(text, stream, first), color, bold)
 
     plan = proposal.plan
     line(f"{plan.summary} [{proposal.risk}]", bold=True)
@@ -67,7 +67,7 @@ def require_terminal(hint: str) -> None:
 
 def read_line(prompt: str) -> str:
     """What the person types. The end of input counts as an empty line."""
-    print(printable(prompt), end="", file=sys.stderr, flush=True)
+    print(inline(prompt), end="", file=sys.stderr, flush=True)
     try:
         typed = sys.stdin.readline()
     except KeyboardInterrupt:
@@ -109,20 +109,27 @@ def waiting(timeout: str | None = None, no_wait: bool = False) -> Iterator[Patie
     """Patience that draws a bar on a terminal, and elsewhere prints a line for each tenth."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.table import Column
 
     gc.enable()
     seconds = parse_duration(timeout).total_seconds() if timeout else None
-    label = TextColumn("{task.description}", markup=False)
-    columns = (BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), label)
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    # Only the text gives way on a narrow terminal.
+    rest = Column(ratio=1, no_wrap=True, overflow="ellipsis")
+    columns = (
+        BarColumn(20, table_column=Column(width=20, no_wrap=True)),
+        TaskProgressColumn(table_column=Column(width=4, no_wrap=True)),
+        TimeRemainingColumn(table_column=Column(width=8, no_wrap=True)),
+        TextColumn("{task.description}", markup=False, table_column=rest),
+    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, expand=True)
     seen: set[object] = set()
 
     def progress(summary: str, verdict: Verdict) -> None:
-        text = printable(verdict.detail or summary)
-        if not output.is_rich(sys.stderr):
+        text = inline(verdict.detail or summary)
+        if not output.has_color(sys.stderr):
             stage = (summary, int(10 * (verdict.fraction or 0)), verdict.stalled)
             if stage not in seen:
-                output.tell(f"{summary}: {verdict.detail}")
+                output.tell(inline(f"{summary}: {verdict.detail}"))
             seen.add(stage)
             return
         if summary not in seen:
@@ -149,4 +156,4 @@ def show_receipt(receipt: Receipt, stream: IO[str]) -> None:
             text = f"{step.summary}. {step.detail}".strip()
             output.write(stream, output.wrap(text, stream, f"  {step.status:<8} "))
     if receipt.hint:
-        output.tell(f"Hint: {receipt.hint}")
+        output.hint(receipt.hint)
