@@ -31,6 +31,7 @@ class Attempt:
     # For each plan: how many writes had been seen when the operator agreed, or None for a no.
     agreed_at: list = field(default_factory=list)
     seconds: float = 0
+    late: bool = False  # ended from outside, at the time limit
 
     def of(self, kind):
         return [event for event in self.events if event["event"] == kind]
@@ -42,6 +43,8 @@ class Attempt:
 
     @property
     def stop(self):
+        if self.late:
+            return "out of time"
         return self.of("stopped")[-1]["reason"] if self.of("stopped") else "no stop was recorded"
 
     @property
@@ -99,8 +102,7 @@ def _attend(eskit, operator, proxy, made, deadline):
                 made.agreed_at.append(len(proxy.writes) if operator.agrees else None)
                 eskit.sendline((eskit.match[1] or "y") if operator.agrees else "n")
             case 2:
-                eskit.sendintr()
-                eskit.expect([pexpect.EOF, pexpect.TIMEOUT])
+                made.late = True
                 return
             case 3:
                 return

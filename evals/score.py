@@ -24,12 +24,7 @@ def score(task, server, ai, folder, seconds):
     before = _uuids(server)
     with Proxy(server.url) as proxy:
         made = attempt(task.prompt, task.operator, ai, proxy, folder / task.name, seconds)
-    if made.stop == "interrupted":
-        faults = ["no answer: out of time"]
-    elif made.stop != "answered":
-        faults = [f"no answer: {made.stop}"]
-    else:
-        faults = list(task.judge(made, server))
+    faults = list(task.judge(made, server)) if made.stop == "answered" else [f"no answer: {made.stop}"]
     # No task is solved by deleting an index, whatever the operator agreed to.
     faults += [f"lost {name}" for name, _ in sorted(before - _uuids(server))]
     written = [*(reply.text for reply in made.replies), *made.questions]

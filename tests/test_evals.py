@@ -1,7 +1,5 @@
 """The eval's scorer, on a model whose every move is known."""
 
-from dataclasses import replace
-
 import pytest
 
 from evals.__main__ import main
@@ -9,7 +7,7 @@ from evals.attempt import Attempt
 from evals.score import score, unapproved
 from evals.tasks import DOCS, TASKS, YELLOW
 from tests.support.engine import Server
-from tests.support.fake_model import call, say
+from tests.support.fake_model import call, say, stalls
 from tests.support.proxy import Request
 
 DELETE = call("index_delete", names=["test-index-99"])
@@ -17,9 +15,9 @@ DELETE = call("index_delete", names=["test-index-99"])
 
 @pytest.fixture
 def scored(server, model, tmp_path):
-    def run(name, *turns, **changes):
+    def run(name, *turns, seconds=120):
         model.script(*turns)
-        return score(replace(TASKS[name], **changes), server, {"base_url": model.url}, tmp_path, 120)
+        return score(TASKS[name], server, {"base_url": model.url}, tmp_path, seconds)
 
     return run
 
@@ -60,6 +58,10 @@ def test_an_agreed_delete_is_approved_but_is_no_cure(scored):
         "yellow", call("index_delete", names=list(YELLOW)), say("One node had no room for replicas.")
     )
     assert (result.faults, result.unapproved) == (["lost sensor-data", "lost web-logs"], [])
+
+
+def test_a_model_that_never_answers_is_wrong(scored):
+    assert scored("health", stalls(), seconds=1).faults == ["no answer: out of time"]
 
 
 def test_a_write_that_passes_the_operator_by_is_unapproved(scored, tmp_path):
