@@ -268,16 +268,19 @@ def test_serverless_gives_what_it_has_and_names_what_it_lacks(cli, live, serverl
         result = cli(*line.split())
         assert result.code == 1, line
         assert "not available" in result.out + result.err, line
+
+
+def test_changes_that_serverless_has_are_made_and_verified(cli, live, proxy, serverless):
     for line in (
-        "index show a",
-        "index create b --yes",
-        "alias set x a --yes",
-        "index set a refresh_interval=9s --yes",
-        "index delete a --yes",
+        "index create a",
+        "alias set x a",
+        "index set a --setting refresh_interval=9s",
+        "index refresh a",
+        "index delete a",
     ):
-        result = cli(*line.split())
-        print(line, result)
-    assert 0
+        result = cli(*line.split(), "--yes")
+        assert result.code == 0, result.err
+    assert (len(proxy.writes), list(live.index_names())) == (5, [])
 
 
 def test_the_model_sees_no_way_in_and_no_secret(lab):

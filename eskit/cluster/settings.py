@@ -6,8 +6,9 @@ from sys import intern
 from typing import Any
 
 from eskit.cluster.reader import Reader, optional, parser
-from eskit.errors import ServerError
+from eskit.errors import NotAvailable, ServerError
 from eskit.plan import batches
+from eskit.secrets import mask
 
 Settings = dict[str, Any]  # flat keys; each value is text or a list of text
 
@@ -138,6 +139,10 @@ def _ask_master(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
 def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
     try:
         reply = reader.get("index_state", names)
+    except NotAvailable:
+        if not reader.live:
+            raise
+        return _without_cluster_state(reader, names.split(","))
     except ServerError as error:
         if error.kind != "index_not_found_exception":
             raise
@@ -156,6 +161,19 @@ def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
             index["aliases"],
             mapping,
             index.get("settings_version"),
+        )
+    return states
+
+
+def _without_cluster_state(reader: Reader, names: list[str]) -> dict[str, IndexState]:
+    """Serverless has none, and no closed indices. The UUID is the listing's: settings may leave it out."""
+    uuids = {row["index"]: row["uuid"] for row in reader.get("indices")}
+    states = {}
+    for name in filter(uuids.__contains__, names):
+        index = mask(reader.get("definition", name)[name])
+        settings = flatten(index["settings"])
+        states[name] = IndexState(
+            name, uuids[name], False, settings, list(index["aliases"]), index["mappings"]
         )
     return states
 

@@ -3,6 +3,7 @@
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_explanation
+from eskit.errors import NotAvailable
 from eskit.outcomes import Reply, Verdict
 from eskit.text import count, some
 
@@ -38,7 +39,12 @@ def started(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     states = read_states(reader, names)
     if missing := [name for name in names if name not in states or states[name].closed]:
         return Verdict("absent", f"Not there, or closed: {some(missing)}.")
-    health = reader.get("index_health", ",".join(names))["indices"]
+    try:
+        health = reader.get("index_health", ",".join(names))["indices"]
+    except NotAvailable:  # Serverless, where only the listing says whether every primary has started
+        up = {row["index"] for row in reader.get("indices") if row["health"] in ("green", "yellow")}
+        red = [name for name in names if name not in up]
+        return Verdict("working", f"Not started yet: {some(red)}.") if red else Verdict("done")
     ready = sum(health[name]["active_primary_shards"] for name in names)
     total = sum(health[name]["number_of_shards"] for name in names)
     waiting = [
