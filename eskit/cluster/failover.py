@@ -57,16 +57,17 @@ class Connections:
         errors: dict[int, Unreachable] = {}
         if self._answers and not for_write:
             return self._all[start]
-        for place in (*range(start, len(self._all)), *range(start)):
+        for place in [*range(start, len(self._all)), *range(start)]:
+            connection: Connection = self._all[place]
             try:
-                self._require_same(self._all[place], for_write)
+                self._require_same(connection, for_write)
             except LoginRejected:
                 raise  # the same at every url, and more tries could lock the account
             except Unreachable as error:
                 errors[place] = error
             else:
                 self._place, self._answers = place, True
-                return self._all[place]
+                return connection
         first = errors[0]
         if all(error.message == first.message for error in errors.values()):
             said = first.message
