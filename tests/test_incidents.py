@@ -2,6 +2,7 @@
 
 import json
 import time
+import uuid
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,16 @@ INCIDENTS = {
     incident["id"]: incident
     for incident in json.loads(Path(__file__).with_name("incidents.json").read_text())
 }
+RUN = uuid.uuid4().hex  # a broken repository leaves its files on a server that is used again
 HEALTHY = [id for id in INCIDENTS if id.startswith("healthy-")]
 # Only a person knows what the pipeline did, or where the repository belongs.
 ADVICE = {"ingest-step-gone": "pipeline", "backup-path-broken": "location"}
 
 
 def passes(server, request):
-    text = json.dumps(request).replace("{node}", server.node).replace("{repo_root}", str(server.repo_root))
+    text = (
+        json.dumps(request).replace("{node}", server.node).replace("{repo_root}", f"{server.repo_root}/{RUN}")
+    )
     request = json.loads(text)
     status, reply = server.exchange(request["method"], request["path"], request.get("body"))
     expected = request.get("expect_status", range(200, 300))
