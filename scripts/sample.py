@@ -171,6 +171,9 @@ class Sample:
     def aliases(self):
         return {index.name: {"aliases": {}} for index in self.all}
 
+    def restores(self):
+        return {}
+
     def hidden_streams(self):
         return {"data_streams": []}
 

@@ -1,5 +1,7 @@
 """Indices, and the aliases and data streams that stand before them."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from sys import intern
@@ -7,7 +9,7 @@ from typing import Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader, number, optional, parser
-from eskit.cluster.settings import read_unlistable
+from eskit.cluster.settings import read_states, read_unlistable
 from eskit.errors import NotAvailable
 from eskit.units import from_millis
 
@@ -139,9 +141,29 @@ def _stream_entries(reader: Reader) -> list[dict[str, Any]]:
         return []
 
 
-@parser
-def read_write_indices(reader: Reader) -> dict[str, str]:
-    """The indices that an alias or a data stream is set to write to, each with the name of that one."""
-    by_alias = {alias.declared_write_index: name for name, alias in read_aliases(reader).items()}
-    by_stream = {stream.write_index: name for name, stream in read_streams(reader).items()}
-    return {index: name for index, name in (by_alias | by_stream).items() if index}
+def read_write_indices(reader: Reader, names: Collection[str]) -> dict[str, str]:
+    """Those of the indices that an alias or a data stream is set to write to, with the name of that one.
+
+    An alias's sole member takes its writes unasked. That counts where the index is made to roll over.
+    """
+    aliases = [alias for alias in read_aliases(reader).values() if alias.write_index in names]
+    # Shrinking or mounting an index leaves its old name as an alias, through which nothing writes.
+    sole = {
+        index: alias.name
+        for alias in aliases
+        for index in alias.members
+        if not alias.declared_write_index and not index.endswith(f"-{alias.name}")
+    }
+    rolling = {index for index, alias in sole.items() if _is_numbered(index, alias)}
+    for index, state in read_states(reader, sorted(sole.keys() - rolling)).items():
+        if any(key.endswith(".rollover_alias") and value for key, value in state.settings.items()):
+            rolling.add(index)
+    implied = {index: sole[index] for index in rolling}
+    declared = {alias.declared_write_index: alias.name for alias in aliases if alias.declared_write_index}
+    by_stream = {s.write_index: name for name, s in read_streams(reader).items() if s.write_index in names}
+    return implied | declared | by_stream
+
+
+def _is_numbered(index: str, alias: str) -> bool:
+    """As the server numbers them, or as people number the first. A date is no such number."""
+    return bool(re.fullmatch(f".*-0[0-9]{{5}}|{re.escape(alias)}-[0-9]{{1,3}}", index))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from eskit.cluster.reader import Reader, parser
 from eskit.plan import batches
+from eskit.units import from_millis
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,24 @@ def _recovery(index: str, shard: dict[str, Any]) -> Recovery:
 @parser
 def read_active_recoveries(reader: Reader) -> list[Recovery]:
     return parse_recoveries(reader.get("active_recoveries"))
+
+
+@dataclass(frozen=True, slots=True)
+class Restore:
+    repo: str
+    snapshot: str
+    at: datetime
+
+
+@parser
+def read_restores(reader: Reader) -> dict[str, Restore]:
+    """The indices that came from a snapshot. The server forgets it when their shards move or restart."""
+    return {
+        index: Restore(source["repository"], source["snapshot"], at)
+        for index, entry in reader.get("restores").items()
+        for shard in entry["shards"]
+        if (source := shard.get("source")) and (at := from_millis(shard.get("start_time_in_millis")))
+    }
 
 
 def read_recoveries(reader: Reader, names: Iterable[str]) -> list[Recovery]:

@@ -22,6 +22,7 @@ _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
 _PAGE = "sort=start_time&size=500"
 _NODE_STATS = "/_nodes/stats/jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
 _RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
+_RESTORES = "filter_path=*.shards.source.repository,*.shards.source.snapshot,*.shards.start_time_in_millis"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
 
@@ -70,6 +71,7 @@ SOURCES = {
     "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
     "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),
     "recoveries": Source("/{}/_recovery"),
+    "restores": Source(f"{{all}}/_recovery?{_EVERY}&{_RESTORES}", costly=True),
     "active_recoveries": Source("/_recovery?active_only=true"),
     "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
     # Lifecycle

@@ -9,6 +9,7 @@ from eskit.errors import EskitError
 from eskit.history import Entry
 from eskit.outcomes import Patience, Verdict, look, watch
 from eskit.plan import Receipt, Step, StepResult
+from eskit.text import some
 
 SHORT_STEP_SECONDS = 60.0
 INTERRUPTED = 130
@@ -129,6 +130,17 @@ class Run:
             if event == "reply":
                 self.entry.replies[str(key)] = value
 
+    def _reversible(self) -> list[str]:
+        """The steps that an undo could reverse, less those that the job has itself cleared away."""
+        standing = self.entry.standing
+        done = [key for key, result in self.entry.results.items() if result.status == "done"]
+        made = [step.request for key, step in standing.items() if key in done]
+        return [
+            step.summary if key in done else f"{step.summary} (unconfirmed)"
+            for key, step in standing.items()
+            if step.undo and step.undo.request and step.undo.request not in made
+        ]
+
     def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
         intent = self.entry.intent
         if self.entry.sent:
@@ -147,6 +159,8 @@ class Run:
                 hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
             elif status == "failed" or undone:
                 hint = self._error.hint if self._error else ""
+            elif standing := self._reversible():
+                hint += f" Or `eskit undo {intent.id}` rolls back what still stands: {some(standing)}."
         skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
         rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
         receipt = Receipt(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from eskit.cluster.coverage import cover_of
+from eskit.cluster.coverage import Cover, cover_of
 from eskit.cluster.indices import Index, read_indices, read_streams
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshots import read_backups
@@ -61,7 +61,8 @@ def snapshot_coverage(
     rows.sort(key=lambda row: bool(row.backed_up))
     bare, unsure = ([row.name for row in rows if row.backed_up is value] for value in (False, None))
     totals = {"indices": len(rows), "not_backed_up": len(bare), "unknown": len(unsure)}
-    namesakes = [row.name for row in rows if row.note]
+    namesakes = [row.name for row in rows if row.note and not row.snapshot]
+    restored = [row.name for row in rows if row.note and row.snapshot]
     listed = {row.name for row in rows}
     hidden = [name for name, index in read_indices(cluster).items() if index.hidden and matches(name)]
     hidden = [] if filters.hidden else [name for name in hidden if name not in listed and name not in members]
@@ -70,6 +71,9 @@ def snapshot_coverage(
         + f", {len(unsure):,} unknown" * bool(unsure)
         + ".",
         f"Snapshots hold only an earlier index of the same name: {some(namesakes, 10)}." if namesakes else "",
+        f"Restored since, so the snapshot may belong to another index of the name: {some(restored, 10)}."
+        if restored
+        else "",
         *(
             f"Repository {name} was not read. {e.message}"
             for name, e in read_backups(cluster).unreadable.items()
@@ -90,8 +94,15 @@ def _row(cluster: Reader, index: Index, stream: str | None) -> Coverage:
         taken_at=taken_at,
         age_seconds=max(int((cluster.now - taken_at).total_seconds()), 0) if taken_at else None,
         stream=stream,
-        note=f"{cover.namesake.ref} holds an earlier index of this name" if cover.namesake else None,
+        note=_doubt(cover),
     )
+
+
+def _doubt(cover: Cover) -> str | None:
+    if cover.snapshot and cover.restored_from:
+        since = f"this one was restored from {cover.restored_from} since"
+        return f"{cover.snapshot.ref} may belong to another index of this name: {since}"
+    return f"{cover.namesake.ref} holds an earlier index of this name" if cover.namesake else None
 
 
 def backup_note(cluster: Reader, index: Index) -> str:
@@ -100,11 +111,13 @@ def backup_note(cluster: Reader, index: Index) -> str:
         cover = cover_of(cluster, index)
     except EskitError:
         return "backup unknown: the snapshots could not be read"
+    if cover.restored_from:
+        return f"backup {_doubt(cover)}"
     if cover.snapshot:
         taken = cover.snapshot.started_at
         age = f"{show_duration(cluster.now - taken)} old" if taken else "of unknown age"
         return f"backup {cover.snapshot.ref}, {age}, which may predate later writes"
-    namesake = f" ({cover.namesake.ref} holds an earlier index of this name)" if cover.namesake else ""
+    namesake = f" ({_doubt(cover)})" if cover.namesake else ""
     return (
         "NO BACKUP" if cover.certain else "NO BACKUP found, but a repository could not be read"
     ) + namesake

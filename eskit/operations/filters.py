@@ -1,11 +1,11 @@
 """The filters that narrow a set of indices. They are the same for listing and for every change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-from eskit.cluster.dated import date_in
+from eskit.cluster.dated import trusted_date, weekly_series
 from eskit.cluster.indices import Index
 from eskit.data import Listing
 from eskit.errors import UsageError
@@ -33,7 +33,9 @@ class Filters:
 ALL = Filters()
 
 
-def narrow(groups: Sequence[Sequence[Index]], filters: Filters, now: datetime) -> Listing[Index]:
+def narrow(
+    groups: Sequence[Sequence[Index]], filters: Filters, now: datetime, all_names: Iterable[str]
+) -> Listing[Index]:
     """What the filters leave of the matches of each pattern. Whatever they cannot judge is left out."""
     at_least(0, keep_newest=filters.keep_newest, max_targets=filters.max_targets)
     age = None if filters.older_than is None else parse_duration(filters.older_than)
@@ -49,8 +51,9 @@ def narrow(groups: Sequence[Sequence[Index]], filters: Filters, now: datetime) -
     skipped: dict[str, list[str]] = {}
     if by_age:
         born: dict[str, datetime] = {}
+        weekly = weekly_series(all_names if filters.age_from == "name" else ())
         for index in rows:
-            if isinstance(moment := _born(index, filters), str):
+            if isinstance(moment := _born(index, filters, now, weekly), str):
                 skipped.setdefault(moment, []).append(index.name)
             else:
                 born[index.name] = moment
@@ -74,9 +77,9 @@ def narrow(groups: Sequence[Sequence[Index]], filters: Filters, now: datetime) -
     )
 
 
-def _born(index: Index, filters: Filters) -> datetime | str:
+def _born(index: Index, filters: Filters, now: datetime, weekly: set[str]) -> datetime | str:
     """The moment from which the index's age counts, or why there is none."""
     if filters.age_from == "creation":
         return index.created_at or "the time of creation is unknown"
-    dated = date_in(index.name)
+    dated = trusted_date(index.name, index.created_at, now, weekly)
     return dated if isinstance(dated, str) else dated.end

@@ -54,7 +54,8 @@ def index_reindex(
     # Taken before the refresh, so that every write it counts is one that the copy will see.
     watched = {"source": source, "uuid": index.uuid, "writes": read_writes(cluster, source)}
     docs = read_document_count(cluster, source)
-    expendable = expect(reindex.expendable, source=source, uuid=index.uuid, dest=dest, docs=docs)
+    pair = {"dest": dest, "docs": docs, "sent": None, **watched}
+    expendable = expect(reindex.expendable, **pair)
     steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
     if values := definition.pipelines:
         request = Request("PUT", path("/{}/_settings", dest), values)
@@ -64,7 +65,7 @@ def index_reindex(
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]
     notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
     if swap_alias is not None:
-        steps += _swap(cluster, swap_alias, dest, watched, expendable)
+        steps += _swap(cluster, swap_alias, dest, watched, expect(reindex.can_leave, **pair))
         known = swap_alias in read_aliases(cluster)
         targets.append(Target("alias", swap_alias, note="" if known else "new: there is no such alias yet"))
     if staying := [n for n, a in read_aliases(cluster).items() if source in a.members and n != swap_alias]:
@@ -133,7 +134,7 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
     return [make_visible, copy]
 
 
-def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], expendable: Check) -> list[Step]:
+def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], can_leave: Check) -> list[Step]:
     source, found = watched["source"], read_aliases(cluster).get(alias)
     if not found and (alias == dest or holder_of(cluster, alias)):
         raise Refused(
@@ -147,7 +148,7 @@ def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], expen
         dest: before.get(source, {})
     }
     guard = expect(reindex.can_swap, alias=alias, members=before, copy={"dest": dest, **watched})
-    back = replace(alias_step(alias, after, before), guard=expendable)
+    back = replace(alias_step(alias, after, before), guard=can_leave)
     then = f"{alias} has moved, so it does not show them. They are in {source}; `eskit undo` moves it back."
     return [
         replace(alias_step(alias, before, after), guard=guard, undo=back),

@@ -7,7 +7,7 @@ from typing import Annotated
 from eskit.cluster.indices import Index
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import IndexState, read_states
-from eskit.cluster.snapshots import read_mounts
+from eskit.cluster.snapshots import parse_snapshot, read_mounts
 from eskit.errors import Refused
 from eskit.operations import operation
 from eskit.operations.selection import (
@@ -22,12 +22,18 @@ from eskit.operations.selection import (
     target_of,
 )
 from eskit.operations.snapshot_names import new_snapshot_name, writable_repo
-from eskit.operations.snapshot_steps import create_step
+from eskit.operations.snapshot_restore import check_room_for
+from eskit.operations.snapshot_steps import create_step, drill_steps, temporary_copies
 from eskit.operations.steps import delete_steps, in_batches
 from eskit.outcomes import expect, retire
 from eskit.outcomes.retire import FLOOD, WRITE, has
 from eskit.plan import Plan, Request, Risk, Step, path
-from eskit.text import count, some
+from eskit.text import count, shell_line, some
+
+NOT_READ_BACK = (
+    "The snapshot's files are not read back, so damage to those that it shares with earlier snapshots "
+    "goes unnoticed. --verify restores a trial copy before the delete."
+)
 
 
 @operation(Risk.DESTROY, example="eskit index retire 'logs-*' --older-than 90d --repo backups")
@@ -37,6 +43,7 @@ def index_retire(
     *,
     repo: Annotated[str, "The repository that takes the snapshot."],
     snapshot: Annotated[str, "Its name. {date} and {time} are filled in, in UTC."] = "retired-{date}-{time}",
+    verify: Annotated[bool, "Prove by a trial restore that the snapshot works, before deleting."] = False,
     filters: Filters = ALL,
 ) -> Plan:
     """Block writes to indices, snapshot them, confirm that every shard is saved, then delete them.
@@ -63,8 +70,11 @@ def index_retire(
         guard = expect(retire.backed_up, uuids=_uuids(batch), **saved)
         loses = f"{contents(batch)}, in {some(batch_names)}: only {repo}/{name} will hold them."
         deletes += [replace(step, guard=guard, loses=loses) for step in delete_steps(batch)]
-    steps += [replace(save, guard=expect(retire.frozen, uuids=_uuids(chosen), flooded=flooded)), *deletes]
-    notes = [*chosen.notes, f"`eskit snapshot restore {repo}/{name}` brings them back, still write-blocked."]
+    steps += [replace(save, guard=expect(retire.frozen, uuids=_uuids(chosen), flooded=flooded))]
+    drill, about = _drill(cluster, repo, name, chosen) if verify else ([], NOT_READ_BACK)
+    steps += [*drill, *deletes]
+    restore = shell_line("eskit snapshot restore", f"{repo}/{name}")
+    notes = [*chosen.notes, f"`{restore}` brings them back, still write-blocked.", about]
     if already:
         notes.append(f"Already blocked, and left so if a step fails: {some(already)}.")
     if aliases := sorted({alias for state in states.values() for alias in state.aliases}):
@@ -87,6 +97,18 @@ def _check(cluster: Reader, chosen: Sequence[Index], states: dict[str, IndexStat
         if locked := [name for name, state in states.items() if has(state, f"index.{block}")]:
             hint = f"Lift it with `eskit index set NAME --reset {block}`, or use --exclude."
             raise Refused(f"Will not retire {some(locked)}: index.{block} forbids deleting it.", hint)
+
+
+def _drill(cluster: Reader, repo: str, name: str, chosen: Sequence[Index]) -> tuple[list[Step], str]:
+    """The restore drill for a snapshot that is yet to be taken, and a note."""
+    sizes = {index.name: index.primary_size_bytes for index in chosen}
+    planned = parse_snapshot(repo, {"snapshot": name, "uuid": "", "indices": list(sizes)})
+    lots = temporary_copies(cluster, planned, list(sizes), "verify")
+    largest = max(sum(sizes[one] or 0 for one in lot.indices) for lot in lots)
+    size = None if None in sizes.values() else largest
+    room = check_room_for(cluster, size, replicas=False, fewer="retire fewer indices at once")
+    steps = [step for lot in lots for step in drill_steps(cluster, lot)]
+    return steps, f"Hidden trial copies are restored, counted and removed before the delete. {room}"
 
 
 def _uuids(chosen: Sequence[Index]) -> retire.Uuids:

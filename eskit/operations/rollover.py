@@ -57,7 +57,7 @@ def index_rollover(
 
 def _not_rollable(cluster: Reader, name: str) -> EskitError:
     if name in read_indices(cluster):
-        writer = read_write_indices(cluster).get(name)
+        writer = read_write_indices(cluster, [name]).get(name)
         hint = f"Name {writer}, which writes to it." if writer else "Name the alias or data stream before it."
         return Refused(f"'{name}' is an index, not an alias or a data stream.", hint)
     known = [*read_aliases(cluster), *read_streams(cluster)]

@@ -1,6 +1,5 @@
 """Turning names and patterns into exact indices. Listing and changing use the same rules."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -16,11 +15,12 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.templates import stream_or_own_name
 from eskit.data import Listing
 from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
+from eskit.operations.exclusions import exclusions, read_groups
 from eskit.operations.filters import ALL as ALL
 from eskit.operations.filters import Filters as Filters
 from eskit.operations.filters import narrow
 from eskit.plan import Plan, Target
-from eskit.text import count, matcher, some
+from eskit.text import count, matcher, shell_line, shell_word, some
 from eskit.units import show_size
 
 Names = Annotated[list[str], "Index names, or patterns with *."]
@@ -59,9 +59,11 @@ def select(
     notes: list[str] = []
     if filters.exclude:
         matched = {index.name for group in groups for index in group}
-        excluded, notes = _exclusions(cluster, split_names(filters.exclude), matched)
+        # A listing can do without the aliases, but a change must know what they protect.
+        behind = read_groups(cluster) if must_match else optional(read_groups, cluster) or {}
+        excluded, notes = exclusions(split_names(filters.exclude), matched, indices, behind, must_match)
         groups = [[index for index in group if index.name not in excluded] for group in groups]
-    rows = narrow(groups, filters, cluster.now)
+    rows = narrow(groups, filters, cluster.now, indices)
     rows.notes += notes
     if left_out := passed_over - {index.name for index in named}:
         rows.notes.append(f"Left out: {count(len(left_out), 'hidden index')} (see --hidden).")
@@ -71,22 +73,6 @@ def select(
         )
         raise Refused(message, "See them with `eskit index list`, without --max-targets.")
     return rows
-
-
-def _exclusions(cluster: Reader, names: list[str], matched: set[str]) -> tuple[set[str], list[str]]:
-    """Which of the matched indices to leave out. An exclusion that protects nothing is pointed out."""
-    excluded = set(filter(matcher(names).match, matched))
-    notes = []
-    for name in names:
-        if "*" in name or name in read_indices(cluster):
-            continue
-        if alias := read_aliases(cluster).get(name):
-            excluded.update(alias.members)
-        elif stream := read_streams(cluster).get(name):
-            excluded.update(stream.indices)
-        else:
-            notes.append(f"--exclude {name} names nothing. {did_you_mean(name, matched)}".strip())
-    return excluded, notes
 
 
 def not_an_index(cluster: Reader, name: str) -> EskitError:
@@ -122,24 +108,29 @@ def nothing_selected(selected: Listing[Index]) -> Plan:
 
 
 def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -> None:
-    writers = read_write_indices(cluster)
+    writers = read_write_indices(cluster, {index.name for index in indices})
     if name := next((index.name for index in indices if index.name in writers), None):
         message = f"Will not {verb} {name}: it is the current write index of {writers[name]}."
-        rollover = f"eskit index rollover {shlex.quote(writers[name])}"
-        hint = f"Roll over first (`{rollover}`), or add --exclude {shlex.quote(name)}."
+        rollover = shell_line("eskit index rollover", writers[name])
+        hint = f"Roll over first (`{rollover}`), or add --exclude {shell_word(name)}."
         raise Refused(message, hint)
 
 
 def refuse_kept(cluster: Reader, names: Iterable[str], verb: str) -> None:
-    """The host's `keep` list covers an index by its own name, or by that of its data stream."""
-    for name in names:
-        for pattern in cluster.host.keep:
-            if matcher([pattern]).match(name) or matcher([pattern]).match(stream_or_own_name(name)):
-                message = (
-                    f"Will not {verb} {name}: host {cluster.host.name} has '{pattern}' in its keep list."
-                )
+    """The host's `keep` list covers an index by its own name, or by that of its data stream or an alias."""
+    if not cluster.host.keep or not (names := list(names)):
+        return
+    groups = read_groups(cluster)
+    for pattern in cluster.host.keep:
+        matches = matcher([pattern]).match
+        through = {index: group for group, members in groups.items() if matches(group) for index in members}
+        for name in names:
+            by_name = matches(name) or matches(stream_or_own_name(name))
+            if by_name or name in through:
+                message = f"Will not {verb} {name}: host {cluster.host.name} has '{pattern}' in its keep list"
+                message += "." if by_name else f", and the index is behind {through[name]}."
                 raise Refused(
-                    message, f"Add --exclude {shlex.quote(name)}, or take it off `keep` in the config."
+                    message, f"Add --exclude {shell_word(name)}, or take it off `keep` in the config."
                 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
+from eskit.cluster.coverage import held_by
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import Index, Stream, read_indices, read_streams
 from eskit.cluster.reader import Reader
@@ -64,7 +65,6 @@ def _select(cluster: Reader, names: list[str], filters: Filters) -> tuple[Listin
     everything = read_streams(cluster).values()
     if names == ["*"] and not read_indices(cluster):
         raise NotFound("There is no index to back up.", "`eskit index list` shows what exists.")
-    excluded = matcher(split_names(filters.exclude)).match
     streams: dict[str, Stream] = {}
     wanted: list[str] = []
     for name in names:
@@ -76,7 +76,7 @@ def _select(cluster: Reader, names: list[str], filters: Filters) -> tuple[Listin
         if not found or ("*" in name and select(cluster, [name], Filters(hidden=filters.hidden))):
             wanted.append(name)
     wanted += [member for stream in streams.values() for member in stream.indices]
-    unwanted = [member for stream in everything if excluded(stream.name) for member in stream.indices]
+    unwanted: list[str] = []
     # From version 8, a system index can be saved only as part of the global state.
     if filters.hidden and read_identity(cluster).is_elasticsearch(8):
         unwanted += [i["name"] for i in cluster.get("resolve")["indices"] if "system" in i["attributes"]]
@@ -130,5 +130,7 @@ def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
     """The indices that have a complete backup in these snapshots, and in no other."""
     uuids = {snapshot.uuid for snapshot in doomed}
     others = (snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids)
-    kept = {name for snapshot in others for name in snapshot.complete_indices}
-    return sorted({name for snapshot in doomed for name in snapshot.complete_indices} - kept)
+    kept = {held for snapshot in others for held in held_by(cluster, snapshot)}
+    return sorted(
+        {str(held) for snapshot in doomed for held in held_by(cluster, snapshot) if held not in kept}
+    )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Annotated
 
+from eskit.cluster.coverage import Held, held_by
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_deletions, read_mounts, read_snapshots
 from eskit.errors import NotFound, Refused, UsageError
@@ -48,7 +49,7 @@ def snapshot_prune(
     newest = {one.uuid for one in [one for one in matched if one.state == "SUCCESS"][::-1][: keep_last or 0]}
     due = [one for one in matched if one.uuid not in newest]
     due = [one for one in due if cutoff is None or (one.started_at and one.started_at < cutoff)]
-    latest = {} if include_last_backups else _latest(held)
+    latest = {} if include_last_backups else _latest(cluster, held)
     spared = _spared(cluster, due, latest, include_last_backups)
     notes = [f"Spared {ref}: {why}." for ref, why in spared.items()]
     notes[NAMED:] = [f"Spared too: {some(list(spared)[NAMED:], NAMED)}."] if notes[NAMED:] else []
@@ -61,26 +62,26 @@ def snapshot_prune(
         notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
     steps = []
     for one, step in zip(doomed, delete_snapshot_steps(cluster, doomed), strict=True):
-        successors = {latest[i].name: latest[i].uuid for i in one.complete_indices if i in latest}
+        successors = {latest[i].name: latest[i].uuid for i in held_by(cluster, one) if i in latest}
         guard = expect(snapshots.prunable, repo=name, name=one.name, uuid=one.uuid, successors=successors)
         steps.append(replace(step, guard=guard))
     summary = f"Prune {len(doomed):,} of {count(len(matched), 'snapshot')} in {repo}"
     return Plan(summary, [snapshot_target(one) for one in doomed], steps, notes)
 
 
-def _latest(held: list[Snapshot]) -> dict[str, Snapshot]:
+def _latest(cluster: Reader, held: list[Snapshot]) -> dict[Held, Snapshot]:
     """The newest complete snapshot of each index. A partial one stands in only where there is no other."""
     in_order = sorted(held, key=lambda one: one.state == "SUCCESS")
-    return {index: one for one in in_order for index in one.complete_indices}
+    return {index: one for one in in_order for index in held_by(cluster, one)}
 
 
 def _spared(
-    cluster: Reader, due: list[Snapshot], latest: dict[str, Snapshot], include_last_backups: bool
+    cluster: Reader, due: list[Snapshot], latest: dict[Held, Snapshot], include_last_backups: bool
 ) -> dict[str, str]:
     """Why each of those that must stay does."""
     last_of, mounted = defaultdict(list), defaultdict(list)
     for index, one in sorted(latest.items()):
-        last_of[one.uuid].append(index)
+        last_of[one.uuid].append(str(index))
     for mount in read_mounts(cluster):
         mounted[mount.snapshot_uuid].append(mount.index)
     reasons = {}
@@ -90,9 +91,9 @@ def _spared(
             reasons[one.ref] = "it is in progress"
         elif one.uuid in mounted:
             reasons[one.ref] = f"it backs the searchable snapshot {some(mounted[one.uuid])}"
-        elif one.uuid in last_of:
-            reasons[one.ref] = f"it is the last complete snapshot of {some(last_of[one.uuid])} {told}"
         elif one.retires and one.state == "SUCCESS" and not include_last_backups:
             # A newer snapshot of the same name is of another index, made after this one was deleted.
             reasons[one.ref] = f"it holds the retired {some(sorted(one.indices))} {told}"
+        elif one.uuid in last_of:
+            reasons[one.ref] = f"it is the last complete snapshot of {some(last_of[one.uuid])} {told}"
     return reasons

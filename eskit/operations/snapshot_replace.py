@@ -8,7 +8,7 @@ promise that: an index that needs replacing is often red or closed, and neither 
 from collections.abc import Collection
 from dataclasses import replace
 
-from eskit.cluster.indices import Index, read_aliases, read_indices, read_streams
+from eskit.cluster.indices import Index, read_aliases, read_hidden, read_indices, read_streams
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_states
 from eskit.cluster.snapshots import read_mounts, read_shard_counts
@@ -21,7 +21,7 @@ from eskit.plan import Check, Request, Step, path
 from eskit.text import some
 
 
-def to_replace(cluster: Reader, what: Restoration) -> dict[str, Index]:
+def to_replace(cluster: Reader, what: Restoration, asked: Collection[str]) -> dict[str, Index]:
     """The indices that are in the way, by the name in the snapshot."""
     existing = read_indices(cluster)
     old = {source: existing[name] for source, name in what.new_names.items() if name in existing}
@@ -32,6 +32,11 @@ def to_replace(cluster: Reader, what: Restoration) -> dict[str, Index]:
             message = f"Will not replace data stream {stream.name}, or any index of it."
             raise Refused(message, "Restore beside it with --prefix, or leave it out with --exclude.")
     refuse_write_indices(cluster, list(old.values()), "replace")
+    # A leading dot has to be asked for, but the snapshot's listing shows no other way of hiding.
+    unasked = [index.name for source, index in old.items() if source not in asked and source[0] != "."]
+    if hidden := [name for name in unasked if read_hidden(cluster).get(name)]:
+        hint = "Name it exactly with --index, or leave it out with --exclude."
+        raise Refused(f"Will not replace {some(hidden)}: it is hidden, and only a pattern matches it.", hint)
     if mounted := [mount.index for mount in read_mounts(cluster) if mount.index in names]:
         hint = "Restore beside it with --prefix, or unmount it with `eskit index delete`."
         raise Refused(f"Will not replace {some(mounted)}: it is a searchable snapshot.", hint)

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from eskit.cluster.disks import Disk, read_disks
+from eskit.cluster.indices import read_aliases
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_sizes
 from eskit.errors import NotFound, Refused, UsageError, did_you_mean
 from eskit.operations import operation
+from eskit.operations.exclusions import exclusions, read_groups
 from eskit.operations.selection import split_names, target_of
 from eskit.operations.snapshot_names import Ref, one_snapshot
 from eskit.operations.snapshot_replace import replace_steps, to_replace, without
 from eskit.operations.snapshot_steps import DATA_ONLY, Extras, Restoration, restore_step, snapshot_target
 from eskit.operations.steps import check_new_name, holder_of
-from eskit.plan import Plan, Risk, Target
+from eskit.outcomes import aliases, expect
+from eskit.plan import Plan, Risk, Step, Target
 from eskit.text import count, matcher, some
 from eskit.units import show_size
 
@@ -26,7 +29,7 @@ def snapshot_restore(
     snapshot: Ref,
     *,
     index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
-    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = (),
+    exclude: Annotated[Sequence[str], "Leave out these names, patterns or aliases."] = (),
     prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
     replace: Annotated[bool, "Overwrite existing indices, once a trial restore has worked."] = False,
     extras: Extras = DATA_ONLY,
@@ -38,12 +41,12 @@ def snapshot_restore(
     if extras.aliases and extras.no_aliases:
         raise UsageError("--aliases and --no-aliases contradict each other.", "Keep one.")
     found = one_snapshot(cluster, snapshot)
-    what, notes = choose(found, index, exclude, prefix)
+    what, notes = choose(cluster, found, index, exclude, prefix)
     if not what.new_names:
         return Plan("The filters leave no index.", notes=notes)
     if extras.global_state and found.global_state is False:
         raise Refused(f"{found.ref} holds no global state.", "Leave out --global-state.")
-    old = to_replace(cluster, what) if replace else {}
+    old = to_replace(cluster, what, split_names(index)) if replace else {}
     new = without(what, old)
     check_names(cluster, new)
     notes += [check_room(cluster, what), *_about_extras(new, extras)]
@@ -57,15 +60,24 @@ def snapshot_restore(
     targets += [Target("data stream", name) for name in what.new_streams]
     summary = f"Restore {count(len(what.new_names), 'index')} from {found.ref}"
     notes.insert(0, f"{found.ref}: {snapshot_target(found).note}.")
+    joins = extras.brings_aliases(prefix) and (new.new_names or extras.aliases)
+    after = _alias_check(cluster, what) if joins else []
     if old:
         steps, more = replace_steps(cluster, what, old, extras)
         summary += f", replacing {some(one.name for one in old.values())}"
-        return Plan(summary, targets, steps, [*notes, *more], rollback=True)
-    return Plan(summary, targets, [restore_step(cluster, what, extras)], notes)
+        return Plan(summary, targets, [*steps, *after], [*notes, *more], rollback=True)
+    return Plan(summary, targets, [restore_step(cluster, what, extras), *after], notes)
+
+
+def _alias_check(cluster: Reader, what: Restoration) -> list[Step]:
+    """A snapshot does not list its aliases, so whether one has moved on shows only afterwards."""
+    writers = {name: alias.write_index for name, alias in read_aliases(cluster).items() if alias.write_index}
+    check = expect(aliases.still_writable, writers=writers, restored=list(what.new_names.values()))
+    return [Step("Make sure that aliases still take writes", None, check)] if writers else []
 
 
 def choose(
-    snapshot: Snapshot, names: Sequence[str], exclude: Sequence[str] = (), prefix: str = ""
+    cluster: Reader, snapshot: Snapshot, names: Sequence[str], exclude: Sequence[str] = (), prefix: str = ""
 ) -> tuple[Restoration, list[str]]:
     """The part of the snapshot that the names stand for, provided that it is whole; and what is left out."""
     if snapshot.state not in ("SUCCESS", "PARTIAL"):
@@ -87,20 +99,23 @@ def choose(
             hint = "Hidden indices match it: start the pattern with a dot." if found else hint
             raise NotFound(f"Nothing in {snapshot.ref} matches '{name}'.", hint)
         chosen.update(visible)
-    excluded = matcher(split_names(exclude)).match
-    chosen = {name for name in chosen if not excluded(name)}
+    groups = read_groups(cluster) if exclude else {}
+    groups |= {stream: [one for one in stream_of if stream_of[one] == stream] for stream in snapshot.streams}
+    inner = {name for name, stream in stream_of.items() if stream in chosen}
+    excluded, notes = exclusions(split_names(exclude), chosen | inner, held, groups, changing=True)
+    chosen -= excluded
     streams = sorted(chosen.intersection(snapshot.streams))
     indices = sorted(name for name in chosen.difference(streams) if stream_of.get(name) not in streams)
     what = Restoration(snapshot, indices, streams, prefix)
     coming = what.new_names.keys()
-    if inside := next(filter(excluded, coming), None):
+    if inside := next((name for name in coming if name in excluded), None):
         message = f"{inside} cannot be left out: data stream {stream_of[inside]} is restored whole."
         raise Refused(message, "Exclude the stream, or name the backing indices that you want.")
     if broken := sorted(coming - set(snapshot.complete_indices)):
         message = f"{snapshot.ref} is {snapshot.state}, and lacks shards of {some(broken)}."
         raise Refused(message, "Use another snapshot, or leave those out with --exclude.")
     left = sorted(matched - chosen - coming)
-    return what, [f"Left out, hidden or excluded: {some(left, 20)}."] if left else []
+    return what, [*notes, f"Left out, hidden or excluded: {some(left, 20)}."] if left else notes
 
 
 def check_names(cluster: Reader, what: Restoration) -> None:
@@ -119,14 +134,20 @@ def check_names(cluster: Reader, what: Restoration) -> None:
 def check_room(cluster: Reader, what: Restoration, replicas: bool = True) -> str:
     """Refuse what the data nodes have no room for. Returns a note for the plan."""
     sizes = optional(read_sizes, cluster, what.snapshot.repo, what.snapshot.name) or {}
+    known = sizes.keys() >= what.new_names.keys()
+    return check_room_for(cluster, sum(sizes[name] for name in what.new_names) if known else None, replicas)
+
+
+def check_room_for(
+    cluster: Reader, size: int | None, replicas: bool, fewer: str = "restore fewer indices with --index"
+) -> str:
     disks = optional(read_disks, cluster)
-    if not disks or not sizes.keys() >= what.new_names.keys():
+    if not disks or size is None:
         return "Free disk was not checked: the server did not give the sizes."
-    size = sum(sizes[name] for name in what.new_names)
     room = sum(map(_room, disks))
     said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
     if size > room:
-        raise Refused(f"{said}.", "Free some disk, or restore fewer indices with --index.")
+        raise Refused(f"{said}.", f"Free some disk, or {fewer}.")
     return f"{said}. Each replica needs as much again." if replicas else f"{said}."
 
 

@@ -18,14 +18,14 @@ def snapshot_verify(
     snapshot: Ref,
     *,
     index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
-    exclude: Annotated[Sequence[str], "Leave out these names or patterns."] = (),
+    exclude: Annotated[Sequence[str], "Leave out these names, patterns or aliases."] = (),
 ) -> Plan:
     """Prove that a snapshot restores: make temporary copies, count their documents, and remove them.
 
     Reports the time taken. No existing index is touched.
     """
     found = one_snapshot(cluster, snapshot)
-    what, notes = choose(found, index, exclude)
+    what, notes = choose(cluster, found, index, exclude)
     if not what.new_names:
         return Plan("The filters leave no index.", notes=notes)
     # Backing indices come back on their own: a temporary data stream could not be hidden.

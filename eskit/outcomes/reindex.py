@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from eskit.cluster.contents import read_document_count, read_writes
-from eskit.cluster.jobs import find_job, read_job
+from eskit.cluster.jobs import Job, find_job, read_job
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_shards
@@ -12,8 +12,9 @@ from eskit.outcomes import Reply, Verdict
 from eskit.outcomes.aliases import has_members
 from eskit.outcomes.indices import unchanged
 from eskit.outcomes.tasks import verdict_of
-from eskit.text import count, some
+from eskit.text import count, shell_line, some
 
+Sent = dict[str, Reply] | None  # the replies to the job's requests, by path; `undo` fills it in
 ACTION = "indices:data/write/reindex"
 _CLEAN_UP = "The source is as it was. `eskit undo` removes the copy."
 
@@ -52,7 +53,8 @@ def source_quiet(reader: Reader, reply: Reply, source: str, uuid: str, writes: i
 
 def complete(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, dest: str) -> Verdict:
     have, wanted = read_document_count(reader, dest), read_document_count(reader, source)
-    then = "Stop the writers, remove the copy with `eskit undo`, and reindex again."
+    remove = shell_line("eskit index delete", dest)
+    then = f"Stop the writers, remove the copy with `{remove}`, and reindex again."
     if (quiet := source_quiet(reader, None, source, uuid, writes, then)).state != "done":
         return quiet
     if have != wanted:
@@ -81,15 +83,76 @@ def idle(reader: Reader, reply: Reply, dest: str) -> Verdict:
     return Verdict("working", f"Task {id} stops at its next batch.") if id else Verdict("done")
 
 
-def expendable(reader: Reader, reply: Reply, source: str, uuid: str, dest: str, docs: int) -> Verdict:
-    """The source is still there, and the copy has taken no more writes than copying makes."""
+def expendable(
+    reader: Reader,
+    reply: Reply,
+    source: str,
+    uuid: str,
+    dest: str,
+    docs: int,
+    writes: int | None = None,
+    sent: Sent = None,
+) -> Verdict:
+    """The copy holds nothing that the source lacks. The detail says what deleting it loses."""
+    if (verdict := can_leave(reader, reply, source, uuid, dest, docs, writes, sent)).state != "done":
+        return verdict
+    if not (held := _writes_to(reader, dest)):
+        return Verdict("done", f"The copy {dest}, with 0 documents.")
+    job = _job(reader, sent)
+    finished = job.state == "done" if job else not _writer_of(reader, dest)
+    if verdict.detail and finished:
+        return Verdict("failed", f"{source} has changed, so {dest} may hold documents that it lacks.")
+    return Verdict("done", f"The copy {dest}, with {count(held, 'document')}.")
+
+
+def can_leave(
+    reader: Reader,
+    reply: Reply,
+    source: str,
+    uuid: str,
+    dest: str,
+    docs: int,
+    writes: int | None = None,
+    sent: Sent = None,
+) -> Verdict:
+    """The source can stand in for the copy. There is a detail only if the source has changed."""
     if unchanged(reader, None, {source: uuid}).state != "done":
         return Verdict("failed", f"The source {source} is gone, so {dest} may be the only copy.")
-    if dest not in read_states(reader, [dest]) or _never_started(reader, dest):
+    if not (held := _writes_to(reader, dest)):
         return Verdict("done")
-    if read_writes(reader, dest) > max(docs, read_document_count(reader, source)):
-        return Verdict("failed", f"{dest} has taken writes of its own, which {source} lacks.")
-    return Verdict("done")
+    left = read_document_count(reader, source)
+    since = 0 if writes is None else abs(read_writes(reader, source) - writes)
+    if job := _job(reader, sent):
+        # A running task's count lags. It is asked again once it has been stopped.
+        own = held if job.state == "running" else job.docs_done or 0
+    elif sent is not None and not _copy_replies(sent):
+        own = 0
+    else:
+        own = docs if since else left  # with no task to ask, the most that it can have copied
+    if held > own:
+        return Verdict("failed", f"{dest} has taken writes beyond the job's own, which {source} may lack.")
+    if held > left:
+        return Verdict("failed", f"{dest} has {count(held, 'document')}, and {source} only {left:,}.")
+    changed = (
+        f"{source} took {count(since, 'write')} after the copy began: "
+        f"what they changed or deleted may be only in {dest}, which the alias will no longer show."
+    )
+    return Verdict("done", changed if since else "")
+
+
+def _writes_to(reader: Reader, dest: str) -> int:
+    """Copying makes one write for each document, so this also counts those not yet refreshed."""
+    empty = dest not in read_states(reader, [dest]) or _never_started(reader, dest)
+    return 0 if empty else read_writes(reader, dest)
+
+
+def _copy_replies(sent: Sent) -> list[Reply]:
+    return [reply for path, reply in (sent or {}).items() if path.startswith("/_reindex?")]
+
+
+def _job(reader: Reader, sent: Sent) -> Job | None:
+    id = next((reply.get("task") for reply in _copy_replies(sent) if reply), None)
+    return read_job(reader, id) if id else None
 
 
 def _never_started(reader: Reader, index: str) -> bool:

@@ -8,7 +8,7 @@ from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Proposal
 from eskit.history import Entry
-from eskit.outcomes import look
+from eskit.outcomes import Verdict, look
 from eskit.plan import Call, Plan, Step
 
 UNDO = "undo"
@@ -47,32 +47,57 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     finished = bool(entry.receipt and entry.receipt.status == "done")
     steps: list[Step] = []
     kept: list[Step] = []
+    notes: list[str] = []
     for key, step in reversed(entry.standing.items()):
         # The clean-up of a job that failed would throw away the result of one that succeeded.
         if step.undo is None or (finished and intent.plan.rollback and step.undo.loses):
             kept.append(step)
-        elif reverse := _reverse(cluster, entry, key, step, step.undo):
-            steps.append(reverse)
+            continue
+        undo = _with_replies(entry, step.undo)
+        if look(cluster, undo.check).state == "done":
+            continue
+        verdict = look(cluster, undo.guard, entry.replies.get(key)) if undo.guard else Verdict("done")
+        deletes = bool(undo.request and undo.request.deleted_indices and undo.loses)
+        if deletes and verdict.state != "done" and any(one.request for one in steps):
+            # An index that must stay does not hold up the rest, and what only cleared its way is dropped.
+            steps = [one for one in steps if one.request]
+            notes.append(f"Not done: {undo.summary}. {verdict.detail}")
+            continue
+        steps.append(_reverse(cluster, entry, key, step, undo, verdict))
+        if deletes and verdict.detail:
+            steps[-1] = replace(steps[-1], loses=verdict.detail)
+        elif verdict.detail:
+            notes.append(verdict.detail)
     lost = [step for step in kept if step.loses and (finished or not steps)]
     if lost or (kept and len(kept) == len(entry.standing)):
         hint = "Only a snapshot can bring data back: see `eskit snapshot list`." if lost else ""
         what = f"Gone for good: {lost[0].loses}" if lost else f"eskit has no reverse for: {kept[0].summary}."
         raise Refused(f"Change {intent.id} cannot be undone. {what}", hint)
-    notes = [f"Not undone: {step.summary}." for step in kept]
+    notes += [f"Not undone: {step.summary}." for step in kept]
     if not steps:
         return Plan(f"Nothing of change {intent.id} is left to undo.", notes=notes)
     targets = [replace(target, note="") for target in intent.plan.targets]
     return Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
 
 
-def _reverse(cluster: Reader, entry: Entry, key: str, step: Step, undo: Step) -> Step | None:
-    if look(cluster, undo.check).state == "done":
-        return None
+def _with_replies(entry: Entry, undo: Step) -> Step:
+    """A guard with the argument `sent` gets the job's replies, which no plan could know."""
+    if not undo.guard or "sent" not in undo.guard.arguments:
+        return undo
+    sent = {step.request.path: entry.replies.get(key) for key, step in entry.standing.items() if step.request}
+    return replace(undo, guard=replace(undo.guard, arguments=undo.guard.arguments | {"sent": sent}))
+
+
+def _reverse(cluster: Reader, entry: Entry, key: str, step: Step, undo: Step, guarded: Verdict) -> Step:
     took_effect = key in entry.results and entry.results[key].status == "done"
-    for check in (step.check if took_effect and step.previous else None, undo.guard):
-        if check and (verdict := look(cluster, check, entry.replies.get(key))).state != "done":
+    stands = [look(cluster, step.check, entry.replies.get(key))] if took_effect and step.previous else []
+    for verdict in (*stands, guarded):
+        if verdict.state != "done":
             message = (
                 f"Change {entry.intent.id} is not undone, because things have changed since. {verdict.detail}"
             )
-            raise Refused(message, f"`eskit history {entry.intent.id}` shows the old values, to set by hand.")
+            hint = f"`eskit history {entry.intent.id}` shows the old values, to set by hand."
+            if undo.request and undo.request.deleted_indices and undo.loses:
+                hint = "If none of its documents is needed, remove it with `eskit index delete`."
+            raise Refused(message, hint)
     return replace(undo, undo=replace(step, undo=None)) if step.previous else undo
