@@ -1,3 +1,4 @@
+import re
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,7 +23,9 @@ def test_the_example_loads_and_shows_every_key():
     written = tomllib.loads(EXAMPLE.read_text())
     assert set(written) == set(Config.model_fields)
     assert {key for host in written["hosts"].values() for key in host} == set(Host.model_fields) - {"name"}
-    assert set(written["ai"]) == set(Ai.model_fields)
+    # No provider takes all of these at once, so they stand in comments.
+    in_comments = re.findall(r"^# (\w+) = ", EXAMPLE.read_text(), re.MULTILINE)
+    assert {*written["ai"], *in_comments} == set(Ai.model_fields)
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
