@@ -24,7 +24,7 @@ def test_the_example_loads_and_shows_every_key():
     assert set(written) == set(Config.model_fields)
     assert {key for host in written["hosts"].values() for key in host} == set(Host.model_fields) - {"name"}
     # No provider takes all of these at once, so they stand in comments.
-    in_comments = re.findall(r"^# (\w+) = ", EXAMPLE.read_text(), re.MULTILINE)
+    in_comments = re.findall(r"^# (\w+) = ", EXAMPLE.read_text().partition("\n[ai]")[2], re.MULTILINE)
     assert {*written["ai"], *in_comments} == set(Ai.model_fields)
 
 
