@@ -14,7 +14,7 @@ from eskit import files
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import Decided, Event
 from eskit.agent.model import Block
-from eskit.data import fields_of
+from eskit.data import fields_of, to_json
 from eskit.errors import EskitError, NotFound
 from eskit.gate import Decision, Proposal
 from eskit.plan import Call, Plan, Risk
@@ -64,7 +64,8 @@ class Transcript:
         start = Start(
             datetime.now(UTC), model, host, conversation.system, conversation.tools, read_only, chat
         )
-        files.append_record(path, {"version": FORMAT, "event": "started"} | fields_of(start))
+        with files.replacing(path) as file:  # half a first line would be a transcript that nobody can read
+            file.write(to_json({"version": FORMAT, "event": "started"} | fields_of(start)).encode() + b"\n")
         return cls(path)
 
     @property

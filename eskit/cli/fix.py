@@ -46,7 +46,8 @@ def fix(
         approve = plans.agree if options.yes else plans.ask
         repair = Fixer(reader, approve, Origin("cli"), patience, options.yes, _announce).run(ids)
     present = {finding.id for finding in (*repair.cured, *(left.finding for left in repair.left))}
-    for absent in sorted(set(ids) - present):
+    blind = any(left.exit_code and left.finding.severity == "unknown" for left in repair.left)
+    for absent in () if blind else sorted(set(ids) - present):
         output.remark(f"The report has no {absent} finding, so there is nothing of that kind to fix.")
     _sum_up(repair, reader.host.name, options)
     return repair.exit_code

@@ -5,6 +5,7 @@ from typing import Any
 
 from eskit.cluster import cache, writer
 from eskit.cluster.live import LiveReader
+from eskit.cluster.opening import greet
 from eskit.errors import EskitError
 from eskit.history import Entry
 from eskit.outcomes import Patience, Verdict, look, watch
@@ -77,7 +78,18 @@ class Run:
                     self._note_after_sending("rejected", key)
                     return StepResult(step.summary, "failed", error.message)
                 lost = error.message
-        return self._judge(step, self._watch(key, step), lost)
+        verdict = self._watch(key, step)
+        if verdict.state == "done" and step.request and not self.entry.replies.get(key):
+            verdict = self._if_it_is_the_cluster(verdict)
+        return self._judge(step, verdict, lost)
+
+    def _if_it_is_the_cluster(self, verdict: Verdict) -> Verdict:
+        """Whatever answers `{}` in the cluster's place seems to show that a thing is gone."""
+        try:
+            greet(self.reader.again())
+        except EskitError as error:
+            return Verdict("unknown", f"The result could not be checked. {error.message}")
+        return verdict
 
     def _watch(self, key: str, step: Step) -> Verdict:
         seconds = self.patience.seconds

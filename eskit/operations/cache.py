@@ -39,6 +39,9 @@ def fetch_everything(cluster: Reader) -> None:
     for key in list(cluster.fetched):
         if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
             raise error
+    errors = [cluster.error_of(key) for key in cluster.fetched if key != ("info",)]
+    if all(errors) and errors[0]:
+        raise errors[0]
 
 
 def _live(cluster: Reader) -> LiveReader:

@@ -9,6 +9,7 @@ from eskit.cluster.nodes import read_nodes
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.shards import read_shards
 from eskit.data import Listing
+from eskit.errors import EskitError
 from eskit.operations import operation
 from eskit.operations.listing import at_least
 from eskit.operations.node_check import one_node
@@ -91,7 +92,11 @@ def node_threads(
     at_least(0, frames=frames)
     rows: list[HotThread] = []
     node = ""
-    for line in cluster.get("hot_threads", one_node(cluster, name).id if name else "_all").splitlines():
+    text = cluster.get("hot_threads", one_node(cluster, name).id if name else "_all")
+    if "::: {" not in text:
+        message = f"The reply of host {cluster.host.name} about threads names no node."
+        raise EskitError(message, "`eskit node list` shows which nodes answer.")
+    for line in text.splitlines():
         if found := re.match(r"::: \{(.*?)\}", line):
             node = found[1]
         elif found := re.match(r"\s*([\d.]+)% .*usage by thread '(.*)'", line):

@@ -172,7 +172,9 @@ class Fixer:
             else:
                 cured.append(finding)
         blind = [found for found in final.findings if found.severity == "unknown" and found not in remaining]
-        left += [Left(found, "Nothing is known of it.", 0) for found in blind]
+        # It is no success if what was asked about, or the cluster's very status, could not be seen.
+        code = int(any(id in final.unchecked for id in ids or ["allocation.status"]))
+        left += [Left(found, "Nothing is known of it.", code) for found in blind]
         return Repair(cured, left, self._changes)
 
 
