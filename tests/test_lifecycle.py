@@ -14,7 +14,7 @@ import pytest
 from eskit.cluster.indices import Alias
 from eskit.cluster.lifecycle import Standing
 from eskit.health.checks import lifecycle
-from tests.support.proxy import JSON, Proxy
+from tests.support.pretender import Pretender
 
 DELETE = {"delete": {"min_age": "30d", "actions": {"delete": {}}}}
 ROLLOVER = {"hot": {"actions": {"rollover": {"max_age": "1d"}}}}
@@ -31,32 +31,6 @@ def ago(days):
 def days_left(row):
     left = row["expires_at"] and datetime.fromisoformat(row["expires_at"]) - datetime.now(UTC)
     return None if left is None else round(left / timedelta(days=1))
-
-
-class Pretender(Proxy):
-    """Answers the paths in `replies` itself. A request for a path in `effects` changes those replies."""
-
-    def __init__(self, live):
-        super().__init__(live.url)
-        self.live, self.replies, self.effects = live, {}, {}
-
-    def _forward(self, request, body):
-        path, _, query = request.path.partition("?")
-        self.replies |= self.effects.get(path, {})
-        reply = self.replies.get(path, {"acknowledged": True} if path in self.effects else None)
-        if reply is None:
-            return super()._forward(request._replace(path=path) if "start_time" in query else request, body)
-        if "only_errors" in query:
-            reply = {"indices": {name: one for name, one in reply["indices"].items() if "step_info" in one}}
-        return 200, JSON, json.dumps(reply).encode()
-
-    def manage(self, entries, path="/*/_ilm/explain"):
-        for name in entries:
-            self.live.create_index(name, docs=1)
-        plugin = path.startswith("/_plugins")
-        self.replies[path] = (
-            entries | {"total_managed_indices": len(entries)} if plugin else {"indices": entries}
-        )
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from eskit.cluster.sources import SOURCES
+
 
 def nothing(stage):
     pass
@@ -17,7 +19,8 @@ class Invocation:
     line: str = ""  # what follows the command's name
     arrange: Callable = nothing  # run first, and again after each write that reached the server
     tidy: Callable = nothing
-    always: bool = False  # arrange before every run, since it uses up something in eskit's own files
+    rewind: Callable = nothing  # run before every try, where one uses up something in eskit's own files
+    code: int = 0
     local: bool = False  # it sends no request
 
     @property
@@ -25,12 +28,12 @@ class Invocation:
         return "--yes" in self.line
 
 
-def change(line="", arrange=nothing, tidy=nothing, always=False):
-    return Invocation(f"{line} --yes", arrange, tidy, always)
+def change(line="", arrange=nothing, tidy=nothing, rewind=nothing):
+    return Invocation(f"{line} --yes", arrange, tidy, rewind)
 
 
 def local(line="", arrange=nothing):
-    return Invocation(line, arrange, always=True, local=True)
+    return Invocation(line, arrange, local=True)
 
 
 def sending(request, body=None):
@@ -91,7 +94,7 @@ def finished_task(stage):
 def running_task(stage):
     finished_task(stage)
     task = stage.replies["/_tasks/n:1"]["task"]
-    ended = {"completed": True, "task": task, "response": {"canceled": "by user request"}}
+    ended = {"completed": True, "task": task, "response": {"total": 1, "canceled": "by user request"}}
     paths = list(stage.replies)
     stage.replies = {key: {"completed": False, "task": task} for key in paths}
     stage.effects = {f"{path}/_cancel": dict.fromkeys(paths, ended) for path in paths}
@@ -109,7 +112,9 @@ def lost_shard(stage):
 
 def empty_node(stage):
     cluster_has({EXCLUDED: None})(stage)
-    stage.replies = {"/_cat/shards": []}
+    stats = stage.live.get("/_nodes/stats/fs")
+    stats["nodes"]["second"] = next(iter(stats["nodes"].values())) | {"name": "second"}
+    stage.replies = {"/_cat/shards": [], SOURCES["node_stats"].path: stats}
 
 
 def elastic(stage, ilm="RUNNING"):
@@ -141,7 +146,6 @@ def made_change(stage):
 def killed_change(stage):
     made_change(stage)
     cluster_has({RATE: None})(stage)
-    stage.forget_receipt()
 
 
 NEWER = "PUT /_snapshot/{backups}/{new}-2?wait_for_completion=true"
@@ -181,7 +185,7 @@ INVOCATIONS = {
     "shard explain": Invocation("{orders} 0"),
     "shard retry": change("", lost_shard),
     "shard accept-loss": change("{orders} 0 --empty-on {node}", lost_shard),
-    "node check": Invocation("{node}"),
+    "node check": Invocation("{node}", code=3),  # the only node is never safe to stop
     "node list": Invocation(),
     "node threads": Invocation(),
     "node drain": change("{node}", empty_node, reset_cluster),
@@ -221,12 +225,12 @@ INVOCATIONS = {
     "transcript show": local("--full", running("ai", "How is it?")),
     "history": local("", lambda s: s.cli("index", "refresh", s.names["orders"], "--yes")),
     "undo": change("", made_change, reset_cluster),
-    "resume": change("", killed_change, reset_cluster, always=True),
+    "resume": change("", killed_change, reset_cluster, lambda s: s.forget_receipt()),
     "cache refresh": Invocation(),
     "cache status": local("", running("cache", "refresh")),
     "cache clear": local(),
     "cache export": Invocation("{home}/export.zip"),
-    "host add": Invocation("other --url {url}"),
+    "host add": Invocation("other --url http://{url}"),
     "host list": local(),
     "completion": local("bash"),
     "host show": local("test"),

@@ -58,11 +58,14 @@ class Fault:
     times: int | None
     after: int
     forward: bool
+    writes: bool = False
     seen: int = 0
     hits: int = 0
 
     def strikes(self, request):
         if self.method not in (None, request.method) or not re.search(self.path or "", request.path):
+            return False
+        if self.writes and not request.is_write:
             return False
         self.seen += 1
         if self.seen <= self.after or self.hits == self.times:
@@ -92,14 +95,15 @@ class Proxy(Loopback):
         self.peak = 0
         self.bytes_read = 0  # of the target's reply bodies
 
-    def fault(self, kind, method=None, path=None, times=None, after=0, forward=False):
+    def fault(self, kind, method=None, path=None, times=None, after=0, forward=False, writes=False):
         """Let `after` matching requests through, then fail `times` of them (None: all).
 
         `path` is a regex searched for in the path and query. With `forward` the request takes
-        effect and only its reply is lost; "cut" always forwards, to have a reply to cut.
+        effect and only its reply is lost; "cut" always forwards, to have a reply to cut. With
+        `writes`, no read matches.
         """
         assert isinstance(kind, tuple) or kind in ("drop", "stall", "cut", *CANNED), f"no fault {kind!r}"
-        fault = Fault(kind, method, path, times, after, forward or kind == "cut")
+        fault = Fault(kind, method, path, times, after, forward or kind == "cut", writes)
         self._faults.append(fault)
         return fault
 

@@ -76,15 +76,17 @@ class Stage(Pretender):
             self.heal()
             self.arranged = False
             settle()
-            if self.changed or invocation.always:
+            if self.changed:
                 self.replies, self.effects = {}, {}
                 self.names["new"] = f"new{next(self._numbers)}{self.tail}"
                 invocation.arrange(self)
+            invocation.rewind(self)
             settle(**config)
             self.changed, self.arranged = False, True
             self.clear()
             self.struck = [self.fault(**fault) for fault in faults]
-            places = {"root": self.live.repo_root, "home": os.environ["HOME"], "url": self.url}
+            address = (config.get("url") or self.url).split("@")[-1].removeprefix("http://")
+            places = {"root": self.live.repo_root, "home": os.environ["HOME"], "url": address}
             words = [word.format(**self.names, **places) for word in shlex.split(invocation.line)]
             return cli(*name.split(), *words, *more)
 
