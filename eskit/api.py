@@ -13,7 +13,8 @@ from eskit.agent.events import Said
 from eskit.agent.limits import Limits
 from eskit.agent.prompt import system_prompt
 from eskit.agent.transcript import Transcript, holding
-from eskit.config import Ai, load_config
+from eskit.config import Ai
+from eskit.config.loading import load_config
 from eskit.errors import EskitError, NobodyToAsk, UsageError
 from eskit.gate import Decision, Proposal
 from eskit.plan import Receipt

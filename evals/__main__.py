@@ -6,7 +6,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from eskit.config import config_path, load_config
+from eskit.config.loading import config_path, load_config
 from eskit.errors import EskitError
 from eskit.text import count, one_line
 from evals.score import score

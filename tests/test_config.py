@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from eskit.config import Ai, Config, Host, load_config, parse_config
-from eskit.config_edit import editing
+from eskit.config import Ai, Config, Host
+from eskit.config.editing import editing
+from eskit.config.loading import load_config, parse_config
 from eskit.errors import UsageError
 
 EXAMPLE = Path(__file__).parent.parent / "config.example.toml"

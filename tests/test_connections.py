@@ -11,7 +11,7 @@ import pytest
 
 from eskit.cluster import live as live_reading
 from eskit.cluster.live import LiveReader
-from eskit.config import load_config
+from eskit.config.loading import load_config
 from eskit.errors import EskitError
 from eskit.toolbox.masking import Masker
 from tests.support import Loopback

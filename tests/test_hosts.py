@@ -9,7 +9,7 @@ import pytest
 
 from eskit.cluster import cache, known
 from eskit.cluster.live import LiveReader
-from eskit.config import config_path, load_config
+from eskit.config.loading import config_path, load_config
 from tests.support import Loopback
 
 SECRET = "MARKER-s3cr3t"
@@ -126,7 +126,9 @@ def test_add_asks_at_a_terminal_and_hides_the_secret(terminal, secured):
     secured.wants = BASIC
     session = terminal("host", "add")
     answers = {"name: ": "lab", "URL: ": secured.url, "othing. ": "p", "username: ": "ops"}
-    for prompt, answer in (answers | {"Password: ": SECRET, "y/N. ": "n", "give up.: ": str(secured.ca_file)}).items():
+    for prompt, answer in (
+        answers | {"Password: ": SECRET, "y/N. ": "n", "give up.: ": str(secured.ca_file)}
+    ).items():
         session.expect(prompt)
         session.sendline(answer)
     assert session.finish() == 0

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from eskit import outcomes
-from eskit.config import load_config
+from eskit.config.loading import load_config
 from eskit.toolbox import Person, Toolbox, ToolCall
 
 SWAP = ("index", "reindex", "old", "new", "--swap-alias", "orders", "--yes")

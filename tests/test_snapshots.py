@@ -8,7 +8,7 @@ import pytest
 from eskit.cluster.live import LiveReader
 from eskit.cluster.recoveries import parse_recoveries
 from eskit.cluster.snapshots import parse_snapshot, read_deletions, read_progress, read_sizes
-from eskit.config import load_config
+from eskit.config.loading import load_config
 from eskit.outcomes import restore, snapshots
 from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
 

@@ -4,7 +4,7 @@ from http.client import HTTPSConnection
 
 import pytest
 
-from eskit.config import load_config
+from eskit.config.loading import load_config
 from tests.support import Loopback
 from tests.support.gateways import NAME, PASSPHRASE, failed_stage, fingerprint, nginx
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eskit import history, secrets
 from eskit.agent.prompt import system_prompt
-from eskit.config import load_config, parse_config
+from eskit.config.loading import load_config, parse_config
 from eskit.data import to_json
 from eskit.errors import UsageError
 from eskit.gate import Decision

@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from eskit.config import Ai, config_path
+from eskit.config import Ai
+from eskit.config.loading import config_path
 from eskit.errors import UsageError, require_extra
 from eskit.secrets import Secret, redact
 from eskit.text import one_line

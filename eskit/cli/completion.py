@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from eskit.cluster.opening import open_reader
-from eskit.config import DEMO, load_config
+from eskit.config import DEMO
+from eskit.config.loading import load_config
 from eskit.errors import EskitError
 
 # A shell inserts a completion as it is, so only names that need no quoting are offered.

@@ -13,8 +13,9 @@ from eskit.cli.reading import show
 from eskit.cluster import cache, known
 from eskit.cluster.identity import read_identity
 from eskit.cluster.opening import open_reader
-from eskit.config import DEMO, Aws, Config, Host, check_host_name, config_path, validate
-from eskit.config_edit import editing, title_of
+from eskit.config import DEMO, Aws, Config, Host
+from eskit.config.editing import editing, title_of
+from eskit.config.loading import check_host_name, config_path, validate
 from eskit.data import Listing
 from eskit.errors import EskitError, UsageError, did_you_mean
 from eskit.plan import Risk

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from eskit.cli import output
-from eskit.config import Host, split_proxy, split_url
+from eskit.config import Host
+from eskit.config.addresses import split_proxy, split_url
 from eskit.errors import EskitError, UsageError
 
 SECRETS = {"password": "Password", "api_key": "API key", "bearer_token": "Bearer token"}

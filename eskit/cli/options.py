@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Annotated
 
 from eskit.cli import output
-from eskit.config import Config, Host, config_path, exposure, load_config
+from eskit.config import Config, Host
+from eskit.config.loading import config_path, exposure, load_config
 from eskit.errors import UsageError, did_you_mean
 
 BUNDLE = "bundle"  # the name of the host that --bundle makes

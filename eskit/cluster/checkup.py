@@ -7,11 +7,11 @@ from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
-from eskit.cluster.connection import NoReply, TlsBroke
 from eskit.cluster.identity import Identity, read_identity
+from eskit.cluster.link.connection import NoReply, TlsBroke
+from eskit.cluster.link.route import Route, address_of
 from eskit.cluster.live import LiveReader
 from eskit.cluster.replies import LoginRejected, NotConnected, Rejected
-from eskit.cluster.route import Route, address_of
 from eskit.config import Host
 from eskit.errors import EskitError, NotAvailable, ServerError, UsageError
 from eskit.parallel import in_parallel
@@ -94,7 +94,7 @@ def _each_url(host: Host) -> Stage:
 
 def fingerprint_to_pin(host: Host) -> tuple[str, str] | None:
     """Of the first url whose only fault is that no known CA signed its certificate. No request is sent."""
-    from eskit.cluster.tls import UnknownSigner
+    from eskit.cluster.link.tls import UnknownSigner
 
     route = Route(host)
     for url in host.url:

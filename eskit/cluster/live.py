@@ -16,7 +16,7 @@ from eskit.parallel import in_parallel
 from eskit.secrets import mask
 
 if TYPE_CHECKING:
-    from eskit.cluster.failover import Connections
+    from eskit.cluster.link.failover import Connections
 
 RETRY_PAUSES = (0.2, 0.8)
 METADATA_BLOCK = "9"
@@ -32,7 +32,7 @@ class LiveReader(Reader):
     @property
     def connection(self) -> "Connections":
         """Made on first use, and shared with every later look."""
-        from eskit.cluster.failover import Connections
+        from eskit.cluster.link.failover import Connections
 
         return self._first.once("connection", lambda: Connections(self.host))
 

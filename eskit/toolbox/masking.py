@@ -5,8 +5,8 @@ import os
 import re
 from urllib.parse import urlsplit
 
-from eskit.addresses import ssh_parts
 from eskit.config import Config
+from eskit.config.addresses import ssh_parts
 from eskit.secrets import MASK, redact, remember
 
 _PORT = r"(?::\d{1,5})"

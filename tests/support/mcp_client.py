@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters, types
 
 from eskit import mcp_server
 from eskit.cli.mcp import describe
-from eskit.config import load_config
+from eskit.config.loading import load_config
 
 PROTOCOLS = {"2025-11-25": "legacy", "2026-07-28": "auto"}
 

@@ -11,7 +11,8 @@ from typing import Any
 import tomli_w
 
 from eskit import files
-from eskit.config import Config, parse_config
+from eskit.config import Config
+from eskit.config.loading import parse_config
 from eskit.errors import UsageError
 from eskit.secrets import is_secret_key
 

@@ -1,35 +1,17 @@
-"""The config file: hosts, their protection, and the model."""
+"""What the config holds: hosts, their protection, and the model."""
 
 import os
 import re
-import tomllib
-from collections.abc import Mapping
-from contextlib import suppress
-from copy import deepcopy
-from pathlib import Path
-from shlex import quote
-from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import unquote, urlsplit
+from typing import Annotated, Any, Literal, Self
 
-import platformdirs
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
-from eskit.addresses import cloud_url, sha256_fingerprint, ssh_target
+from eskit.config.addresses import cloud_url, sha256_fingerprint, split_proxy, split_url, ssh_target
 from eskit.errors import UsageError, did_you_mean
-from eskit.files import check_format, read_user_file
 from eskit.secrets import Secret, mask_text
 
 FORMAT = 1
 DEMO = "demo"
-HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
 PROVIDER_KEYS: dict[str, tuple[str, ...]] = {
     "anthropic": (),
     "bedrock": ("region", "model"),
@@ -236,131 +218,3 @@ class Config(Table):
         raise UsageError(
             f"There is no host named '{mask_text(name)}'.", did_you_mean(name, [*self.hosts, DEMO], hint)
         )
-
-
-def split_url(url: object) -> tuple[str, dict[str, str]]:
-    """A URL without its login or trailing slash, and that login. Errors never repeat the URL."""
-    if not isinstance(url, str) or not re.match(r"\s*https?://", url, re.IGNORECASE):
-        raise ValueError("needs a url that starts with https:// or http://; eskit does not guess which")
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc + parts.path)
-    except ValueError:
-        usable = False
-    if not usable or parts.query or parts.fragment or "@" in parts.path:
-        raise ValueError("needs a url like https://name:9200; put a login in username and password")
-    login = {"username": parts.username, "password": parts.password}
-    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-    return address, {key: unquote(value) for key, value in login.items() if value}
-
-
-def split_proxy(url: object) -> dict[str, str]:
-    """The keys that a proxy's URL stands for."""
-    with suppress(ValueError):
-        address, login = split_url(url)
-        if re.fullmatch(r"http://[^/]+", address):
-            return {"proxy": address} | {f"proxy_{key}": value for key, value in login.items()}
-    raise ValueError("needs a proxy like http://name:3128; https:// and SOCKS proxies are not supported")
-
-
-def config_path(given: str | Path | None = None) -> Path:
-    named = given or os.environ.get("ESKIT_CONFIG")
-    return Path(named).expanduser() if named else platformdirs.user_config_path("eskit") / "config.toml"
-
-
-def load_config(given: str | Path | None = None) -> Config:
-    """Read the config. Having none is fine, unless a file was named."""
-    path = config_path(given)
-    if not (given or os.environ.get("ESKIT_CONFIG") or path.exists()):
-        return Config()
-    return parse_config(read_user_file(path), path)
-
-
-def exposure(config: Config, path: Path) -> str:
-    """A warning if the file holds a secret that other users can read."""
-    values = (config.ai.api_key, *(secret for host in config.hosts.values() for secret in host.secrets))
-    holds_one = any(isinstance(value, Secret) and value.value for value in values)
-    if holds_one and os.name == "posix" and path.stat().st_mode & 0o044:
-        return f"Warning: {path} holds a secret and is readable by others. Run: chmod 600 {quote(str(path))}"
-    return ""
-
-
-def parse_config(text: str, path: Path) -> Config:
-    try:
-        tables = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        # The parser quotes the character that it stumbled on, which may be part of a secret.
-        cause = re.sub(r"(?<=character) ['\"].*['\"]", "", str(error))
-        if "end of document" in cause:
-            cause = cause.replace("at end of document", f"from line {_first_unfinished_line(text)}")
-        hint = "Put text in straight quotes; single quotes keep backslashes as they are."
-        raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
-    return validate(tables, path)
-
-
-def _first_unfinished_line(text: str) -> int:
-    """Where the quote or bracket opened that the parser followed to the end of the file."""
-    lines = text.split("\n")
-    while lines:
-        lines.pop()
-        with suppress(tomllib.TOMLDecodeError):
-            tomllib.loads("\n".join([*lines, ""]))
-            break
-    return len(lines) + 1
-
-
-def check_host_name(name: str, where: str = "") -> None:
-    if not HOST_NAME.fullmatch(name):
-        hint = "Use up to 64 letters, digits, dots, dashes and underscores. The address goes in url."
-        raise UsageError(f"{where}'{mask_text(name)}' cannot be the name of a host.", hint)
-
-
-def validate(tables: dict[str, Any], path: Path) -> Config:
-    """The config that these tables stand for, were they in the file at `path`."""
-    tables = deepcopy(tables)
-    if isinstance(tables.get("version"), int):
-        check_format(path, tables["version"], FORMAT)
-    hosts = tables.get("hosts")
-    for name, table in hosts.items() if isinstance(hosts, dict) else ():
-        check_host_name(name, f"{path}: ")
-        if not isinstance(table, dict):
-            raise UsageError(f"{path}: hosts.{name} is not a host.", "Give each host a title: [hosts.NAME]")
-        if "name" in table:
-            raise UsageError(f"{path}: unknown key hosts.{name}.name.", "The table's title is its name.")
-        _find_files(table, path.parent)
-        table["name"] = name
-    try:
-        return Config.model_validate(tables)
-    except ValidationError as error:
-        raise _explain(error.errors(include_input=False)[0], path) from None
-
-
-def _find_files(table: dict[str, Any], folder: Path) -> None:
-    """A relative path counts from the config's folder, so that it works from anywhere."""
-    for key in ("bundle", "ca_file", "client_cert", "client_key"):
-        if isinstance(table.get(key), str):
-            table[key] = str(folder / Path(table[key]).expanduser())
-
-
-def _explain(problem: Mapping[str, Any], path: Path) -> UsageError:
-    where = ".".join(map(str, problem["loc"]))
-    hint = "config.example.toml shows every key."
-    if problem["type"] == "extra_forbidden":
-        *parents, key = problem["loc"]
-        # A key is easily put under the wrong title, so the keys of other tables are worth naming.
-        if key in Config.model_fields:
-            hint = f"{key} belongs at the top of the file, above every [table]."
-        elif key in Host.model_fields:
-            hint = f"{key} belongs under a [hosts.NAME] title."
-        return UsageError(f"{path}: unknown key {where}.", did_you_mean(key, _keys_at(parents), hint))
-    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return UsageError(f"{path}: {where} {cause[0].lower()}{cause[1:]}.", hint)
-
-
-def _keys_at(parents: list[str | int]) -> list[str]:
-    table: type[BaseModel] = Config
-    for key in parents:
-        if field := table.model_fields.get(str(key)):
-            kinds = (field.annotation, *get_args(field.annotation))
-            table = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), table)
-    return [key for key in table.model_fields if key != "name"]

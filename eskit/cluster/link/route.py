@@ -12,7 +12,7 @@ from eskit.cluster.replies import NotConnected
 from eskit.config import Host
 
 if TYPE_CHECKING:
-    from eskit.cluster.ssh import Tunnel
+    from eskit.cluster.link.ssh import Tunnel
 
 T = TypeVar("T")
 
@@ -49,11 +49,11 @@ class Route:
         self._host, self._tunnel = host, OneTry["Tunnel"]()
         self.tls = self.proxy = None
         if any(url.startswith("https:") for url in host.url):
-            from eskit.cluster.tls import Tls
+            from eskit.cluster.link.tls import Tls
 
             self.tls = Tls(host)
         if host.proxy:
-            from eskit.cluster.proxy import Proxy
+            from eskit.cluster.link.proxy import Proxy
 
             self.proxy = Proxy(host)
 
@@ -61,7 +61,7 @@ class Route:
         host = self._host
         if not host.ssh:
             return None
-        from eskit.cluster.ssh import tunnel_to
+        from eskit.cluster.link.ssh import tunnel_to
 
         urls = [host.proxy] if host.proxy else sorted(host.url)
         return self._tunnel(partial(tunnel_to, host, [address_of(url) for url in urls]))

@@ -2,10 +2,37 @@
 
 import re
 from base64 import b64decode
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
 
 # No word may start with a dash, or hold what ssh would hand to a shell in a ProxyCommand.
 _SSH = re.compile(r"(?:ssh://)?(\w[\w.+@-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?", re.ASCII)
 _CLOUD = re.compile(r"([\w.-]+)(:\d{1,5})?\$([\w-]+)(:\d{1,5})?(?:\$.*)?", re.ASCII)
+
+
+def split_url(url: object) -> tuple[str, dict[str, str]]:
+    """A URL without its login or trailing slash, and that login. Errors never repeat the URL."""
+    if not isinstance(url, str) or not re.match(r"\s*https?://", url, re.IGNORECASE):
+        raise ValueError("needs a url that starts with https:// or http://; eskit does not guess which")
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc + parts.path)
+    except ValueError:
+        usable = False
+    if not usable or parts.query or parts.fragment or "@" in parts.path:
+        raise ValueError("needs a url like https://name:9200; put a login in username and password")
+    login = {"username": parts.username, "password": parts.password}
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    return address, {key: unquote(value) for key, value in login.items() if value}
+
+
+def split_proxy(url: object) -> dict[str, str]:
+    """The keys that a proxy's URL stands for."""
+    with suppress(ValueError):
+        address, login = split_url(url)
+        if re.fullmatch(r"http://[^/]+", address):
+            return {"proxy": address} | {f"proxy_{key}": value for key, value in login.items()}
+    raise ValueError("needs a proxy like http://name:3128; https:// and SOCKS proxies are not supported")
 
 
 def cloud_url(cloud_id: object) -> str:

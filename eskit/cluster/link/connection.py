@@ -14,8 +14,8 @@ from elasticsearch import Elasticsearch
 from urllib3.connection import HTTPConnection
 
 from eskit import __version__
+from eskit.cluster.link.route import Route, address_of
 from eskit.cluster.replies import NotConnected, TimedOut
-from eskit.cluster.route import Route, address_of
 from eskit.config import Host
 from eskit.errors import EskitError, Unreachable, UsageError
 from eskit.secrets import redact, remember
@@ -51,7 +51,7 @@ class Access:
         self.headers = {"accept": "application/json", **_login(host)}
         self.signer = None
         if host.aws:
-            from eskit.cluster.aws import Signer
+            from eskit.cluster.link.aws import Signer
 
             self.signer = Signer(host.name, host.aws)
         if self.route.tls and not host.verify_tls:
@@ -131,7 +131,7 @@ class Connection:
             hint = "The cluster may be overloaded. `timeout` in the host's config sets the wait."
             return Silent(f"Host {name} did not answer within {timeout:g} s (timed out).", hint)
         if broke := next((part for part in (cause, *cause.args) if isinstance(part, ssl.SSLError)), None):
-            from eskit.cluster.tls import explain
+            from eskit.cluster.link.tls import explain
 
             said = explain(self.host, broke)
             return TlsBroke(said.message, said.hint)

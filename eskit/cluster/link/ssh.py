@@ -15,9 +15,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from eskit.addresses import ssh_parts
 from eskit.cluster.replies import NotConnected
 from eskit.config import Host
+from eskit.config.addresses import ssh_parts
 from eskit.text import one_line
 
 Address = tuple[str, int]

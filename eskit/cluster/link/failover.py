@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from eskit.cluster.connection import Access, Connection, Silent
+from eskit.cluster.link.connection import Access, Connection, Silent
+from eskit.cluster.link.route import OneTry
 from eskit.cluster.replies import LoginRejected, NotConnected, decode, failure
-from eskit.cluster.route import OneTry
 from eskit.config import Host
 from eskit.errors import Unreachable
 

@@ -1,0 +1,124 @@
+"""Reading the config file, and saying what is wrong with it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from shlex import quote
+from typing import Any, get_args
+
+import platformdirs
+from pydantic import BaseModel, ValidationError
+
+from eskit.config import FORMAT, Config, Host
+from eskit.errors import UsageError, did_you_mean
+from eskit.files import check_format, read_user_file
+from eskit.secrets import Secret, mask_text
+
+HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def config_path(given: str | Path | None = None) -> Path:
+    named = given or os.environ.get("ESKIT_CONFIG")
+    return Path(named).expanduser() if named else platformdirs.user_config_path("eskit") / "config.toml"
+
+
+def load_config(given: str | Path | None = None) -> Config:
+    """Read the config. Having none is fine, unless a file was named."""
+    path = config_path(given)
+    if not (given or os.environ.get("ESKIT_CONFIG") or path.exists()):
+        return Config()
+    return parse_config(read_user_file(path), path)
+
+
+def exposure(config: Config, path: Path) -> str:
+    """A warning if the file holds a secret that other users can read."""
+    values = (config.ai.api_key, *(secret for host in config.hosts.values() for secret in host.secrets))
+    holds_one = any(isinstance(value, Secret) and value.value for value in values)
+    if holds_one and os.name == "posix" and path.stat().st_mode & 0o044:
+        return f"Warning: {path} holds a secret and is readable by others. Run: chmod 600 {quote(str(path))}"
+    return ""
+
+
+def parse_config(text: str, path: Path) -> Config:
+    try:
+        tables = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # The parser quotes the character that it stumbled on, which may be part of a secret.
+        cause = re.sub(r"(?<=character) ['\"].*['\"]", "", str(error))
+        if "end of document" in cause:
+            cause = cause.replace("at end of document", f"from line {_first_unfinished_line(text)}")
+        hint = "Put text in straight quotes; single quotes keep backslashes as they are."
+        raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
+    return validate(tables, path)
+
+
+def _first_unfinished_line(text: str) -> int:
+    """Where the quote or bracket opened that the parser followed to the end of the file."""
+    lines = text.split("\n")
+    while lines:
+        lines.pop()
+        with suppress(tomllib.TOMLDecodeError):
+            tomllib.loads("\n".join([*lines, ""]))
+            break
+    return len(lines) + 1
+
+
+def check_host_name(name: str, where: str = "") -> None:
+    if not HOST_NAME.fullmatch(name):
+        hint = "Use up to 64 letters, digits, dots, dashes and underscores. The address goes in url."
+        raise UsageError(f"{where}'{mask_text(name)}' cannot be the name of a host.", hint)
+
+
+def validate(tables: dict[str, Any], path: Path) -> Config:
+    """The config that these tables stand for, were they in the file at `path`."""
+    tables = deepcopy(tables)
+    if isinstance(tables.get("version"), int):
+        check_format(path, tables["version"], FORMAT)
+    hosts = tables.get("hosts")
+    for name, table in hosts.items() if isinstance(hosts, dict) else ():
+        check_host_name(name, f"{path}: ")
+        if not isinstance(table, dict):
+            raise UsageError(f"{path}: hosts.{name} is not a host.", "Give each host a title: [hosts.NAME]")
+        if "name" in table:
+            raise UsageError(f"{path}: unknown key hosts.{name}.name.", "The table's title is its name.")
+        _find_files(table, path.parent)
+        table["name"] = name
+    try:
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        raise _explain(error.errors(include_input=False)[0], path) from None
+
+
+def _find_files(table: dict[str, Any], folder: Path) -> None:
+    """A relative path counts from the config's folder, so that it works from anywhere."""
+    for key in ("bundle", "ca_file", "client_cert", "client_key"):
+        if isinstance(table.get(key), str):
+            table[key] = str(folder / Path(table[key]).expanduser())
+
+
+def _explain(problem: Mapping[str, Any], path: Path) -> UsageError:
+    where = ".".join(map(str, problem["loc"]))
+    hint = "config.example.toml shows every key."
+    if problem["type"] == "extra_forbidden":
+        *parents, key = problem["loc"]
+        # A key is easily put under the wrong title, so the keys of other tables are worth naming.
+        if key in Config.model_fields:
+            hint = f"{key} belongs at the top of the file, above every [table]."
+        elif key in Host.model_fields:
+            hint = f"{key} belongs under a [hosts.NAME] title."
+        return UsageError(f"{path}: unknown key {where}.", did_you_mean(key, _keys_at(parents), hint))
+    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return UsageError(f"{path}: {where} {cause[0].lower()}{cause[1:]}.", hint)
+
+
+def _keys_at(parents: list[str | int]) -> list[str]:
+    table: type[BaseModel] = Config
+    for key in parents:
+        if field := table.model_fields.get(str(key)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            table = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), table)
+    return [key for key in table.model_fields if key != "name"]
