@@ -81,7 +81,7 @@ def ask(
         transcript = Transcript.begin(
             conversation, model.name, toolbox.default_host, read_only=approve is None
         )
-        question = Said(toolbox.mask(prompt.encode(errors="replace").decode()))
+        question = Said(toolbox.mask.pasted(prompt))
         transcript.note(question)
         conversation.apply(question)
         ended = loop.run(conversation, model, toolbox, limits, transcript.note, review=review)

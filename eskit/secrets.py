@@ -22,6 +22,13 @@ _SECRET_KEY = re.compile(
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _URL_QUERY = re.compile(r"(https?://[^\s?\"'\]]+\?)[^\s\"'\]]+")
 _ASSIGNMENT = re.compile(r"([\w.-]{1,200})=([^\s,\]}]+)")
+# How command lines and config files give a secret. The first group of each is kept.
+_WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:access|api|private|secret)[._-]?key)"
+_PASTED = (
+    r"""(authorization["']?\s*[:=]\s*["']?(?:(?:basic|bearer|apikey|negotiate) +)?)[^\s"']+""",
+    r"""((?<!\S)(?:-u *|--(?:proxy-)?user[ =]+))(?:"[^"\n:]*:[^"\n]*"|'[^'\n:]*:[^'\n]*'|[^\s:]*:\S+)""",
+    rf"""({_WORD}["']? *[:=] *|--[\w-]{{0,40}}{_WORD} +)(?:"(?:\\.|[^"\n\\])*"|'[^'\n]*'|\S+)""",
+)
 _revealed: set[str] = set()
 
 
@@ -112,6 +119,13 @@ def mask_text(text: str) -> str:
     if "=" in text:
         text = _ASSIGNMENT.sub(lambda pair: f"{pair[1]}={MASK}" if is_secret_key(pair[1]) else pair[0], text)
     return text
+
+
+def mask_pasted(text: str) -> str:
+    """What a person typed or piped, which may hold a curl line or a piece of a config file."""
+    for pattern in _PASTED:
+        text = re.sub(pattern, rf"\1{MASK}", text, flags=re.IGNORECASE)
+    return redact(text)
 
 
 def mask(value: Any, secret: bool = False) -> Any:

@@ -148,3 +148,10 @@ def test_a_host_without_an_answer_is_named_and_fails_the_whole(fleet, model, cli
 def test_several_hosts_take_only_one_new_question(fleet, cli):
     for wrong in (["--all-hosts"], ["x", "--all-hosts", "--continue"], ["x", "--host", "one,private"]):
         assert cli("ai", *wrong).code == 2
+
+
+def test_the_default_steps_grow_with_the_fleet(configure, model, cli):
+    configure("".join(f'[hosts.h{n}]\nurl = "{model.url}"\n' for n in range(21)) + model.config)
+    model.respond(lambda request: say("Fine."))
+
+    assert cli("ai", "look", "--all-hosts", "--json").json["steps"] == 22

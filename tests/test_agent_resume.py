@@ -293,3 +293,31 @@ def test_wrong_ways_to_go_on(configure, model, cli):
     assert cli("ai", "--resume", path, "--host", "other").code == 2
     path.write_text(path.read_text() + '{"event":"sa')  # a torn line
     assert cli("ai", "--resume", path).out == "Hello.\n"
+
+
+def test_a_new_question_after_a_kill_still_lists_the_killed_turns_change(orders, model, cli, person, kill):
+    model.script(DELETE, say("Fine."), say("Yes."))
+    kill(lambda record: record.get("event") == "requested" and bool(model.requests))
+    with pytest.raises(Killed):
+        cli("ai", "delete orders")
+
+    assert [c["targets"] for c in cli("ai", "--continue", "all well?", "--json").json["changes"]] == [
+        ["orders"]
+    ]
+    assert cli("ai", "--continue", "sure?", "--json").json["changes"] == []
+
+
+def test_instructions_reach_the_model_whole_and_set_the_rest_of_the_reply_aside(
+    orders, model, proxy, cli, person
+):
+    model.script(DELETE + CREATE, say("Very well."))
+    person.answers = ["wait, first check source[a] and the rest"]
+
+    cli("ai", "swap them")
+
+    declined, dropped = (json.loads(result["content"]) for result in model.results())
+    assert (declined["person_says"], dropped["status"]) == (
+        "wait, first check source[a] and the rest",
+        "not run",
+    )
+    assert len(person) == 1 and proxy.writes == []

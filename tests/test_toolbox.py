@@ -196,6 +196,7 @@ def test_any_shape_fits_and_says_so_when_cut(value):
         ("box.lan/10.0.0.7:9300", "[address-1]"),
         ("[fe80::1]:9300 and 2001:db8::7", "[address-1] and [address-2]"),
         ("search:9200 failed a search", "[address-1] failed a search"),
+        ("10.0.0.1-10.0.0.9 or ip-10-0-3-7.ec2.internal:9200.", "[address-1] or [address-2]."),
         ("user [ops] sent hunter2hunter2", "user [***] sent ***"),
         ("agent-7.1.0.2 at 10:20:30, 2026-01-01T10:20:30Z", None),
     ],
@@ -203,3 +204,41 @@ def test_any_shape_fits_and_says_so_when_cut(value):
 def test_addresses_and_secrets_are_masked(text, masked):
     host = '[hosts.a]\nurl = ["https://ops:hunter2hunter2@es.example.com:9243", "http://search:9200"]'
     assert toolbox(host).mask(text) == (masked or text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -H 'Authorization: Basic PRIVATE' x",
+        '{"Authorization": "ApiKey PRIVATE"}',
+        "authorization: PRIVATE",
+        "curl -u elastic:PRIVATE x",
+        "curl --user 'elastic:a PRIVATE' x",
+        "elasticsearch.password: PRIVATE",
+        '{"password":"a \\" PRIVATE"}',
+        "api_key = 'a PRIVATE'",
+        "tool --es-password PRIVATE",
+    ],
+)
+def test_a_pasted_credential_is_masked(text):
+    masked = toolbox(ONE_HOST).mask.pasted(f"why does {text} fail?")
+    assert "PRIVATE" not in masked and masked.startswith("why does") and masked.endswith("fail?")
+
+
+def test_plain_words_about_passwords_stay():
+    text = "is the password wrong, or the token? sort -u shows tokenizer: standard"
+    assert toolbox(ONE_HOST).mask.pasted(text) == text
+
+
+def test_a_label_never_reaches_the_cluster(hosts, live, proxy):
+    key = "cluster.routing.allocation.exclude._ip"
+    hosts('[ai]\nallow = ["cluster set"]')
+    box = toolbox(approve=lambda proposal: Decision(True))
+    label = box.mask("192.0.2.7")
+
+    for wrong in ("[address-9]", f"x{label}", "***", "[hidden]"):
+        assert "nothing ran" in use(box, "cluster_set", setting=[f"{key}={wrong}"])["error"]
+    assert proxy.writes == []
+
+    assert "192.0.2.7" not in json.dumps(use(box, "cluster_set", setting=[f"{key}={label}"]))
+    assert live.get("/_cluster/settings?flat_settings=true")["persistent"] == {key: "192.0.2.7"}

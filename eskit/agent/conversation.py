@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from eskit import files
-from eskit.agent.events import Called, Decided, Event, Replied, Returned, Said, Summarized
+from eskit.agent.events import Called, Decided, Event, Replied, Returned, Said, Stopped, Summarized
 from eskit.agent.model import Block, Reply
 from eskit.gate import Proposal
 from eskit.plan import Receipt
@@ -30,6 +30,8 @@ class Conversation:
     returned: list[Returned] = field(default_factory=list)
     declined: list[Proposal] = field(default_factory=list)
     _calls: int = 0
+    _redirected: bool = False  # the person answered a plan of this reply with instructions
+    _reported: bool = False  # the turn ended in a stop, which lists its changes
 
     def apply(self, event: Event) -> None:
         match event:
@@ -37,10 +39,11 @@ class Conversation:
                 self.answer = None
                 self.held.append(event)
                 if not event.by_eskit:
-                    self.question, self.returned, self.declined = event, [], []
+                    untold = [r for r in self.returned if r.result.receipt and not self._reported]
+                    self.question, self.returned, self.declined = event, untold, []
             case Replied(reply, kept=True):
                 self.messages.append({"role": "assistant", "content": reply.content})
-                self.waiting = reply.calls
+                self.waiting, self._redirected = reply.calls, False
                 is_answer = reply.text and not reply.calls and reply.stop_reason in FINISHED
                 self.answer = reply if is_answer else None
             case Called(call) if not self.begun:
@@ -49,13 +52,16 @@ class Conversation:
                 self.begun = f"{self.id}/{self._calls}/{call.id}"
             case Decided(_, proposal, decision) if not decision.approved:
                 self.declined.append(proposal)
+                self._redirected = bool(decision.instructions)
             case Returned(call, result):
                 self.waiting.remove(call)
-                self.begun = None
+                self.begun, self._reported = None, False
                 self.returned.append(event)
                 self.changes += [result.receipt] if result.receipt and result.receipt.id else []
                 block = {"type": "tool_result", "tool_use_id": call.id, "content": result.content}
                 self._add_for_user(block | {"is_error": True} if result.is_error else block)
+            case Stopped():
+                self._reported = True
             case Summarized(opening=opening):
                 # Not an edit: to the API, this is the start of another conversation.
                 self.messages = [{"role": "user", "content": [{"type": "text", "text": opening}]}]
@@ -64,7 +70,7 @@ class Conversation:
 
     def sets_aside(self, call: ToolCall) -> bool:
         """Whether the person has spoken since this call was made, in a way that takes its place."""
-        return any(said.sets_aside or call.name == "ask_user" for said in self.held)
+        return self._redirected or any(said.sets_aside or call.name == "ask_user" for said in self.held)
 
     def _add_for_user(self, block: Block) -> None:
         """The results of parallel calls must share one message."""

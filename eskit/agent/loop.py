@@ -48,6 +48,7 @@ def run(
         stop = Stopped(Reason.ERROR, error.message, error.hint, code)
     with suppress(EskitError):  # a full disk must not hide what was changed
         listen(stop)
+    conversation.apply(stop)
     answer = turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts)
     if review and (reviewed := review(answer)).complaint:
         answer = reviewed.marked

@@ -23,10 +23,21 @@ _CODE = re.compile(
 _IN_CODE = re.compile(
     r"""(?<![\w./=-])eskit[ \t]+(?:'[^'\n]*'|"[^"\n]*"|<[\w ./-]+>|\\\n|(?!\s\#|\s\d>)[^\n|;&<>)])*"""
 )
-_IN_PROSE = re.compile(r"(?<![\w./=-])eskit((?: +(?:(?![.,;:!?)\"'*]+(?:\s|\Z))\S)+)+)")
-_INVITATION = re.compile(
-    r"(?:\b(?:run|running|try|type|execute|enter|command)|[$:])[\s\"'*]*\Z", re.IGNORECASE
+_IN_PROSE = re.compile(
+    r"(?<![\w./=-])eskit((?: +(?![(|\u2014\u2013]|- )(?:(?![.,;:!?)\"'*|]+(?:\s|\Z))\S)+)+)"
 )
+# What comes before a command: a verb, a colon, or the start of a line, an item or a table's cell.
+_INVITATION = re.compile(
+    r"(?:\b(?:run|running|try|type|execute|enter|command|use|using|with|via)|[$:|]|\A[\s>*\d.)-]*)[\s\"'*]*\Z",
+    re.IGNORECASE,
+)
+# What follows eskit as the subject or object of a sentence.
+_SENTENCE = re.compile(
+    r"can|cannot|could|will|would|may|might|must|should|did|had|found|made|ran|saw|sent|took|never|also|now|just"
+    r"|then|still|already|itself|\w+(?:[^su]s|ed|ly|n\Wt)|is|to|and|or|for|on|in|at|as|if|so|by|from|with|when"
+    r"|instead|again"
+)
+_CONNECTIVES = {"to", "and", "or", "then", "for", "if", "so", "which", "when", "with"}
 _PLACEHOLDER = re.compile(r"<[\w ./-]+>|(?<!\S)(?:…|\.\.\.)(?!\S)")
 
 
@@ -42,7 +53,7 @@ class _Fault:
 def problem_with(line: str, loosely: bool = False) -> str | None:
     """Why a command line would be turned down, if it would be. Nothing is run.
 
-    `loosely` is for one that trails off into a sentence: only its command and its flags are judged.
+    `loosely` is for one that trails off into a sentence: only its command and its options are judged.
     """
     line = _PLACEHOLDER.sub(lambda found: "NAME" * found[0].startswith("<"), line.replace("\\\n", " "))
     try:
@@ -61,11 +72,14 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
     for word in takewhile(lambda word: word != "--", words):
         if re.match(r"--?[a-z]", word) and (flag := word.partition("=")[0]) not in flags:
             return f"`{path}` has no option {flag}. {did_you_mean(flag, flags)}".strip()
+    if loosely:
+        pairs = pairwise(takewhile(lambda word: word not in _CONNECTIVES, words))
+        words = [word for pair in pairs if pair[0] in flags and pair[1] not in flags for word in pair]
     # With no arguments, it is the command's name that is meant.
-    return None if loosely or not words else _try_parsing(command, words)
+    return _try_parsing(command, words, loosely) if words else None
 
 
-def _try_parsing(command: Any, words: list[str]) -> str | None:
+def _try_parsing(command: Any, words: list[str], loosely: bool) -> str | None:
     try:
         command.make_context(command.name, list(words))
     except UsageError as error:
@@ -73,6 +87,8 @@ def _try_parsing(command: Any, words: list[str]) -> str | None:
     except typer.TyperException as error:
         # N in `--replicas N` stands for a value, and is not one.
         given = getattr(getattr(error, "param", None), "opts", ())
+        if loosely and not set(given) & set(words):
+            return None
         if any(flag in given and value.isupper() for flag, value in pairwise(words)):
             return None
         return error.format_message().replace("Value error, ", "")
@@ -100,9 +116,10 @@ def _faults_in_prose(text: str, start: int, end: int) -> Iterator[_Fault]:
         words = found[1].split()
         before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
         alone = not before.strip(" \t>*-0123456789.") and not text[found.end() :].partition("\n")[0].strip()
-        invited = _INVITATION.search(before) and not before.rstrip().endswith(":")
-        flagged = any(word.startswith("--") for word in words[:4])
-        if (words[0] in NOUNS or alone or invited or flagged) and (why := problem_with(found[0], not alone)):
+        is_noun = words[0].removesuffix("s") in NOUNS or words[0] in (*NOUNS, "indices", "status")
+        invited = _INVITATION.search(before) and not _SENTENCE.fullmatch(words[0])
+        flagged = any(word.startswith("--") for word in words[:4]) and not _SENTENCE.fullmatch(words[0])
+        if (is_noun or invited or flagged) and (why := problem_with(found[0], not alone)):
             yield _Fault(found[0], why, found.start(), found.end(), in_block=False)
 
 

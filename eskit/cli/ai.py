@@ -61,7 +61,8 @@ def ai(
         if prompt and options.many_hosts:
             from eskit.cli.ai_fleet import ask_all
 
-            return ask_all(options, model, limits, prompt)
+            steps_given = max_steps is not None or "max_steps" in settings.model_fields_set
+            return ask_all(options, model, limits, prompt, steps_given)
         return _start(options, model, limits, held, prompt, read_only)
 
 
@@ -97,7 +98,7 @@ def _start(
 
         begin = partial(ai_session.begin, options, model, toolbox, held, is_chat=True)
         return chat(toolbox.default_host, begin, limits, unfinished=False)
-    context = piped.context(toolbox.mask)
+    context = piped.context(toolbox.mask.pasted)
     session = ai_session.begin(options, model, toolbox, held)
     session.say(prompt, context)
     return session.turn(limits).stop.exit_code
@@ -121,7 +122,8 @@ def _go_on(
     unfinished = bool(conversation.messages) and not conversation.answer
     if prompt:
         # With nobody to confirm, a waiting change would keep the new words from ever being heard.
-        session.say(prompt, piped.context(session.toolbox.mask), sets_aside=not plans.at_terminal())
+        context = piped.context(session.toolbox.mask.pasted)
+        session.say(prompt, context, sets_aside=not plans.at_terminal())
     elif _can_chat(options) and (was_chat or not unfinished):
         from eskit.cli.ai_chat import chat
 

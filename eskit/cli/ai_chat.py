@@ -14,14 +14,14 @@ from eskit.agent.limits import Limits
 from eskit.agent.model import Usage
 from eskit.cli import ai_screen, output
 from eskit.cli.ai_session import Session
-from eskit.secrets import redact
+from eskit.secrets import mask_pasted
 
 LEAVING = ("exit", "quit", "/exit", "/quit")
 
 
 class _History(FileHistory):
     def store_string(self, string: str) -> None:
-        super().store_string(redact(string).encode(errors="replace").decode())
+        super().store_string(mask_pasted(string).encode(errors="replace").decode())
 
 
 def _ask_plainly(prompt: str) -> str:
@@ -70,6 +70,7 @@ def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, 
         # Ctrl-C may fall between writing an event and applying it. The file is what counts.
         session.conversation = session.transcript.read().conversation
     if session:
+        ai_screen.show_changes(session.conversation.changes)
         output.tell(f"In all: {ai_screen.spent(steps, usage)}")
         output.tell(f"To go on: `{session.resume_line}`")
     return 0

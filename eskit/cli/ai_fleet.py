@@ -22,6 +22,7 @@ from eskit.toolbox import Person, Toolbox
 from eskit.toolbox.masking import Masker
 
 LOOPS_AT_ONCE = 8
+STEPS_FOR_A_HOST = 4
 FINDINGS = 24_000  # characters of the hosts' answers that go into the summing up
 
 _SUMMING_UP = """\
@@ -101,10 +102,12 @@ def _hosts(options: Options) -> list[str]:
     return [host.name for host in hosts if host.ai]
 
 
-def ask_all(options: Options, model: Model, limits: Limits, prompt: str) -> int:
+def ask_all(options: Options, model: Model, limits: Limits, prompt: str, steps_given: bool) -> int:
     hosts = _hosts(options)
+    if not steps_given:
+        limits = replace(limits, steps=max(limits.steps, STEPS_FOR_A_HOST * len(hosts) + 1))
     fleet = _Fleet(options, model, Budget(limits), Masker(options.settings), Flag())
-    context = piped.context(fleet.mask)
+    context = piped.context(fleet.mask.pasted)
     unasked = Outcome(_INTERRUPTED, "", 0, Usage(), [])
     answers = {host: _Answer(host, unasked, None) for host in hosts}
     total = _Answer("", unasked, None)

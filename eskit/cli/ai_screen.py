@@ -17,6 +17,7 @@ from eskit.cli.advice import review
 from eskit.cli.markdown import say_markdown
 from eskit.errors import NobodyToAsk
 from eskit.gate import Decision, Proposal
+from eskit.plan import Receipt
 from eskit.text import count, one_line
 from eskit.toolbox import Person, ToolCall
 
@@ -129,15 +130,19 @@ def spent(steps: int, usage: Usage) -> str:
     return f"{count(steps, 'step')}, {count(usage.tokens, 'token')}, {cost}."
 
 
-def show_footer(outcome: Outcome, transcript: Path | None) -> None:
+def show_changes(changes: Sequence[Receipt]) -> None:
     output.tell()
-    for host in dict.fromkeys(receipt.host for receipt in outcome.changes):
+    for host in dict.fromkeys(receipt.host for receipt in changes):
         output.tell(f"Changes on host {host}:", bold=True)
-        for receipt in outcome.changes:
+        for receipt in changes:
             if receipt.host == host:
                 plans.show_receipt(receipt, sys.stderr)
-    if not outcome.changes:
+    if not changes:
         output.tell("Nothing was changed.")
+
+
+def show_footer(outcome: Outcome, transcript: Path | None) -> None:
+    show_changes(outcome.changes)
     output.tell(spent(outcome.steps, outcome.usage))
     if transcript:
         output.tell(f"Transcript: {transcript}")

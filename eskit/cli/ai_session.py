@@ -1,6 +1,5 @@
 """One conversation at the command line: its transcript, its toolbox, and a turn at a time."""
 
-import re
 import shlex
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from eskit.cli.options import Options
 from eskit.data import to_json
 from eskit.errors import UsageError
 from eskit.toolbox import Toolbox
+from eskit.toolbox.masking import LABEL
 from eskit.units import show_time
 
 _DRY_RUN = (
@@ -41,10 +41,8 @@ class Session:
         self.conversation.apply(event)
 
     def say(self, text: str, context: str = "", sets_aside: bool = False) -> None:
-        # Bytes of the command line that are not UTF-8 cannot be sent as they are.
-        text = self.toolbox.mask(text.encode(errors="replace").decode())
         context = "\n\n".join(filter(None, (context, _DRY_RUN if self.options.dry_run else "")))
-        self.note(Said(text, context, sets_aside=sets_aside))
+        self.note(Said(self.toolbox.mask.pasted(text), context, sets_aside=sets_aside))
 
     def run(self, limits: Limits, show: Listener) -> Outcome:
         def listen(event: Event) -> None:
@@ -118,9 +116,13 @@ def reopen(
     toolbox.default_host = start.host  # as the prompt says, whatever the default is today
     toolbox.keep_offering(start.tools)
     # Which address an old label stood for is not kept, so it must not come to mean another.
-    labels = re.findall(r"\[address-(\d{1,9})\]", to_json(past.conversation.messages))
+    labels = LABEL.findall(to_json(past.conversation.messages))
     toolbox.mask.labels_taken = max(map(int, labels), default=0)
     session = Session(options, model, toolbox, past.conversation, transcript, read_only_now=read_only)
     output.tell(f"Going on from transcript {past.id}, begun {show_time(start.at)}.")
+    if not start.tools:
+        output.remark(
+            "It only sums up other answers. To look at a host again: `eskit ai --continue --host NAME`"
+        )
     session.note(Resumed(options.settings.ai.model))
     return session, start.chat

@@ -15,6 +15,7 @@ from eskit.gate import Approver, Decision, Proposal
 from eskit.history import Origin
 from eskit.outcomes import Patience
 from eskit.plan import Call, Risk
+from eskit.secrets import MASK, mask_pasted
 from eskit.text import count, some
 from eskit.toolbox import earlier, results
 from eskit.toolbox.fitting import fit
@@ -22,7 +23,7 @@ from eskit.toolbox.masking import Masker
 from eskit.toolbox.offer import COMMAND_RUN, allowed_operations, choose_tools, command_help, offered_hosts
 from eskit.toolbox.results import Draft, Result
 from eskit.toolbox.tools import tool_name, tool_of
-from eskit.toolbox.values import hide_values
+from eskit.toolbox.values import HIDDEN, hide_values
 
 Witness = Callable[[Proposal, Decision], None]  # told of each decision, before anything is sent
 SET_ASIDE = Result(
@@ -110,7 +111,8 @@ class Toolbox:
         except Exception as error:
             hint = "This is a fault in eskit. If the call was a change, its outcome is unknown."
             draft = results.of_error(self.mask(f"Unexpected {type(error).__name__}: {error}"), hint)
-        body = draft.body if draft.own_words or self._shares_values(call) else hide_values(draft.body)
+        hides = draft.from_cluster and not self._shares_values(call)
+        body = hide_values(draft.body) if hides else draft.body
         content = fit(body, draft.narrow, str if draft.own_words else self.mask)
         return Result(content, draft.summary, draft.is_error, draft.receipt)
 
@@ -118,7 +120,7 @@ class Toolbox:
         given = call.arguments if isinstance(call.arguments, dict) else {}
         inner = given["arguments"] if isinstance(given.get("arguments"), dict) else {}
         host = self.hosts.get(str(inner.get("host") or given.get("host") or self.default_host))
-        return call.name == "ask_user" or bool(host and host.ai_sees_values)
+        return bool(host and host.ai_sees_values)
 
     def _dispatch(self, call: ToolCall, witness: Witness) -> Draft:
         name, arguments = call.name, call.arguments
@@ -134,12 +136,15 @@ class Toolbox:
         if name not in self._commands:
             hint = f"The tools are: {', '.join(self.tools)}."
             raise UsageError(f"'{name}' is not an allowed tool or command, so nothing ran.", hint)
-        operation, arguments = self.operations[name], self._commands[name].check(arguments)
+        operation, arguments = self.operations[name], self._commands[name].check(self.mask.restore(arguments))
         host = self._host(arguments.pop("host", self.default_host))
         reader = open_reader(host, arguments.pop("cached", False))
         if operation.risk is Risk.READ:
             value = operation.run(reader, arguments)
             return results.of_read(operation, host.name, value, reader.notices, self.operations)
+        if any(mark in to_json(arguments) for mark in (MASK, HIDDEN)):
+            message = f"{MASK} and {HIDDEN} stand for values that you cannot see, so nothing ran."
+            raise UsageError(message, "Give the person the command, to run with the real value.")
         proposal = gate.prepare(reader, Call(operation.name, arguments), dry_run=self.dry_run)
         if self.dry_run and proposal.plan.steps:
             self.previewed.append(proposal)
@@ -167,7 +172,7 @@ class Toolbox:
             witness(proposal, decision)
             if not decision.approved:
                 self.declined |= marks
-                return results.of_decline(decision.instructions)
+                return results.of_decline(mask_pasted(decision.instructions))
         with self._person.waiting() as patience:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
         return results.of_receipt(receipt, proposal.plan.notes)
@@ -175,11 +180,11 @@ class Toolbox:
     def _ask(self, question: str) -> Draft:
         assert self._person.answer
         with self._with_person():
-            return Draft({"answer": self._person.answer(question)})
+            return Draft({"answer": mask_pasted(self._person.answer(question))}, from_cluster=False)
 
     def _help(self, word: str) -> Draft:
         if tool := self._commands.get(word):
-            return Draft(tool.definition, own_words=True)
+            return Draft(tool.definition, own_words=True, from_cluster=False)
         about = {name: tool.description for name, tool in self._commands.items()}
         matching = {name: text for name, text in about.items() if word in tool_name(f"{name} {text}".lower())}
         commands = [f"{name}: {text.partition('. ')[0]}" for name, text in (matching or about).items()]

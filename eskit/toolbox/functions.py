@@ -48,7 +48,7 @@ class WithFunctions(Toolbox):
             value = to_jsonable_python(self._functions[call.name](**arguments), fallback=str)
         except Exception as error:
             return results.of_error(f"{call.name} raised {type(error).__name__}: {error}")
-        return Draft({"result": value})
+        return Draft({"result": value}, from_cluster=False)
 
 
 def _tool_of(function: Function) -> Tool:

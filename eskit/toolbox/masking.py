@@ -3,11 +3,13 @@
 import ipaddress
 import os
 import re
+from typing import Any
 from urllib.parse import urlsplit
 
 from eskit.config import Config
 from eskit.config.addresses import ssh_parts
-from eskit.secrets import MASK, redact, remember
+from eskit.errors import UsageError
+from eskit.secrets import MASK, mask_pasted, redact, remember
 
 _PORT = r"(?::\d{1,5})"
 _IPV4 = r"(?:\d{1,3}\.){3}\d{1,3}"
@@ -16,6 +18,9 @@ _IPV6 = r"(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}(?:%\w+)?"
 _ALONE = r"(?<![\w.-])(?:{})(?![\w-]|\.\w)"
 # Java writes a socket as name/10.0.0.1:9300, and a node as {name}{id}{id}{host}{10.0.0.1:9300}.
 _SOCKET = rf"(?:(?<![\w.-])[\w.-]{{1,253}}/|(?<=\{{)[\w.-]{{1,253}}\}}\{{)?(?:{_IPV4}|\[{_IPV6}\]){_PORT}"
+# A range, and the name that AWS makes from an address.
+_SPELLED = rf"{_IPV4}-(?:{_IPV4}|\d{{1,3}})|(?:ip|ec2)(?:-\d{{1,3}}){{4}}(?:\.[\w-]+)*{_PORT}?"
+LABEL = re.compile(r"\[address-(\d{1,9})\]")
 _LOGIN = re.compile(r"(?<=\buser \[)[^\]]{1,256}")
 
 
@@ -42,13 +47,33 @@ class Masker:
             # A bare word such as `elasticsearch` is an address only when a port follows.
             is_word = "." not in name or (name in config.hosts and config.hosts[name].ai)
             known.append(re.escape(name) + _PORT + ("" if is_word else "?"))
-        addresses = "|".join([*known, f"(?P<ip>{_IPV4}|{_IPV6})"])
+        addresses = "|".join([*known, _SPELLED, f"(?P<ip>{_IPV4}|{_IPV6})"])
         self._addresses = re.compile(f"{_SOCKET}|{_ALONE.format(addresses)}", re.IGNORECASE)
         self._labels: dict[str, str] = {}
         self.labels_taken = 0  # by an earlier run of the same conversation
 
     def __call__(self, text: str) -> str:
         return self._addresses.sub(self._label, _LOGIN.sub(MASK, redact(text)))
+
+    def pasted(self, text: str) -> str:
+        # Bytes of the command line that are not UTF-8 cannot be sent as they are.
+        return self(mask_pasted(text.encode(errors="replace").decode()))
+
+    def restore(self, value: Any) -> Any:
+        """A model's arguments with each label turned back into its address, so that no label reaches a cluster."""
+        if isinstance(value, dict):
+            return {self.restore(key): self.restore(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.restore(item) for item in value]
+        if not isinstance(value, str) or not LABEL.search(value):
+            return value
+        addresses = {label: address for address, label in self._labels.copy().items()}
+        restored = LABEL.sub(lambda label: addresses.get(label[0], ""), value)
+        # Inside a longer word, an address would come back unmasked in the next result.
+        if self(restored) != value:
+            message = f"'{value}' holds a label that does not stand for an address here, so nothing ran."
+            raise UsageError(message, "Read the value again, and use its label as a word of its own.")
+        return restored
 
     def _label(self, found: re.Match[str]) -> str:
         if found["ip"]:

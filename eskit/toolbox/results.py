@@ -34,6 +34,7 @@ class Draft:
     is_error: bool = False
     receipt: Receipt | None = None
     own_words: bool = False  # nothing in it is from a cluster or the config, so nothing is masked
+    from_cluster: bool = True  # so it may quote queries and documents
 
 
 def of_error(message: str, hint: str = "") -> Draft:
@@ -107,4 +108,4 @@ def of_decline(instructions: str) -> Draft:
     message = "The person declined, so nothing was changed. Do not try this change again."
     body = {"status": "declined", "error": message}
     body |= {"person_says": instructions} if instructions else {}
-    return Draft(body, ["Declined, so nothing was changed."], is_error=True)
+    return Draft(body, ["Declined, so nothing was changed."], is_error=True, from_cluster=False)

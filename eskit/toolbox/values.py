@@ -10,7 +10,8 @@ HIDDEN = "[hidden]"
 
 # A body may hold any bracket, and may be cut short, so everything after its start goes.
 _BODY = re.compile(
-    r"(\bsource ?\[|\bquery ?[=\[:]|\bScript\{|\bsearch_?[aA]fter\[|\bdoc\[|\bupsert\[).*", re.DOTALL
+    r"(\bsource ?\[|\bquery ?(?:[=\[]|:(?=\s*\{))|\bScript\{|\bsearch_?[aA]fter\[|\bdoc\[|\bupsert\[).*",
+    re.DOTALL,
 )
 _QUOTED = re.compile(
     r"(Preview of field's value: |For input string: |immense term is: |[Ff]ailed to parse query "
@@ -27,14 +28,16 @@ _QUERY_TASK = re.compile(
 )
 
 
-def hide_values(value: Any) -> Any:
-    """A copy of a result without query bodies, scripts and document values."""
+def hide_values(value: Any, in_alias: bool = False) -> Any:
+    """A copy of a result without query bodies, alias filters, scripts and document values."""
     if isinstance(value, dict):
         if _QUERY_TASK.match(str(value.get("action"))) and value.get("description"):
             value = value | {"description": HIDDEN}
-        return {key: hide_values(item) for key, item in value.items()}
+        if isinstance(value.get("filter"), dict) and (in_alias or value.keys() & {"alias", "takes_writes"}):
+            value = value | {"filter": HIDDEN}
+        return {key: hide_values(item, in_alias or key == "aliases") for key, item in value.items()}
     if isinstance(value, list):
-        return [hide_values(item) for item in value]
+        return [hide_values(item, in_alias) for item in value]
     if not isinstance(value, str) or (len(value) < 256 and " " not in value and "[" not in value):
         return value
     value = _QUOTED.sub(rf"\1{HIDDEN}", _BODY.sub(rf"\1{HIDDEN}", value))
