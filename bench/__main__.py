@@ -16,6 +16,14 @@ from tests.support.engine import start_cluster, start_server
 from tests.support.fake_model import FakeModel, call, say
 from tests.support.proxy import Proxy
 
+# With no filter that reads the indices' details, Curator 9.0 ends in a KeyError.
+EVERY_INDEX = {
+    "filtertype": "age",
+    "source": "creation_date",
+    "direction": "older",
+    "unit": "seconds",
+    "unit_count": 0,
+}
 LAST = "bench-19-part0999"
 
 
@@ -62,7 +70,6 @@ class Bench:
             "--hosts",
             url,
             "show-indices",
-            "--verbose",
         ]
         cost = interleaved(
             {
@@ -72,7 +79,7 @@ class Bench:
                 "cached": self.eskit("index list --cached", LAST),
                 "complete": self.eskit("", LAST, **completing),
                 "esctl": ([tools.install_rival("esctl") / "esctl", "index", "list"], self.env, LAST),
-                "curator": ([*curator, "--filter_list", '{"filtertype": "none"}'], self.env, LAST),
+                "curator": ([*curator, "--filter_list", json.dumps(EVERY_INDEX)], self.env, LAST),
                 "curl": ([shutil.which("curl"), "-sS", f"{url}/_cat/indices?format=json"], self.env, LAST),
             },
             self.runs,
