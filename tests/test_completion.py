@@ -29,6 +29,11 @@ def completions(line):
         ("eskit --host demo index show test", ["test-index-99"]),
         ("eskit snapshot show --host demo backups/daily-2026.03.22", ["backups/daily-2026.03.22"]),
         ("eskit index show x", []),
+        ("eskit alias set --host demo shop test", ["test-index-99"]),
+        ("eskit node drain --host demo s", ["sample-node-1"]),
+        ("eskit health fix allocation.fi", ["allocation.filter"]),
+        ("eskit host add d", []),
+        ("eskit snapshot create --host demo b", []),
     ],
 )
 def test_commands_options_hosts_and_names_are_completed(line, offered):
@@ -38,7 +43,9 @@ def test_commands_options_hosts_and_names_are_completed(line, offered):
 def test_names_come_from_the_cache_and_none_that_a_shell_would_run_is_offered(cli, live, hosts, proxy):
     for name in ("logs-1", "logs-$(reboot)"):
         live.create_index(name)
+    live.request("PUT", "/logs-1/_alias/logs")
     cli("cache", "refresh")
     proxy.clear()
 
+    assert completions("eskit index rollover lo") == completions("eskit alias remove lo") == ["logs"]
     assert completions("eskit index delete lo") == ["logs-1"] and proxy.requests == []

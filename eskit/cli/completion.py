@@ -11,39 +11,52 @@ from eskit.errors import EskitError
 
 # A shell inserts a completion as it is, so only names that need no quoting are offered.
 _PLAIN = re.compile(r"[\w.@%+=/-]+")
+# What a parameter names. The first that applies of `command parameter`, `noun parameter` and `parameter` counts.
+_KINDS = {
+    "host": ("host", "host name"),
+    "repo": ("repo", "repo name"),
+    "snapshot": ("snapshot snapshot", "snapshot names"),
+    "index": (
+        *("index", "exclude", "write_index", "index name", "index names", "index source"),
+        *("shard name", "shard names", "lifecycle names", "alias names", "snapshot coverage names"),
+    ),
+    "alias": ("alias", "swap_alias", "alias list names"),
+    "rolled": ("index rollover name",),
+    "node": ("node", "empty_on", "node name"),
+    "finding": ("health fix ids",),
+    "new": ("host add name", "repo create name", "index create name", "snapshot create snapshot"),
+}
+_KIND_OF = {place: kind for kind, places in _KINDS.items() for place in places}
 
 
 def _kind(command: str, parameter: str) -> str | None:
-    noun = command.partition(" ")[0]
-    if parameter == "host" or (noun == "host" and parameter == "name"):
-        return "host"
-    if parameter == "repo" or (noun == "repo" and parameter == "name"):
-        return "repo"
-    if noun == "snapshot" and parameter in ("snapshot", "names") and command != "snapshot coverage":
-        return "snapshot"
-    about_indices = noun in ("index", "shard", "snapshot") or command in (
-        "lifecycle explain",
-        "lifecycle retry",
-    )
-    if parameter in ("index", "exclude") or (about_indices and parameter in ("name", "names", "source")):
-        return None if command == "index create" else "index"
-    return None
+    places = (f"{command} {parameter}", f"{command.partition(' ')[0]} {parameter}", parameter)
+    kind = next((_KIND_OF[place] for place in places if place in _KIND_OF), None)
+    return None if kind == "new" else kind
 
 
 def _names(kind: str, given: dict[str, Any]) -> Iterable[str]:
+    if kind == "finding":
+        from eskit.operations.health import finding_kinds
+
+        return [finding.id for finding in finding_kinds()]
     config = load_config(given.get("config"))
     if kind == "host":
         return [*config.hosts, DEMO]
     reader = open_reader(config.host(given.get("host")), cached=True)
     if kind == "index":
         return sorted(row["index"] for row in reader.get("indices"))
-    from eskit.cluster.snapshots import read_backups, read_repositories
+    from eskit.cluster import indices, nodes, snapshots
 
-    return (
-        read_repositories(reader)
-        if kind == "repo"
-        else [found.ref for found in read_backups(reader).snapshots]
-    )
+    if kind == "alias":
+        return indices.read_aliases(reader)
+    if kind == "rolled":
+        return [*indices.read_aliases(reader), *indices.read_streams(reader)]
+    if kind == "node":
+        return [node.name for node in nodes.read_nodes(reader)]
+    if kind == "repo":
+        return snapshots.read_repositories(reader)
+    return [found.ref for found in snapshots.read_backups(reader).snapshots]
 
 
 def _complete(kind: str, ctx: Any, incomplete: str) -> list[str]:

@@ -13,10 +13,10 @@ from eskit.plan import Risk
 
 @command("completion", Risk.READ, example="eskit completion bash")
 def completion(options: Options, shell: Annotated[Literal["bash", "zsh", "fish"], "Your shell."]) -> None:
-    """Print the script that completes commands, hosts, and the index and snapshot names in the cache.
+    """Print the script that completes commands, hosts, and the names of indices, aliases, nodes and snapshots.
 
     Add `eval "$(eskit completion bash)"` to ~/.bashrc, or the same with zsh to ~/.zshrc. For fish, save the
-    script as ~/.config/fish/completions/eskit.fish.
+    script as ~/.config/fish/completions/eskit.fish. The names come from the cache: `eskit cache refresh` fills it.
     """
     script = get_completion_script(prog_name="eskit", complete_var=COMPLETE, shell=shell)
     if options.json:
