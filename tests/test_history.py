@@ -37,6 +37,13 @@ def test_history_tells_who_sent_what_over_which_values(cli, logs):
     assert done["user"] and "PUT /other/_settings" in cli("history", done["id"][-7:]).out
 
 
+def test_history_takes_several_hosts_and_names_those_that_have_no_change(cli, logs):
+    cli("index", "close", "other", "--yes")
+
+    assert [change["host"] for change in cli("history", "--host", "prod,test", "--json").json] == ["test"]
+    assert cli("history", "--host", "prod").err == "No change has been made through eskit on prod.\n"
+
+
 def test_undo_gives_each_index_its_own_old_value_and_walks_back(cli, live, logs):
     cli("cluster", "set", "--setting", "cluster.max_shards_per_node=900", "--yes")
     cli("index", "set", "logs", "other", "--setting", "refresh_interval=9s", "--yes")

@@ -71,7 +71,8 @@ def test_a_repository_is_never_replaced_nor_given_a_second_writer(cli, live, pro
 def test_a_place_outside_path_repo_fails_with_the_reason(cli, live, tmp_path):
     result = cli("repo", "create", "one", "--location", tmp_path, "--yes")
     assert (result.code, live.get("/_snapshot")) == (1, {})
-    assert "path.repo" in result.out + result.err
+    assert "locations specified by path.repo" in " ".join(result.err.split())
+    assert "eskit cluster settings path.repo" in result.err
 
 
 def test_a_repository_that_fails_verification_is_taken_back(cli, live, proxy):

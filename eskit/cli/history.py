@@ -119,12 +119,10 @@ def show_history(
 ) -> None:
     """List the changes made through eskit, newest first: who, what was sent, what it replaced, and the outcome.
 
-    It covers every host, unless --host names one.
+    It covers every host, unless --host names some.
     """
     at_least(1, limit=limit)
-    entries = (
-        [history.load(id)] if id else (e for e in history.entries() if options.host in (None, e.intent.host))
-    )
+    entries = [history.load(id)] if id else (e for e in history.entries() if options.covers(e.intent.host))
     if not id:
         _name_unreadable()
     undone = undo.undone()
@@ -137,7 +135,8 @@ def show_history(
             output.say()
         _show(change, whole=bool(id))
     if not changes:
-        output.tell("No change has been made through eskit.")
+        where = f" on {options.host}" if options.host else ""
+        output.remark(f"No change has been made through eskit{where}.")
 
 
 def _reader_for(entry: Entry, options: Options) -> Reader:

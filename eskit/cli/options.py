@@ -65,7 +65,7 @@ class Options:
 
     def one_host(self) -> Host:
         if self.many_hosts:
-            raise UsageError("This command is for one host, as every change is.", "Name one with --host.")
+            raise UsageError("This command is for one host.", "Name one with --host.")
         return self.settings.host(self.host)
 
     @property
@@ -75,6 +75,10 @@ class Options:
     @property
     def many_hosts(self) -> bool:
         return self.all_hosts or self.tag is not None or "," in self._named
+
+    def covers(self, host: str | None) -> bool:
+        """Whether a record of this host is asked for. The host may have left the config since."""
+        return self.host is None or host in [name.strip() for name in self.host.split(",")]
 
     def hosts(self) -> list[Host]:
         """Those that --host a,b, --tag or --all-hosts stand for."""

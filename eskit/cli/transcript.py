@@ -77,7 +77,7 @@ def list_transcripts(
 ) -> None:
     """List the conversations with the agent, newest first.
 
-    It covers every host, unless --host names one.
+    It covers every host, unless --host names some.
     """
     at_least(1, limit=limit)
 
@@ -88,9 +88,10 @@ def list_transcripts(
             except EskitError as error:
                 output.remark(error.message, "yellow")
 
-    wanted = (past for past in readable() if options.host in (None, past.start.host))
+    wanted = (past for past in readable() if options.covers(past.start.host))
     rows = [_overview(past) for past in islice(wanted, limit)]
-    listing = Listing(rows, [] if rows else ["There is no transcript yet. `eskit ai` starts one."])
+    whose = f" for {options.host}" if options.host else ""
+    listing = Listing(rows, [] if rows else [f"There is no transcript{whose} yet. `eskit ai` starts one."])
     reading.show(listing, options, ("id", "host", "ended", "changes", "question"))
 
 

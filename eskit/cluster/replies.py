@@ -62,6 +62,8 @@ def failure(host: str, status: int, raw: bytes) -> EskitError:
         return Unreachable(message, "Check that the cluster is up, and the proxy's log.")
     said = f"{reason} ({kind}, HTTP {status})" if kind else f"HTTP {status} {reason}".rstrip()
     hint = _HINTS.get(status, "`eskit health report` may show the cause." if status >= 500 else "")
+    if kind == "repository_exception" and "path.repo" in reason:
+        hint = "`eskit cluster settings path.repo` shows the allowed folders. Adding one needs a restart of each node."
     return ServerError(f"Host {host} answered: {said}.", hint, status=status, kind=kind)
 
 

@@ -52,7 +52,7 @@ def task_list(
     rows = [replace(job, description=one_line(job.description, 200)) for job in jobs]
     rows = [job for job in rows if action or ":monitor/" not in job.action]
     rows.sort(key=lambda job: -job.running_seconds)
-    return first(Listing(rows, [] if rows else ["No such task is running."]), limit)
+    return first(Listing(rows, [] if rows else [f"No {'such ' if action else ''}task is running."]), limit)
 
 
 @operation(Risk.READ, example=f"eskit task show {EXAMPLE}", agent=True, cacheable=False)
