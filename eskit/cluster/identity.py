@@ -27,9 +27,7 @@ class ClusterHealth:
     nodes: int
     data_nodes: int
     unassigned_shards: int
-    delayed_shards: int
     initializing_shards: int
-    relocating_shards: int
     pending_tasks: int
     longest_pending_seconds: float
 
@@ -58,9 +56,7 @@ def read_health(reader: Reader) -> ClusterHealth:
         nodes=reply["number_of_nodes"],
         data_nodes=reply["number_of_data_nodes"],
         unassigned_shards=reply["unassigned_shards"],
-        delayed_shards=reply.get("delayed_unassigned_shards", 0),
         initializing_shards=reply["initializing_shards"],
-        relocating_shards=reply["relocating_shards"],
         pending_tasks=reply.get("number_of_pending_tasks", 0),
         longest_pending_seconds=reply.get("task_max_waiting_in_queue_millis", 0) / 1000,
     )

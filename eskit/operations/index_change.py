@@ -15,6 +15,7 @@ from eskit.operations.selection import (
     ALL,
     Filters,
     Names,
+    named,
     nothing_selected,
     refuse_kept,
     refuse_write_indices,
@@ -33,7 +34,7 @@ from eskit.operations.steps import (
 )
 from eskit.outcomes import expect, indices
 from eskit.plan import Plan, Request, Risk, Step, Target, path
-from eskit.text import count, some
+from eskit.text import some
 
 Replicas = Annotated[int | None, "The number of replicas of each shard."]
 
@@ -82,7 +83,7 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
     emptied = [name for name, alias in read_aliases(cluster).items() if alias.members.keys() <= doomed]
     notes = [f"These aliases point at nothing else, and will go too: {some(emptied, 10)}."] if emptied else []
     targets = [target_of(index, backup_note(cluster, index)) for index in chosen]
-    return Plan(f"Delete {_named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
+    return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
 
 
 @operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
@@ -91,9 +92,9 @@ def index_open(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan
     if not (chosen := select_to_change(cluster, names, filters)):
         return nothing_selected(chosen)
     if not (closed := [index for index in chosen if index.status == "close"]):
-        return Plan(f"Already open: {_named(chosen)}.")
+        return Plan(f"Already open: {named(chosen)}.")
     steps = [replace(_open(*batch), undo=_close(*batch)) for batch in in_batches(closed)]
-    return Plan(f"Open {_named(closed)}", [target_of(index) for index in closed], steps, chosen.notes)
+    return Plan(f"Open {named(closed)}", [target_of(index) for index in closed], steps, chosen.notes)
 
 
 @operation(Risk.MODIFY, example="eskit index close 'logs-2025.*'", agent=True)
@@ -102,11 +103,11 @@ def index_close(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pla
     if not (chosen := select_to_change(cluster, names, filters)):
         return nothing_selected(chosen)
     if not (opened := [index for index in chosen if index.status != "close"]):
-        return Plan(f"Already closed: {_named(chosen)}.")
+        return Plan(f"Already closed: {named(chosen)}.")
     refuse_write_indices(cluster, opened, "close")
     steps = [replace(_close(*batch), undo=_open(*batch)) for batch in in_batches(opened)]
     notes = [*chosen.notes, "Searches and writes that name a closed index fail until it is opened."]
-    return Plan(f"Close {_named(opened)}", [target_of(index) for index in opened], steps, notes)
+    return Plan(f"Close {named(opened)}", [target_of(index) for index in opened], steps, notes)
 
 
 def _open(names: list[str], batch: list[Index]) -> Step:
@@ -147,11 +148,11 @@ def index_set(
             message = f"{EXPAND} is set on {some(expanding)}, and would overrule the replica count."
             raise Refused(message, "Add --reset auto_expand_replicas.")
     if not (steps := settings_steps(cluster, chosen, values)):
-        return Plan(f"Already so on {_named(chosen)}.")
+        return Plan(f"Already so on {named(chosen)}.")
     differing = {name for step in steps for name in step.check.arguments["names"]}
     changed = [index for index in chosen if index.name in differing]
     targets = [target_of(index) for index in changed]
-    return Plan(f"{describe_values(values)} on {_named(changed)}", targets, steps, chosen.notes)
+    return Plan(f"{describe_values(values)} on {named(changed)}", targets, steps, chosen.notes)
 
 
 def _replica_count(cluster: Reader, given: Any) -> str:
@@ -161,7 +162,3 @@ def _replica_count(cluster: Reader, given: Any) -> str:
     if not str(given).isdecimal():
         raise UsageError(f"'{given}' is not a number of replicas.", "Give 0 or more.")
     return str(int(given))
-
-
-def _named(chosen: list[Index]) -> str:
-    return f"index {chosen[0].name}" if len(chosen) == 1 else count(len(chosen), "index")

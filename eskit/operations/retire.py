@@ -15,8 +15,10 @@ from eskit.operations.selection import (
     Filters,
     Names,
     contents,
+    named,
     nothing_selected,
     refuse_kept,
+    refuse_red,
     refuse_write_indices,
     select_to_change,
     target_of,
@@ -28,7 +30,7 @@ from eskit.operations.steps import delete_steps, in_batches
 from eskit.outcomes import expect, retire
 from eskit.outcomes.retire import FLOOD, WRITE, has
 from eskit.plan import Plan, Request, Risk, Step, path
-from eskit.text import count, shell_line, some
+from eskit.text import shell_line, some
 
 NOT_READ_BACK = (
     "The snapshot's files are not read back, so damage to those that it shares with earlier snapshots "
@@ -79,17 +81,14 @@ def index_retire(
         notes.append(f"Already blocked, and left so if a step fails: {some(already)}.")
     if aliases := sorted({alias for state in states.values() for alias in state.aliases}):
         notes.append(f"They leave these aliases: {some(aliases, 20)}.")
-    what = f"index {chosen[0].name}" if len(chosen) == 1 else count(len(chosen), "index")
     targets = [target_of(index) for index in chosen]
-    return Plan(f"Retire {what} to {repo}/{name}", targets, steps, notes, rollback=True)
+    return Plan(f"Retire {named(chosen)} to {repo}/{name}", targets, steps, notes, rollback=True)
 
 
 def _check(cluster: Reader, chosen: Sequence[Index], states: dict[str, IndexState]) -> None:
     refuse_kept(cluster, [index.name for index in chosen], "retire")
     refuse_write_indices(cluster, chosen, "retire")
-    if red := [index.name for index in chosen if index.health == "red"]:
-        message = f"The snapshot would be incomplete: a primary shard is missing from {some(red)}."
-        raise Refused(message, "`eskit health report` says why. To retire the rest, use --exclude.")
+    refuse_red(chosen, "retire")
     if mounted := [mount.index for mount in read_mounts(cluster) if mount.index in states]:
         message = f"Will not retire {some(mounted)}: a snapshot of a mounted index holds none of its data."
         raise Refused(message, "Leave it out with --exclude, or unmount it with `eskit index delete`.")

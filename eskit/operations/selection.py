@@ -143,6 +143,17 @@ def contents(indices: Sequence[Index]) -> str:
     return f"{'at least ' if len(counted) < len(indices) else ''}{count(docs, 'document')}, {show_size(size)}"
 
 
+def named(indices: Sequence[Index]) -> str:
+    """`index orders`, `3 indices`."""
+    return f"index {indices[0].name}" if len(indices) == 1 else count(len(indices), "index")
+
+
+def refuse_red(indices: Sequence[Index], verb: str) -> None:
+    if red := [index.name for index in indices if index.health == "red"]:
+        message = f"The snapshot would be incomplete: a primary shard is missing from {some(red)}."
+        raise Refused(message, f"`eskit health report` says why. To {verb} the rest, use --exclude.")
+
+
 def target_of(index: Index, note: str = "") -> Target:
     state = "closed, " if index.status == "close" else ""
     return Target("index", index.name, index.uuid, "; ".join(filter(None, [state + contents([index]), note])))

@@ -10,19 +10,26 @@ from eskit.cluster.indices import Index, Stream, read_indices, read_streams
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshots import Snapshot, read_backups
 from eskit.data import Listing
-from eskit.errors import NotFound, Refused
+from eskit.errors import NotFound
 from eskit.operations import operation
 from eskit.operations.selection import (
     ALL,
     Filters,
     contents,
     nothing_selected,
+    refuse_red,
     select,
     select_to_change,
     split_names,
     target_of,
 )
-from eskit.operations.snapshot_names import new_snapshot_name, select_snapshots, split_ref, writable_repo
+from eskit.operations.snapshot_names import (
+    Included,
+    new_snapshot_name,
+    select_snapshots,
+    split_ref,
+    writable_repo,
+)
 from eskit.operations.snapshot_steps import create_step, delete_snapshot_steps, snapshot_target
 from eskit.plan import Plan, Risk, Target
 from eskit.text import count, matcher, some
@@ -35,7 +42,7 @@ def snapshot_create(
     cluster: Reader,
     snapshot: Annotated[str, "The new snapshot, as REPO/NAME. {date} and {time} are filled in, in UTC."],
     *,
-    index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
+    index: Included = (),
     global_state: Annotated[bool, "Also save cluster settings, templates and system indices."] = False,
     filters: Filters = ALL,
 ) -> Plan:
@@ -45,9 +52,7 @@ def snapshot_create(
     chosen, streams = _select(cluster, split_names(index) or ["*"], filters)
     if not chosen:
         return nothing_selected(chosen)
-    if red := [one.name for one in chosen if one.health == "red"]:
-        message = f"The snapshot would be incomplete: a primary shard is missing from {some(red)}."
-        raise Refused(message, "`eskit health report` says why. To back up the rest, use --exclude.")
+    refuse_red(chosen, "back up")
     backing = {member for stream in streams for member in stream.indices}
     targets = [target_of(one) for one in chosen if one.name not in backing]
     for stream in streams:

@@ -11,6 +11,8 @@ from eskit.operations.selection import split_names
 from eskit.text import matcher
 
 Ref = Annotated[str, "The snapshot, as REPO/NAME."]
+Included = Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."]
+Excluded = Annotated[Sequence[str], "Leave out these names, patterns or aliases."]
 _NAME = re.compile(r'[^\s\\/*?"<>|,#_][^\s\\/*?"<>|,#]*')
 
 

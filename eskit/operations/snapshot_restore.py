@@ -11,7 +11,7 @@ from eskit.errors import NotFound, Refused, UsageError, did_you_mean
 from eskit.operations import operation
 from eskit.operations.exclusions import exclusions, read_groups
 from eskit.operations.selection import split_names, target_of
-from eskit.operations.snapshot_names import Ref, one_snapshot
+from eskit.operations.snapshot_names import Excluded, Included, Ref, one_snapshot
 from eskit.operations.snapshot_replace import replace_steps, to_replace, without
 from eskit.operations.snapshot_steps import DATA_ONLY, Extras, Restoration, restore_step, snapshot_target
 from eskit.operations.steps import check_new_name, holder_of
@@ -28,8 +28,8 @@ def snapshot_restore(
     cluster: Reader,
     snapshot: Ref,
     *,
-    index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
-    exclude: Annotated[Sequence[str], "Leave out these names, patterns or aliases."] = (),
+    index: Included = (),
+    exclude: Excluded = (),
     prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
     replace: Annotated[bool, "Overwrite existing indices, once a trial restore has worked."] = False,
     extras: Extras = DATA_ONLY,

@@ -1,11 +1,8 @@
 """The restore drill."""
 
-from collections.abc import Sequence
-from typing import Annotated
-
 from eskit.cluster.reader import Reader
 from eskit.operations import operation
-from eskit.operations.snapshot_names import Ref, one_snapshot
+from eskit.operations.snapshot_names import Excluded, Included, Ref, one_snapshot
 from eskit.operations.snapshot_restore import check_room, choose
 from eskit.operations.snapshot_steps import drill_steps, snapshot_target, temporary_copies
 from eskit.plan import Plan, Risk
@@ -17,8 +14,8 @@ def snapshot_verify(
     cluster: Reader,
     snapshot: Ref,
     *,
-    index: Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."] = (),
-    exclude: Annotated[Sequence[str], "Leave out these names, patterns or aliases."] = (),
+    index: Included = (),
+    exclude: Excluded = (),
 ) -> Plan:
     """Prove that a snapshot restores: make temporary copies, count their documents, and remove them.
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from eskit.cluster.indices import Alias
+from eskit.cluster.rollover import ALIAS_KEYS
 from eskit.cluster.settings import Settings
 from eskit.cluster.templates import shaping
 from eskit.cluster.usage import ROLLED, in_order
@@ -14,11 +15,6 @@ from eskit.plan import Call
 from eskit.text import some
 
 MOST_OPENED = 10
-_ROLLOVER_KEYS = (
-    "index.lifecycle.rollover_alias",
-    "index.plugins.index_state_management.rollover_alias",
-    "index.opendistro.index_state_management.rollover_alias",
-)
 _FOR_WRITES = re.compile(r"(?:^|[-_.])(?:writer?|writes|ingest)$|^write[-_.]")
 _FOR_SEARCHES = re.compile(
     r"(?:^|[-_.])(?:read|readonly|ro|search|query|all|archive|view)$|^(?:read|search|all)[-_.]"
@@ -26,7 +22,7 @@ _FOR_SEARCHES = re.compile(
 
 
 def _rollover_aliases(settings: Settings) -> list[str]:
-    return [settings[key] for key in _ROLLOVER_KEYS if settings.get(key)]
+    return [settings[key] for key in ALIAS_KEYS if settings.get(key)]
 
 
 def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[str | None]) -> bool:
