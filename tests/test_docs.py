@@ -70,7 +70,9 @@ def test_the_recipes_run(cli, live, hosts):
     commands = all_commands()
 
     for words in (
-        shlex.split(line.replace("node-2", live.node))[1:] for line in lines if line.startswith("eskit")
+        shlex.split(line.replace("node-2", live.node), comments=True)[1:]
+        for line in lines
+        if line.startswith("eskit")
     ):
         command = commands.get(" ".join(words[:2])) or commands[words[0]]
         result = cli(*words, *["--yes"] * ("yes" in command.shared))
