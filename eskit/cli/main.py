@@ -68,6 +68,9 @@ def main() -> NoReturn:
     gc.disable()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    # Looking for pydantic's plugins reads every installed package's metadata, and a plugin would see secrets.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    try:
+        sys.exit(run(sys.argv[1:]))
+    finally:
+        gc.freeze()  # or Python collects once more on its way out

@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache, partial
 from typing import Any
 
 from eskit.cli import output
@@ -39,6 +40,12 @@ def _cell(field: str, value: Any) -> str:
     return to_json(value)
 
 
+def _cells(field: str, column: list[Any]) -> Iterator[str]:
+    """Most columns repeat a few words or numbers, and each is drawn once."""
+    drawn = lru_cache(maxsize=64, typed=True)(partial(_cell, field))
+    return (drawn(value) if type(value) in (str, int) else _cell(field, value) for value in column)
+
+
 def _length(text: str) -> int:
     if text.isascii():
         return len(text)
@@ -60,11 +67,8 @@ def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = ""
         return None
     columns = columns or list(fields_of(rows[0]))
     values = [[getattr(row, field) for row in rows] for field in columns]
-    cells = [
-        [_title(field).upper(), *(_cell(field, value) for value in column)]
-        for field, column in zip(columns, values, strict=True)
-    ]
-    widths = [max(map(_length, column)) for column in cells]
+    cells = [[_title(field).upper(), *_cells(field, column)] for field, column in zip(columns, values, strict=True)]
+    widths = [max(map(_length, set(column))) for column in cells]
     right = [any(type(value) in (int, float) for value in column) for column in values]
     limit = output.width(sys.stdout)
     excess = 0 if limit is None else len(indent) + sum(widths) + len(GAP) * (len(widths) - 1) - limit

@@ -10,7 +10,7 @@ from eskit import files
 from eskit.cluster import capture, known
 from eskit.cluster.capture import CaptureReader
 from eskit.cluster.identity import read_identity
-from eskit.cluster.live import LiveReader
+from eskit.cluster.reader import Reader
 from eskit.config import Host
 from eskit.errors import EskitError, NotFound
 from eskit.units import show_duration, show_time
@@ -30,7 +30,7 @@ def _address(host: Host) -> int:
     return zlib.crc32(repr([*sorted(host.url), *filter(None, (host.ssh, host.proxy))]).encode())
 
 
-def store(reader: LiveReader) -> None:
+def store(reader: Reader) -> None:
     host = reader.host
     capture.save(reader, path_of(host), cluster_uuid=read_identity(reader).uuid, address=_address(host))
 

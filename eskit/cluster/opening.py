@@ -4,7 +4,6 @@ from pathlib import Path
 
 from eskit.cluster import known
 from eskit.cluster.identity import read_identity
-from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader
 from eskit.config import Host
 from eskit.errors import NotAvailable, ServerError
@@ -26,6 +25,8 @@ def open_reader(host: Host, cached: bool = False) -> Reader:
         from eskit.cluster import cache
 
         return cache.load(host)
+    from eskit.cluster.live import LiveReader
+
     return LiveReader(host)
 
 
