@@ -107,6 +107,86 @@ def test_any_missing_or_failed_file_is_unknown_at_worst(cli, collected, zipped, 
             assert "check.unknown" in result.out and "backups.none" not in result.out
 
 
+@pytest.fixture
+def statistics(collected, live):
+    """As esdiag collects without the `_cat` APIs. A closed index would make the request fail."""
+    live.request("DELETE", "/old")
+    requests = {
+        "indices_stats.json": "/_stats?level=shards&human&expand_wildcards=all",
+        "indices_settings.json": REQUESTS["settings.json"],
+    }
+    kept = ("version.json", "nodes.json", "nodes_stats.json", "cluster_settings_defaults.json", "alias.json")
+    files = {name: live.exchange("GET", path)[1] for name, path in requests.items()}
+    return files | {name: collected[name] for name in kept}
+
+
+def test_statistics_alone_give_the_indices_and_shards_that_the_live_cluster_does(cli, statistics, zipped):
+    def shards(*where):
+        rows = cli("shard", "list", "--json", *where).json
+        return sorted((r["index"], r["shard"], r["primary"], r["state"], r["node"]) for r in rows)
+
+    bundle = zipped(statistics, "")
+
+    assert listing(cli, "--bundle", bundle) == listing(cli)
+    assert {row[1] for row in listing(cli)} == {"green", "yellow", "red"}
+    assert shards("--bundle", bundle) == shards()
+    assert cli("health", "report", "--json", "--bundle", bundle).json["status"] == "critical"
+
+
+@pytest.mark.parametrize(
+    ("counts", "unsettled", "healths"),
+    [
+        ({"failed": 1}, "", [None, None, None, None]),  # a silent node's shards would look unassigned
+        ({"total": 4}, "", ["yellow", "green", None, "green"]),  # `stuck` was deleted between the two files
+        ({}, "secret", ["yellow", "green", "red", "green"]),  # all copies are accounted for
+        ({}, "logs", [None, "green", "red", "green"]),  # one is not
+    ],
+)
+def test_statistics_that_prove_no_health_give_none(cli, statistics, zipped, counts, unsettled, healths):
+    stats, settings = (json.loads(statistics[f"indices_{kind}.json"]) for kind in ("stats", "settings"))
+    stats["_shards"] |= counts
+    for index in stats["indices"].values():
+        index.pop("health", None)  # as in 7.17
+    settings.pop(unsettled, None)
+    statistics |= {"indices_stats.json": json.dumps(stats), "indices_settings.json": json.dumps(settings)}
+
+    assert [row[1] for row in listing(cli, "--bundle", zipped(statistics))] == healths
+
+
+def test_statistics_recorded_from_elasticsearch_are_read(cli, zipped, reply):
+    settings = {
+        name: {"settings": {"index": {"number_of_shards": "1", "number_of_replicas": "1"}}}
+        for name in ("foo_1", "foo_2", "foo_3")
+    }
+    files = {
+        "version.json": reply("beats/root.7.17.27.json").read_text(),
+        "indices_stats.json": reply("elasticsearch_exporter/indices_stats_shards.7.17.3.json").read_text(),
+        "settings.json": json.dumps(settings),
+    }
+
+    assert [(row[0], row[1], row[3]) for row in listing(cli, "--bundle", zipped(files))] == [
+        (".geoip_databases", "green", 37),
+        ("foo_1", "yellow", 2),
+        ("foo_2", "yellow", 3),
+        ("foo_3", "yellow", 0),
+    ]
+
+
+@pytest.mark.parametrize("name", ["nodes_stats.json", "allocation_explain.json"])
+@pytest.mark.parametrize("text", ["[1]", '{"nodes": [1]}'])
+def test_a_file_of_the_wrong_form_leaves_the_others_usable(cli, zipped, name, text):
+    row = {"index": "logs", "shard": "0", "prirep": "p", "state": "STARTED"}
+    bundle = zipped({"version.json": "{}", "shards.json": json.dumps([row]), name: text})
+
+    assert listing(cli, "--bundle", bundle) == [("logs", "green", "open", None, False)]
+
+
+def test_the_one_shard_that_a_bundle_explains_is_named(cli, collected, zipped):
+    explained = json.loads(collected["allocation_explain.json"])["index"]
+
+    assert f"shard 0 of {explained}." in cli("shard", "explain", "secret", "--bundle", zipped(collected)).err
+
+
 def test_a_host_can_be_a_bundle_and_takes_no_change(cli, collected, zipped, configure):
     configure(f'[hosts.outage]\nbundle = "{zipped(collected)}"\nprotected = false\n')
 

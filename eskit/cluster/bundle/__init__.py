@@ -1,11 +1,13 @@
 """Diagnostic bundles, as Elastic's support-diagnostics and esdiag collect them."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from eskit.cluster.bundle.indices import index_rows, resolved, shard_rows
+from eskit.cluster.bundle.stats import Tables, tables_from_stats
 from eskit.cluster.bundle.table import parse_table
 from eskit.cluster.capture import MANIFEST, CaptureReader
 from eskit.cluster.members import DAMAGE, Members
@@ -19,6 +21,7 @@ from eskit.units import from_millis, show_time
 
 _MANIFESTS = ("manifest.json", "diagnostic_manifest.json")
 _LANDMARKS = (MANIFEST, *_MANIFESTS, "version.json", "cluster_health.json")
+_SETTINGS = ["settings.json", "indices_settings.json"]
 # The sources that a file answers as it is. Where there are several, the first that is usable counts.
 _FILES = {
     "info": ["version.json"],
@@ -31,7 +34,7 @@ _FILES = {
     "node_stats": ["nodes_stats.json"],
     "ingest_stats": ["nodes_stats.json"],
     "tasks_doing": ["tasks.json"],
-    "settings": ["settings.json"],
+    "settings": _SETTINGS,
     "aliases": ["alias.json"],
     "streams": ["commercial/data_stream.json"],
     "hidden_streams": ["commercial/data_stream.json"],
@@ -70,8 +73,9 @@ class BundleReader(Reader):
     def __init__(self, host: Host, members: Members) -> None:
         self._members = members
         super().__init__(host, self._collected_at())
-        if found := self.maybe(*_EXPLANATIONS):
-            self.only_explained = found.get("index"), found.get("shard"), found.get("primary")
+        with suppress(KeyError, TypeError):
+            found = self.maybe(*_EXPLANATIONS)
+            self.only_explained = found["index"], found["shard"], found["primary"]
 
     def _collected_at(self) -> datetime:
         for manifest in filter(None, map(self.maybe, _MANIFESTS)):
@@ -81,9 +85,10 @@ class BundleReader(Reader):
                 except (KeyError, ValueError, TypeError, AttributeError):
                     continue
                 return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        nodes = (self.maybe("nodes_stats.json") or {}).get("nodes", {}).values()
-        if stamp := next((from_millis(node.get("timestamp")) for node in nodes), None):
-            return stamp
+        with suppress(LookupError, ValueError, TypeError, AttributeError):
+            for node in self.maybe("nodes_stats.json")["nodes"].values():
+                if stamp := from_millis(node["timestamp"]):
+                    return stamp
         return datetime.fromtimestamp(self._members.path.stat().st_mtime, UTC)
 
     def file(self, *names: str) -> Any:
@@ -124,17 +129,13 @@ class BundleReader(Reader):
             case "shards":
                 return self._shards()
             case "indices":
-                table = self.maybe("cat/cat_indices.txt", "cat/cat_indices.json")
-                if not table or "index" not in table[0]:
-                    return index_rows(None, self._shards(), self.maybe("settings.json") or {})
-                shards = self._shards() if self.maybe("indices.json", "shards.json") else []
-                return index_rows(table, shards, self.maybe("settings.json") or {})
+                return self._indices()
             case "resolve":
-                return resolved(self.file("settings.json"))
+                return resolved(self.file(*_SETTINGS))
             case "explain" if self.only_explained == (arguments[0], int(arguments[1]), arguments[2] == "p"):
                 return self.file(*_EXPLANATIONS)
             case "explain":
-                raise EskitError("A bundle explains at most one shard, and it is not this one.")
+                raise self._unexplained()
             case "mappings":
                 mappings = self.file("mapping.json")
                 return {name: mappings[name] for name in arguments[0].split(",") if name in mappings}
@@ -148,7 +149,48 @@ class BundleReader(Reader):
                 }
         raise NotAvailable(f"This is not available from a diagnostic bundle ({source.replace('_', ' ')}).")
 
+    def _unexplained(self) -> EskitError:
+        if not self.only_explained:
+            return EskitError("The bundle explains no shard.", "Ask the live cluster.")
+        index, shard, primary = self.only_explained
+        which = f"{'the primary' if primary else 'a replica'} of shard {shard} of {index}"
+        return EskitError(
+            f"The bundle explains only one shard: {which}.", "For others, ask the live cluster."
+        )
+
+    def _indices(self) -> list[dict[str, Any]]:
+        settings = self.maybe(*_SETTINGS) or {}
+        table = self.maybe("cat/cat_indices.txt", "cat/cat_indices.json")
+        if not table or "index" not in table[0]:
+            table = None
+        try:
+            shards = self._listed_shards()
+        except EskitError:
+            shards = []
+            if not table:
+                try:
+                    table, shards = self._from_stats()
+                except EskitError:
+                    if not settings:  # with them, the indices are at least named
+                        raise
+        return index_rows(table, shards, settings)
+
     def _shards(self) -> list[dict[str, Any]]:
+        try:
+            return self._listed_shards()
+        except EskitError:
+            return self._from_stats()[1]
+
+    def _from_stats(self) -> Tables:
+        def derive() -> Tables:
+            if "indices_stats.json" not in self._members:
+                self._listed_shards()  # for its error, which names the file that most bundles have
+            nodes = (self.maybe("nodes.json", "nodes_stats.json") or {}).get("nodes", {})
+            return tables_from_stats(self.file("indices_stats.json"), self.maybe(*_SETTINGS) or {}, nodes)
+
+        return self.once("tables from stats", derive)
+
+    def _listed_shards(self) -> list[dict[str, Any]]:
         # Despite its name, indices.json lists shards, and it has system indices that shards.json can lack.
         found = [self.maybe(name) for name in ("indices.json", "shards.json")]
         tables = [

@@ -15,6 +15,10 @@ def _bytes(size: str | int | None) -> int | None:
     return int(size) if str(size).isdecimal() else parse_size(str(size))
 
 
+def is_closed(settings: dict[str, Any]) -> bool:
+    return settings.get("index.verified_before_close") == "true"
+
+
 def shard_rows(tables: list[list[Row]]) -> list[Row]:
     """Each index's shards from the first table that has it."""
     rows: list[Row] = []
@@ -65,7 +69,7 @@ def index_rows(table: list[Row] | None, shards: list[Row], settings: dict[str, A
         exact = _from_shards(by_index[name]) if name in by_index else {}
         row = {
             "index": name,
-            "status": "close" if own.get("index.verified_before_close") == "true" else "open",
+            "status": "close" if is_closed(own) else "open",
             "uuid": own.get("index.uuid"),
             "creation.date": own.get("index.creation_date"),
             **exact,
