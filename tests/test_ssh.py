@@ -108,6 +108,20 @@ def test_a_silent_ssh_server_is_given_up_on(cli, lab, sshd):
         assert "SSH server did not answer" in cli("index", "list").err
 
 
+def test_a_config_that_clears_forwardings_leaves_ours(cli, lab, live, sshd):
+    sshd.configure("ClearAllForwardings yes")
+    lab(url=live.url, ssh="bastion", timeout=10)
+    assert cli("index", "list").code == 0
+
+
+@pytest.mark.parametrize("name", ["a:b", "a%d", "x" * 100])
+def test_any_temporary_folder_will_do(cli, lab, live, sshd, monkeypatch, tmp_path, name):
+    (tmp_path / name).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / name))
+    lab(url=live.url, ssh="bastion", timeout=10)
+    assert cli("index", "list").code == 0
+
+
 def test_no_ssh_program(cli, lab, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     lab(url="http://127.0.0.1:1", ssh="bastion")

@@ -28,6 +28,7 @@ WATCHED = """trap '' INT; exec 3<&0
 { trap '' HUP TERM; read -r _ <&3; kill $$; rm -rf "$0"; } >/dev/null 2>&1 &
 exec "$@" </dev/null 3<&-"""
 OPTIONS = (
+    "ClearAllForwardings=no",  # it would clear ours too, and we would wait for a socket that never comes
     "ControlPath=none",  # a shared master would keep the forwarding after we are gone
     "ExitOnForwardFailure=no",  # the user's own LocalForward may be taken by another session
     "LogLevel=INFO",  # the level at which ssh says why a forwarding failed
@@ -93,7 +94,7 @@ class Tunnel:
             raise NotConnected("SSH", message, "Install OpenSSH's client (openssh-client).")
         self._host, attended = host, bool(sys.stdin and sys.stdin.isatty())
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the tunnel)
-        folder = Path(tempfile.mkdtemp(prefix="eskit-ssh-"))
+        folder = _folder_for_sockets()
         self._ends = {address: folder / str(place) for place, address in enumerate(addresses)}
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", WATCHED, folder, *self._command(attended)],
@@ -188,6 +189,12 @@ class Tunnel:
             self._process.wait(2)
         except subprocess.TimeoutExpired:
             self._process.kill()
+
+
+def _folder_for_sockets() -> Path:
+    """A socket's path has about 100 bytes, and ssh gives `:`, `%` and `$` in it a meaning."""
+    fits = re.fullmatch(r"[\w/ .+-]{1,70}", tempfile.gettempdir(), re.ASCII)
+    return Path(tempfile.mkdtemp(prefix="eskit-ssh-", dir=None if fits else "/tmp"))
 
 
 def tunnel_to(host: Host, addresses: Sequence[Address]) -> Tunnel:
