@@ -56,6 +56,23 @@ def test_urls_as_people_type_them(written, url):
     assert parse(f'[hosts.a]\nurl = "{written}"').host().url == [url]
 
 
+@pytest.mark.parametrize("written", ["120", '"120s"', '"2 minutes"'])
+def test_a_timeout_is_seconds_or_a_duration(written):
+    assert parse(f"{HOST}timeout = {written}").host().timeout == 120
+
+
+def test_the_home_of_an_unknown_user_is_a_missing_file(cli, configure):
+    path = "~nobody-here/file"
+    configure(f'{HOST}[hosts.other]\nurl = "https://127.0.0.1:1"\nca_file = "{path}"')
+    assert cli("host", "list").code == 0
+    for result in (
+        cli("host", "check", "other"),
+        cli("host", "list", "--config", path),
+        cli("host", "add", "new", "--url", "https://127.0.0.1:1", "--ca-file", path),
+    ):
+        assert result.code == 2 and "No such file" in result.err
+
+
 def test_a_login_moves_out_of_the_url():
     host = parse('[hosts.a]\nurl = "https://ops:p%40ss@es:9200"').host()
     assert (host.url, host.username, host.password.value) == (["https://es:9200"], "ops", "p@ss")
@@ -74,6 +91,8 @@ def test_a_login_moves_out_of_the_url():
         (HOST + 'password = "MARKER\ntimeout = 3\n', "line 3"),
         (HOST + "password = 'MARKER\ntimeout = 3\n", "line 3"),
         (HOST + 'password = "MARKER\\q"\n', "line 3"),
+        (HOST + 'timeout = "30"', "timeout must be seconds without quotes, or have a unit"),
+        (HOST + 'timeout = "2h"', "less than or equal to 3600"),
         ('version = "1"', "version should be a valid integer"),
         (HOST + HOST, "'prod') twice"),
         (HOST + 'api_key = { value = "MARKER" }', '{ env = "NAME" }'),

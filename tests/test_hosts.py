@@ -183,6 +183,7 @@ def test_choosing_and_removing_hosts(cli, configure, guarded):
     assert cli("host", "add", "é.1", "--url", guarded.url, "--no-check", "--json").json["default"] is False
     assert not guarded.logins
     assert cli("host", "add", "prod", "--url", guarded.url).code == 2
+    assert "that --bundle makes" in cli("host", "add", "bundle", "--url", guarded.url, "--no-check").err
     assert load_config().host().name == "prod"
     assert "Did you mean prod?" in cli("host", "use", "prdo").err
     assert cli("host", "use", "é.1", "--json").json == {"default_host": "é.1"}

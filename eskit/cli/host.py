@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from eskit.cli import output
 from eskit.cli.commands import all_commands, command
 from eskit.cli.host_setup import Setup, after_failure, ask, table_for
-from eskit.cli.options import Options
+from eskit.cli.options import BUNDLE, Options
 from eskit.cli.reading import show
 from eskit.cluster import cache, known
 from eskit.cluster.identity import read_identity
@@ -195,6 +195,8 @@ def _require_free(name: str, config: Config) -> None:
     check_host_name(name)
     if name == DEMO:
         raise UsageError(f"{DEMO} is the name of the built-in sample host.", "Choose another.")
+    if name == BUNDLE:  # or the fixes printed from any bundle would be aimed at this host
+        raise UsageError(f"{BUNDLE} is the name of the host that --bundle makes.", "Choose another.")
     if name in config.hosts:
         hint = f"Choose another name, edit the config, or first run `eskit host remove {name}`."
         raise UsageError(f"There is already a host named {name}.", hint)

@@ -5,12 +5,12 @@ import re
 import shlex
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from eskit.cli import output
 from eskit.config import Host
 from eskit.config.addresses import split_proxy, split_url
+from eskit.config.loading import expanded
 from eskit.errors import EskitError, UsageError
 
 SECRETS = {"password": "Password", "api_key": "API key", "bearer_token": "Bearer token"}
@@ -136,7 +136,7 @@ def _ask_trust(host: Host, error: EskitError) -> dict[str, Any]:
 
 
 def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
+    return str(expanded(path).absolute())
 
 
 def _address(setup: Setup) -> dict[str, Any]:

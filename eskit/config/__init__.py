@@ -4,11 +4,20 @@ import os
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
 
 from eskit.config.addresses import cloud_url, sha256_fingerprint, split_proxy, split_url, ssh_target
 from eskit.errors import UsageError, did_you_mean
 from eskit.secrets import Secret, mask_text
+from eskit.units import parse_duration
 
 FORMAT = 1
 DEMO = "demo"
@@ -27,6 +36,13 @@ NEEDS = (
 )
 
 SecretKey = Annotated[Secret | None, PlainValidator(Secret.parse)]
+
+
+def _seconds(written: Any) -> Any:
+    try:
+        return parse_duration(written).total_seconds() if isinstance(written, str) else written
+    except UsageError:
+        raise ValueError('must be seconds without quotes, or have a unit, as in "90s" or "2m"') from None
 
 
 class Table(BaseModel):
@@ -87,7 +103,7 @@ class Host(Table):
     client_cert: str | None = None
     client_key: str | None = None
     client_key_passphrase: SecretKey = None
-    timeout: float = Field(default=30, gt=0, le=3600)
+    timeout: Annotated[float, BeforeValidator(_seconds)] = Field(default=30, gt=0, le=3600)
     protected: bool = True
     allow: list[str] = []
     keep: list[str] = []

@@ -23,7 +23,15 @@ HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 def config_path(given: str | Path | None = None) -> Path:
     named = given or os.environ.get("ESKIT_CONFIG")
-    return Path(named).expanduser() if named else platformdirs.user_config_path("eskit") / "config.toml"
+    return expanded(named) if named else platformdirs.user_config_path("eskit") / "config.toml"
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` filled in. As in a shell, `~name` of an unknown user is just a name."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        return Path(path).absolute()
 
 
 def load_config(given: str | Path | None = None) -> Config:
@@ -97,7 +105,7 @@ def _find_files(table: dict[str, Any], folder: Path) -> None:
     """A relative path counts from the config's folder, so that it works from anywhere."""
     for key in ("bundle", "ca_file", "client_cert", "client_key"):
         if isinstance(table.get(key), str):
-            table[key] = str(folder / Path(table[key]).expanduser())
+            table[key] = str(folder / expanded(table[key]))
 
 
 def _explain(problem: Mapping[str, Any], path: Path) -> UsageError:
