@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+INTERRUPTED = 130  # the exit code after Ctrl-C
+
 
 class EskitError(Exception):
     """Something failed, or its outcome is unknown."""

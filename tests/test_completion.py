@@ -28,6 +28,8 @@ def completions(line):
         ("eskit index list --host d", ["demo"]),
         ("eskit --host demo index show test", ["test-index-99"]),
         ("eskit snapshot show --host demo backups/daily-2026.03.22", ["backups/daily-2026.03.22"]),
+        ("eskit --host d", ["demo"]),
+        ("eskit index list --host prod,d", ["prod,demo"]),
         ("eskit index show x", []),
         ("eskit alias set --host demo shop test", ["test-index-99"]),
         ("eskit node drain --host demo s", ["sample-node-1"]),
@@ -49,3 +51,22 @@ def test_names_come_from_the_cache_and_none_that_a_shell_would_run_is_offered(cl
 
     assert completions("eskit index rollover lo") == completions("eskit alias remove lo") == ["logs"]
     assert completions("eskit index delete lo") == ["logs-1"] and proxy.requests == []
+
+
+def test_help_names_arguments_as_the_reference_does(cli):
+    shown = cli("index", "delete", "--help").out
+
+    assert "[OPTIONS] NAMES..." in shown and "NAMES...  Index names" in shown and "list[" not in shown
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("help", "eskit --help"), ("cluster health", "eskit health report")]
+)
+def test_a_first_guess_is_pointed_to_the_command(cli, typed, meant):
+    result = cli(*typed.split())
+
+    assert result.code == 2 and meant in result.err
+
+
+def test_the_version_is_there_as_text_and_as_json(cli):
+    assert cli("--version").out == f"eskit {cli('--version', '--json').json['version']}\n"

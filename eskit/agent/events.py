@@ -11,7 +11,6 @@ from eskit.toolbox import ToolCall
 from eskit.toolbox.results import Result
 
 STOPPED = 6
-INTERRUPTED = 130
 
 
 class Reason(StrEnum):

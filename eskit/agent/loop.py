@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from eskit.agent import events, summary
 from eskit.agent.conversation import FINISHED, Conversation
 from eskit.agent.endings import NARROWER, ending
-from eskit.agent.events import INTERRUPTED, STOPPED, Event, Listener, Outcome, Reason, Stopped
+from eskit.agent.events import STOPPED, Event, Listener, Outcome, Reason, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import ContextFull, Model, Transient, Usage
-from eskit.errors import EskitError, NobodyToAsk, Unreachable, UsageError
+from eskit.errors import INTERRUPTED, EskitError, NobodyToAsk, Unreachable, UsageError
 from eskit.toolbox import SET_ASIDE, Toolbox, ToolCall
 
 ROOM = 16_000  # tokens for one reply, its thinking included; doubled once if that cuts off a call

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperCommand
 
 from eskit.cli.completion import completer
 from eskit.cli.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
@@ -24,6 +24,23 @@ _written: dict[str, "Command"] = {}
 
 
 class _Leaf(TyperCommand):
+    def _arguments(self) -> list[tuple[str, str]]:
+        """typer would show them with their Python types."""
+        rows = []
+        for p in (p for p in self.params if isinstance(p, TyperArgument)):
+            name = str(p.name).upper() + "..." * (p.nargs != 1)
+            rows.append((name if p.required else f"[{name}]", p.help or ""))
+        return rows
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(name for name, _ in self._arguments())]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        if arguments := self._arguments():
+            with formatter.section("Arguments"):
+                formatter.write_dl(arguments)
+        super().format_options(ctx, formatter)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
         valued = {flag for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
@@ -89,7 +106,11 @@ def _for_typer(command: str, parameter: Parameter) -> inspect.Parameter:
     kind, default = parameter.kind, parameter.default
     if default == ():
         kind, default = kind | None, None
-    how = typer.Argument if parameter.positional else partial(typer.Option, parameter.flag)
+    how = (
+        partial(typer.Argument, hidden=True)
+        if parameter.positional
+        else partial(typer.Option, parameter.flag)
+    )
     names = completer(command, parameter.name)
     info = how(
         help=parameter.help, show_default=bool(default), metavar=metavar(parameter), autocompletion=names

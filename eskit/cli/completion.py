@@ -59,18 +59,16 @@ def _names(kind: str, given: dict[str, Any]) -> Iterable[str]:
     return [found.ref for found in snapshots.read_backups(reader).snapshots]
 
 
-def _complete(kind: str, ctx: Any, incomplete: str) -> list[str]:
+def complete(kind: str, ctx: Any, incomplete: str) -> list[str]:
+    before = incomplete[: incomplete.rfind(",") + 1]  # as in --host a,b
     try:
-        return [
-            name
-            for name in _names(kind, ctx.params)
-            if name.startswith(incomplete) and _PLAIN.fullmatch(name)
-        ]
+        names = [before + name for name in _names(kind, ctx.params) if _PLAIN.fullmatch(name)]
     except EskitError:
         return []
+    return [name for name in names if name.startswith(incomplete)]
 
 
 def completer(command: str, parameter: str) -> Callable[..., list[str]] | None:
     if not (kind := _kind(command, parameter)):
         return None
-    return lambda ctx, incomplete: _complete(kind, ctx, incomplete)
+    return lambda ctx, incomplete: complete(kind, ctx, incomplete)

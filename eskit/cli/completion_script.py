@@ -12,7 +12,9 @@ from eskit.plan import Risk
 
 
 @command("completion", Risk.READ, example="eskit completion bash")
-def completion(options: Options, shell: Annotated[Literal["bash", "zsh", "fish"], "Your shell."]) -> None:
+def completion(
+    options: Options, shell: Annotated[Literal["bash", "zsh", "fish"], "bash, zsh or fish."]
+) -> None:
     """Print the script that completes commands, hosts, and the names of indices, aliases, nodes and snapshots.
 
     Add `eval "$(eskit completion bash)"` to ~/.bashrc, or the same with zsh to ~/.zshrc. For fish, save the

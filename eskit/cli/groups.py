@@ -19,6 +19,11 @@ EPILOG = """\b
 To look around:
   eskit health report --host demo"""
 
+# First guesses that spelling would not lead anywhere.
+_MEANT = {"help": "{} --help", "version": "eskit --version"} | dict.fromkeys(
+    ("health", "status"), "eskit health report"
+)
+
 _ANYWHERE = {"--host": 1, "--config": 1, "--bundle": 1, "--tag": 1} | dict.fromkeys(
     ("--json", "--csv", "--debug", "--cached", "--all-hosts"), 0
 )
@@ -50,6 +55,8 @@ class _Group(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if not (self.get_command(ctx, args[0]) or args[0].startswith("-") or ctx.resilient_parsing):
             hint = did_you_mean(args[0], self.list_commands(ctx), f"Try `{ctx.command_path} --help`.")
+            if meant := _MEANT.get(args[0]):
+                hint = f"Try `{meant.format(ctx.command_path)}`."
             raise UsageError(f"`{ctx.command_path} {args[0]}` is not a command.", hint)
         return super().resolve_command(ctx, args)
 
@@ -63,6 +70,10 @@ class _Group(TyperGroup):
     def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
         from typer._click.shell_completion import CompletionItem
 
+        if ctx.meta.get("last_word") == ["--host"]:
+            from eskit.cli.completion import complete
+
+            return [CompletionItem(name) for name in complete("host", ctx, incomplete)]
         return [
             CompletionItem(name, help=text) for name, text in self.summaries() if name.startswith(incomplete)
         ]
@@ -77,6 +88,7 @@ class Root(_Group):
         super().__init__("eskit", help=ABOUT, epilog=EPILOG, context_settings=settings)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["last_word"] = args[-1:]
         return super().parse_args(ctx, command_first(args))
 
     def summaries(self) -> list[tuple[str, str]]:

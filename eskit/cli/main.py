@@ -10,10 +10,8 @@ import typer
 from eskit import __version__
 from eskit.cli import output
 from eskit.cli.groups import COMPLETE, Root
-from eskit.errors import EskitError
+from eskit.errors import INTERRUPTED, EskitError
 from eskit.secrets import mask_text, redact
-
-INTERRUPTED = 130
 
 
 def run(argv: list[str]) -> int:
@@ -23,7 +21,10 @@ def run(argv: list[str]) -> int:
 
         completion_init()
     try:
-        if argv == ["--version"]:
+        if set(argv) == {"--version", "--json"}:
+            output.say_json({"version": __version__})
+            return 0
+        if argv[:1] == ["--version"]:
             output.say(f"eskit {__version__}")
             return 0
         code = Root().main(argv, prog_name="eskit", standalone_mode=False)

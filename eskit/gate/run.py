@@ -6,14 +6,13 @@ from typing import Any
 from eskit.cluster import cache, writer
 from eskit.cluster.live import LiveReader
 from eskit.cluster.opening import greet
-from eskit.errors import EskitError
+from eskit.errors import INTERRUPTED, EskitError
 from eskit.history import Entry
 from eskit.outcomes import Patience, Verdict, look, watch
 from eskit.plan import Receipt, Step, StepResult
 from eskit.text import some
 
 SHORT_STEP_SECONDS = 60.0
-INTERRUPTED = 130
 
 
 @dataclass
