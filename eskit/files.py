@@ -28,10 +28,18 @@ def new_id() -> str:
     return f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{os.urandom(1).hex()}"
 
 
+def expanded(path: str | Path) -> Path:
+    """With `~` filled in. As in a shell, `~name` of an unknown user is just a name."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        return Path(path).absolute()
+
+
 def read_user_file(path: Path) -> str:
     """The text of a file that a person saved, with or without a byte-order mark."""
     try:
-        return path.expanduser().read_text(encoding="utf-8-sig")
+        return expanded(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
     except OSError as error:

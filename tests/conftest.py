@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ from tests.support.fake_model import FakeModel
 from tests.support.proxy import Proxy
 
 pytest_plugins = ["tests.support.stage", "tests.support.backups", "tests.support.gateways"]
+
+# A background job starts with Ctrl-C ignored, and would pass that on to every eskit that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 FOREIGN_PREFIXES = ("ANTHROPIC_", "AWS_", "GOOGLE_", "XDG_")
 FOREIGN_NAMES = {"ESKIT_HOST", "ESKIT_CONFIG", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES"}

@@ -253,3 +253,27 @@ def test_an_export_overwrites_nothing_else(cli, tmp_path):
 
     assert cli("cache", "export", tmp_path / "thesis.zip", "--host", "demo").code == 3
     assert [cli("cache", "export", tmp_path / "new.zip", "--host", "demo").code for _ in range(2)] == [0, 0]
+
+
+def test_an_account_that_may_not_read_the_root_can_export_and_cache(cli, live, hosts, proxy, tmp_path):
+    live.create_index("orders")
+    proxy.fault(403, path=r"^/(\?|$)", times=None)
+
+    assert cli("cache", "export", tmp_path / "a.zip").code == cli("cache", "refresh").code == 0
+    for where in (["--bundle", tmp_path / "a.zip"], ["--cached"]):
+        assert [index["name"] for index in cli("index", "list", "--json", *where).json] == ["orders"]
+
+
+def test_counts_that_nobody_knows_are_not_zero(cli, live, hosts):
+    live.create_index("orders", docs=2)
+    live.request("POST", "/orders/_close")
+
+    overview = cli("health", "report", "--json").json["overview"]
+
+    assert (overview["indices"], overview["docs"], overview["largest_index"]) == (1, None, None)
+
+
+def test_a_tilde_of_nobody_is_just_a_name(cli):
+    result = cli("index", "list", "--bundle", "~no-such-user/a.zip")
+
+    assert result.code and "a.zip" in result.err and "Unexpected" not in result.err

@@ -96,14 +96,15 @@ def test_a_cluster_that_only_tells_its_name_gives_no_result(stage, run, name):
     for kind in (403, "login", FOREIGN, *[EMPTY] * (name not in MAY_BE_EMPTY)):
         result = run(
             *["--json"] * (name in ("health report", "health diff")),
+            *["--fail-on", "critical"] * (name == "health report"),
             faults=[{"kind": kind, "path": "^/[^?]"}],
         )
         if name == "health report":
-            assert result.json["status"] == "unknown"
+            # To `GET /_snapshot`, `{}` does say that there is no backup.
+            assert (result.json["status"], result.code) == ("warning" if kind == EMPTY else "unknown", 5)
         elif name == "health diff":
-            assert (
-                result.json["new_findings"][0]["id"] == "check.unknown" and not result.json["cured_findings"]
-            )
+            assert "check.unknown" in [finding["id"] for finding in result.json["new_findings"]]
+            assert not result.json["cured_findings"]
         else:
             found[str(kind)] = flaws(result, {1, 3, 4}) + stage.writes
     require_none(found)

@@ -285,3 +285,10 @@ def test_a_limited_account_is_saved_and_told_what_it_lacks(cli, guarded):
     assert result.code == 1
     assert "may not read repositories" in result.err
     assert "monitor_snapshot" in result.err
+
+
+def test_two_different_hosts_are_not_settled_silently(cli, configure):
+    path = configure('[hosts.a]\nurl = "http://127.0.0.1:9"\n[hosts.b]\nurl = "http://127.0.0.1:9"\n')
+
+    assert cli("host", "remove", "a", "--host", "b").code == 2
+    assert "[hosts.a]" in path.read_text()

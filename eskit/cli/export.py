@@ -10,6 +10,7 @@ from eskit.cli.options import Options
 from eskit.cluster import cache, capture
 from eskit.cluster.opening import greet, open_reader
 from eskit.errors import Refused, Unreachable
+from eskit.files import expanded
 from eskit.operations.cache import fetch_everything
 from eskit.plan import Risk
 
@@ -20,7 +21,7 @@ def export(options: Options, file: Annotated[str, "The zip to write."]) -> None:
 
     It holds no credentials and no documents, but it does hold names, settings and node addresses.
     """
-    path, host = Path(file).expanduser(), options.one_host()
+    path, host = expanded(file), options.one_host()
     if path.exists() and not _is_export(path):
         raise Refused(f"{path} exists, and is not an earlier export.", "Choose another name.")
     try:

@@ -9,7 +9,7 @@ from eskit.cli.report import as_markdown, show_report
 from eskit.data import Listing
 from eskit.errors import UsageError
 from eskit.operations import find
-from eskit.operations.health import finding_kinds
+from eskit.operations.health import Report, finding_kinds
 from eskit.plan import Risk
 
 THRESHOLD_MET = 5
@@ -32,7 +32,7 @@ def report(
         from eskit.cli import fleet
 
         answers = fleet.show_reports(fleet.ask_each(find("health report"), options, {}), options, markdown)
-        return max(_exit_code(one.result.status, fail_on) if one.result else one.exit_code for one in answers)
+        return max(_exit_code(one.result, fail_on) if one.result else one.exit_code for one in answers)
     result = reading.read(find("health report"), options, {})
     if options.json:
         output.say_json(result)
@@ -40,11 +40,13 @@ def report(
         output.say(as_markdown(result))
     else:
         show_report(result)
-    return _exit_code(result.status, fail_on)
+    return _exit_code(result, fail_on)
 
 
-def _exit_code(status: str, fail_on: str | None) -> int:
-    return THRESHOLD_MET if status in _FAILS[fail_on] else 0
+def _exit_code(report: Report, fail_on: str | None) -> int:
+    # A cluster that will not even give its colour, as with no master, must wake someone.
+    blind = report.cluster_status is None and any(found.severity == "unknown" for found in report.findings)
+    return THRESHOLD_MET if report.status in _FAILS[fail_on] or (fail_on and blind) else 0
 
 
 @command("health checks", Risk.READ, example="eskit health checks", shared=["csv"])

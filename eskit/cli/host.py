@@ -51,7 +51,7 @@ def host_add(
     """
     path = config_path(options.config)
     config = options.settings if path.exists() else Config()
-    name = name or options.host or ask("The host's name", "Give it: eskit host add NAME --url URL")
+    name = _named(name, options) or ask("The host's name", "Give it: eskit host add NAME --url URL")
     _require_free(name, config)
     table, checkup = table_for(setup), None
     while True:
@@ -81,8 +81,10 @@ def host_add(
     default = draft.meant.get("default_host") == name
     said = f"Added host {name} to {path}{', untested' * no_check}.{' It is the default.' * default}"
     _report(options, said, name=name, config=str(path), default=default, protected=True, checked=not no_check)
-    output.tell(f"It is protected: eskit will change nothing there. To allow changes, under {title_of(name)}")
-    output.tell('put allow = ["snapshot create"] for some, or protected = false for all.')
+    output.remark(f"It is protected, so eskit will change nothing there. Under {title_of(name)}, add either:")
+    output.tell(
+        '  allow = ["snapshot create"]   # these changes only\n  protected = false             # all of them'
+    )
 
 
 @command("host list", Risk.READ, example="eskit host list", shared=("csv",))
@@ -103,7 +105,7 @@ def host_list(options: Options) -> None:
 @command("host show", Risk.READ, example="eskit host show prod")
 def host_show(options: Options, name: OptionalName = None) -> None:
     """Show a host's settings. Of a secret, it shows only where it is kept."""
-    host = options.settings.host(name or options.host)
+    host = options.settings.host(_named(name, options))
     record = _settings_of(host)
     if not options.json:  # most hosts use few of the ways to connect
         record = {key: value for key, value in record.items() if value is not None}
@@ -116,7 +118,7 @@ def host_show(options: Options, name: OptionalName = None) -> None:
 @command("host use", Risk.READ, example="eskit host use prod")
 def host_use(options: Options, name: Name) -> None:
     """Make a host the default."""
-    options.settings.host(name)
+    options.settings.host(_named(name, options))
     with editing(config_path(options.config)) as draft:
         draft.set_default(draft.before.host(name).name)
     _report(options, f"The default host is now {name}.", default_host=name)
@@ -128,7 +130,7 @@ def host_use(options: Options, name: Name) -> None:
 def host_remove(options: Options, name: Name) -> None:
     """Take a host out of the config, and clear its cache. The cluster and the history stay as they are."""
     path = config_path(options.config)
-    options.settings.host(name)
+    options.settings.host(_named(name, options))
     with editing(path) as draft:
         host = draft.before.host(name)
         if name not in draft.before.hosts:
@@ -150,7 +152,7 @@ def host_check(options: Options, name: OptionalName = None) -> None:
 
     It stops at the first that fails, and says what to do about it.
     """
-    host = options.settings.host(name or options.host)
+    host = options.settings.host(_named(name, options))
     checkup = _check(host)
     warnings = _idle_allow_entries(host)
     if checkup.identity and (moved := known.notice(host, checkup.identity)):
@@ -171,7 +173,7 @@ def host_trust(options: Options, name: Name) -> None:
 
     Until then, eskit refuses to change it. The host's protection stays as it is.
     """
-    host = options.settings.host(name)
+    host = options.settings.host(_named(name, options))
     if host.is_capture:
         raise UsageError(f"Host {name} is a read-only capture.", "Only a live host can be trusted.")
     identity = read_identity(open_reader(host))
@@ -189,6 +191,12 @@ def _settings_of(table: Host | Aws) -> dict[str, Any]:
         return _settings_of(value) if isinstance(value, Aws) else value
 
     return {key: shown(value) for key, value in table}
+
+
+def _named(name: str | None, options: Options) -> str | None:
+    if name and options.host not in (None, name):
+        raise UsageError(f"Two hosts are named: {name}, and {options.host} by --host.", "Leave out --host.")
+    return name or options.host
 
 
 def _require_free(name: str, config: Config) -> None:

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from eskit.cli import output
 from eskit.config import Host
 from eskit.config.addresses import split_proxy, split_url
-from eskit.config.loading import expanded
 from eskit.errors import EskitError, UsageError
+from eskit.files import expanded
 
 SECRETS = {"password": "Password", "api_key": "API key", "bearer_token": "Bearer token"}
 SOURCES = ("env", "command", "stdin")

@@ -36,9 +36,12 @@ def _facts(view: Overview) -> dict[str, str]:
     indices = snapshot = "unknown"
     if view.indices is not None:
         hidden = f" ({view.hidden_indices:,} hidden)" if view.hidden_indices else ""
-        indices = (
-            f"{view.indices:,}{hidden}, {count(view.docs or 0, 'document')}, {show_size(view.size_bytes)}"
+        held = (
+            "contents unknown"
+            if view.docs is None
+            else f"{count(view.docs, 'document')}, {show_size(view.size_bytes)}"
         )
+        indices = f"{view.indices:,}{hidden}, {held}"
     if newest := view.newest_snapshot:
         snapshot = (
             f"{newest.name}, {newest.state}, {show_duration(timedelta(seconds=newest.age_seconds or 0))} old"

@@ -67,7 +67,9 @@ def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = ""
         return None
     columns = columns or list(fields_of(rows[0]))
     values = [[getattr(row, field) for row in rows] for field in columns]
-    cells = [[_title(field).upper(), *_cells(field, column)] for field, column in zip(columns, values, strict=True)]
+    cells = [
+        [_title(field).upper(), *_cells(field, column)] for field, column in zip(columns, values, strict=True)
+    ]
     widths = [max(map(_length, set(column))) for column in cells]
     right = [any(type(value) in (int, float) for value in column) for column in values]
     limit = output.width(sys.stdout)

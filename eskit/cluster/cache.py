@@ -10,7 +10,7 @@ from eskit import files
 from eskit.cluster import capture, known
 from eskit.cluster.capture import CaptureReader
 from eskit.cluster.identity import read_identity
-from eskit.cluster.reader import Reader
+from eskit.cluster.reader import Reader, optional
 from eskit.config import Host
 from eskit.errors import EskitError, NotFound
 from eskit.units import show_duration, show_time
@@ -31,8 +31,8 @@ def _address(host: Host) -> int:
 
 
 def store(reader: Reader) -> None:
-    host = reader.host
-    capture.save(reader, path_of(host), cluster_uuid=read_identity(reader).uuid, address=_address(host))
+    host, identity = reader.host, optional(read_identity, reader)
+    capture.save(reader, path_of(host), cluster_uuid=identity and identity.uuid, address=_address(host))
 
 
 def load(host: Host) -> CaptureReader:

@@ -7,6 +7,7 @@ from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader
 from eskit.config import Host
 from eskit.errors import NotAvailable, ServerError
+from eskit.files import expanded
 
 
 def open_reader(host: Host, cached: bool = False) -> Reader:
@@ -14,7 +15,7 @@ def open_reader(host: Host, cached: bool = False) -> Reader:
     if host.bundle:
         from eskit.cluster.bundle import open_bundle
 
-        return open_bundle(host, Path(host.bundle).expanduser())
+        return open_bundle(host, expanded(host.bundle))
     if host.is_capture:
         from eskit.cluster.capture import CaptureReader
 

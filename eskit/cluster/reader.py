@@ -77,7 +77,8 @@ def parsing(reader: Reader, what: str) -> Iterator[None]:
         yield
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         message = f"The reply of host {reader.host.name} about {what} has an unexpected form"
-        hint = "Check that the url is that of Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
+        origin = "the url, with its path, is that of" if reader.live else "the files are from"
+        hint = f"Check that {origin} Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
         raise EskitError(f"{message} ({type(error).__name__}: {error}).", hint) from error
 
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from eskit.config import FORMAT, Config, Host
 from eskit.errors import UsageError, did_you_mean
-from eskit.files import check_format, read_user_file
+from eskit.files import check_format, expanded, read_user_file
 from eskit.secrets import Secret, mask_text
 
 HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -24,14 +24,6 @@ HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
 def config_path(given: str | Path | None = None) -> Path:
     named = given or os.environ.get("ESKIT_CONFIG")
     return expanded(named) if named else platformdirs.user_config_path("eskit") / "config.toml"
-
-
-def expanded(path: str | Path) -> Path:
-    """With `~` filled in. As in a shell, `~name` of an unknown user is just a name."""
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:
-        return Path(path).absolute()
 
 
 def load_config(given: str | Path | None = None) -> Config:

@@ -50,11 +50,19 @@ class Overview:
     disks: list[DiskUse]
 
 
+def _total(values: list[int | None]) -> int | None:
+    return None if values and all(value is None for value in values) else sum(filter(None, values))
+
+
 def overview_of(reader: Reader) -> Overview:
     identity, health = optional(read_identity, reader), optional(read_health, reader)
     by_name, backups = optional(read_indices, reader), optional(read_backups, reader)
     indices = list((by_name or {}).values())
-    largest = max(indices, key=lambda index: index.size_bytes or 0, default=None)
+    largest = max(
+        (i for i in indices if i.size_bytes is not None),
+        key=lambda index: index.size_bytes or 0,
+        default=None,
+    )
     newest = None
     if backups and backups.snapshots and (last := backups.snapshots[-1]).started_at:
         age = max(int((reader.now - last.started_at).total_seconds()), 0)
@@ -67,8 +75,8 @@ def overview_of(reader: Reader) -> Overview:
         nodes=health.nodes if health else None,
         indices=len(indices) if known else None,
         hidden_indices=sum(index.hidden for index in indices) if known else None,
-        docs=sum(index.docs or 0 for index in indices) if known else None,
-        size_bytes=sum(index.size_bytes or 0 for index in indices) if known else None,
+        docs=_total([index.docs for index in indices]) if known else None,
+        size_bytes=_total([index.size_bytes for index in indices]) if known else None,
         largest_index=LargestIndex(largest.name, largest.size_bytes) if largest else None,
         snapshots=len(backups.snapshots)
         if backups and (backups.snapshots or not backups.unreadable)

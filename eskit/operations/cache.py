@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 from eskit.cluster import cache
 from eskit.cluster.expiry import read_policies
-from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import read_indices
 from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader, optional
@@ -31,7 +30,6 @@ class CacheStatus:
 
 def fetch_everything(cluster: Reader) -> None:
     """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
-    read_identity(cluster)
     diagnose(cluster)
     overview_of(cluster)
     optional(lifecycle_explain, cluster)

@@ -124,7 +124,7 @@ def _advice(disk: Disk, mark: Watermark, largest: Counter[str]) -> str:
         if 2 * largest.total() < disk.total_bytes - disk.free_bytes
         else ""
     )
-    need = show_size(disk.watermarks[0].free_bytes - disk.free_bytes)
+    need = show_size(max(each.free_bytes for each in disk.watermarks) - disk.free_bytes)
     return (
         f"Free {need} on {disk.node}, or add disk or nodes. The server lifts its blocks once the disk is below "
         f"the high watermark.{f' Largest there: {top}.{others}' if top else ''}"
