@@ -125,3 +125,18 @@ def test_write_indices_streams_and_kept_indices_are_not_replaced(eskit, live, pr
     for name, said in cases.items():
         result = eskit(f"{REPLACE} --index {name}")
         assert (result.code, proxy.writes) == (3, []) and said in result.text
+
+
+@pytest.mark.parametrize("how", ["--prefix old-", "--replace"])
+def test_an_index_pinned_to_a_lost_node_is_restored_anywhere(eskit, live, repo, how):
+    saved = documents(live, "orders")
+    live.request("PUT", "/orders/_settings", {"index.routing.allocation.require._name": "gone"})
+    take(live)
+    name = "old-orders" if "prefix" in how else "orders"
+
+    pinned = eskit(f"snapshot restore b/s --index orders --yes {how}")
+    assert pinned.code == 1 and "--anywhere" in pinned.out + pinned.err
+    live.status("DELETE", "/old-orders")
+
+    assert eskit(f"snapshot restore b/s --index orders --anywhere --yes {how}").code == 0
+    assert documents(live, name) == saved

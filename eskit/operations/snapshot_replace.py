@@ -64,7 +64,7 @@ def replace_steps(
             going, copies = [old[source] for source in lot.indices], list(lot.new_names.values())
             states = read_states(cluster, [index.name for index in going])
             pair = {"ref": ref, "old": {n: drill.identity(s) for n, s in states.items()}, "copies": copies}
-            make, tally, remove = drill_steps(cluster, lot)
+            make, tally, remove = drill_steps(cluster, lot, extras.anywhere)
             remove = replace(remove, guard=expect(drill.spare, **pair))
             trials += [replace(make, undo=remove), tally]
             # The global state comes once, with the last restore.

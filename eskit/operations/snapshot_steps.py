@@ -22,6 +22,7 @@ LIFECYCLE_SETTINGS = (
 BLOCK_SETTINGS = tuple(
     f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
 )
+PLACEMENT_SETTINGS = ("index.routing.allocation.*",)
 # Hidden, so that no pattern of a search or a policy finds the copy.
 TEMPORARY = {"index.hidden": True, "index.number_of_replicas": 0, "index.auto_expand_replicas": "false"}
 
@@ -36,6 +37,9 @@ class Extras:
         False
     )
     global_state: Annotated[bool, "Replace cluster settings, templates, pipelines and policies too."] = False
+    anywhere: Annotated[
+        bool, "Drop the indices' allocation filters and tier, as when their nodes are gone."
+    ] = False
 
     def brings_aliases(self, prefix: str) -> bool:
         return self.aliases or not (prefix or self.no_aliases)
@@ -124,8 +128,9 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
     }
     if what.prefix:
         body |= {"rename_pattern": "(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
-    if not extras.keep_lifecycle:
-        body["ignore_index_settings"] = list(LIFECYCLE_SETTINGS)
+    dropped = [*LIFECYCLE_SETTINGS * (not extras.keep_lifecycle), *PLACEMENT_SETTINGS * extras.anywhere]
+    if dropped:
+        body["ignore_index_settings"] = dropped
     if extras.global_state and read_identity(cluster).is_elasticsearch(7, 12):
         body["feature_states"] = ["none"]  # or it would overwrite system indices, users and roles among them
     replaced = "The present persistent settings, templates, pipelines and lifecycle policies of the cluster."
@@ -150,7 +155,7 @@ def temporary_copies(
     return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
 
 
-def drill_steps(cluster: Reader, what: Restoration) -> tuple[Step, Step, Step]:
+def drill_steps(cluster: Reader, what: Restoration, anywhere: bool = False) -> tuple[Step, Step, Step]:
     """Restore temporary copies, count their documents, and remove them."""
     ref, copies = what.snapshot.ref, list(what.new_names.values())
     remove = Step(
@@ -162,7 +167,7 @@ def drill_steps(cluster: Reader, what: Restoration) -> tuple[Step, Step, Step]:
     step = restore_step(cluster, what)
     assert step.request and step.request.body
     # A block would keep the copy from being counted, or from being removed.
-    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS]
+    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS, *PLACEMENT_SETTINGS * anywhere]
     body = step.request.body | {"index_settings": TEMPORARY, "ignore_index_settings": ignored}
     make = replace(
         step,

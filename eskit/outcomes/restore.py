@@ -52,7 +52,11 @@ def restored(
         if found and found.hopeless:
             why = _cause(reader, found, states[index])
             remedy = "" if temporary else f" {index} is left red: delete it before restoring it again."
-            return Verdict("failed", f"Shard {shard} of {index} cannot be restored. {why}{remedy}")
+            if "index.routing.allocation" in why:
+                remedy += " `snapshot restore --anywhere` drops that setting."
+            return Verdict(
+                "failed", f"Shard {shard} of {index} cannot be restored. {why.rstrip('.')}.{remedy}"
+            )
         if found and found.state == "unassigned" and found.decision != "yes":
             stall = stall or f" Shard {shard} of {index} waits: {found.why}"
     started = len(primaries) - len(waiting)
