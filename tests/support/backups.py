@@ -1,6 +1,7 @@
 """Scenes for the tests of backups: a repository, an index worth keeping, and ways for a job to go wrong."""
 
 import re
+import time
 from pathlib import Path
 
 import pexpect
@@ -63,6 +64,7 @@ def before(proxy, monkeypatch, method, path, act):
 
 
 def take(live, name="s", **body):
+    time.sleep(0.25)  # the server dates snapshots by a clock that ticks every 200 ms
     return live.request("PUT", f"/_snapshot/b/{name}?wait_for_completion=true", body)["snapshot"]
 
 
