@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("hurried")
 
 # The server accepts all of this in the name of an index, an alias, a repository and a snapshot.
 HOSTILE = "[red]p+qé%41\x1b[31m\x07\u202e\nforged"
-AWKWARD = ["[red]x", "p+q", "é", "a%b", "--yes", "it's$(id)", "=1+1", HOSTILE]
+AWKWARD = ["[red]x", "p+q", "é", "a%b", "it's$(id)", "=1+1", HOSTILE]
 OBEYED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]|^[ \t]*forged", re.MULTILINE)
 PROSE = ("cluster_name", "reason", "explanation", "description")
 
@@ -45,7 +45,8 @@ def obeyed(result, lines=True):
 
 class TestEveryCommand:
     @pytest.fixture(scope="class")
-    def stage(self, server):
+    @classmethod
+    def stage(cls, server):
         with staged(server, HOSTILE) as stage:
             stage.rewrite = lambda path, reply: spoil(reply, server.node)
             stage.names["node"] += HOSTILE
@@ -95,6 +96,14 @@ def test_a_printed_command_pasted_into_a_shell_acts_on_that_name(cli, live, host
 
     assert line.isprintable() and (refused.code, unconfirmed.code, confirmed.code) == (3, 3, 0)
     assert live.get("/b/_alias")["b"]["aliases"] == {name: {"is_write_index": True}}
+
+
+def test_a_repository_named_like_a_flag_confirms_nothing(cli, live, hosts):
+    live.create_repo("--yes")
+    words = through_a_shell(command_line(Call("repo delete", {"name": "--yes"}), "test"))
+
+    assert cli(*words).code == 3 and "--yes" in live.get("/_snapshot")
+    assert cli(*words[:2], "--yes", *words[2:]).code == 0 and not live.get("/_snapshot")
 
 
 def test_names_stay_as_they_are_in_tables_and_are_no_formulas_in_csv(cli, live, hosts):

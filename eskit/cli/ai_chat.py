@@ -35,8 +35,9 @@ def _lines(host: str | None) -> Iterator[str]:
     if not path.exists():
         with files.replacing(path):  # for its mode
             pass
-    editor: PromptSession[str] = PromptSession(history=_History(path), output=create_output(sys.stderr))
-    ask = editor.prompt if output.has_color(sys.stderr) else _ask_plainly
+    ask: Callable[[str], str] = _ask_plainly
+    if output.has_color(sys.stderr):
+        ask = PromptSession[str](history=_History(path), output=create_output(sys.stderr)).prompt
     while True:
         try:
             line = ask(f"{host or 'eskit'}> ").strip()

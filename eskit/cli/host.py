@@ -20,6 +20,7 @@ from eskit.data import Listing
 from eskit.errors import EskitError, UsageError, did_you_mean
 from eskit.plan import Risk
 from eskit.secrets import Secret
+from eskit.text import inline
 
 if TYPE_CHECKING:
     from eskit.cluster.checkup import Checkup
@@ -259,4 +260,4 @@ def _report(options: Options, sentence: str, **result: Any) -> None:
     if options.json:
         output.say_json(result)
     else:
-        output.say(sentence)
+        output.say(inline(sentence))

@@ -13,7 +13,7 @@ from eskit.text import matcher
 Ref = Annotated[str, "The snapshot, as REPO/NAME."]
 Included = Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."]
 Excluded = Annotated[Sequence[str], "Leave out these names, patterns or aliases."]
-_NAME = re.compile(r'[^\s\\/*?"<>|,#_][^\s\\/*?"<>|,#]*')
+_NAME = re.compile(r'[^ \\/*?"<>|,#_][^ \\/*?"<>|,#]*')
 
 
 def split_ref(ref: str) -> tuple[str, str]:
@@ -74,7 +74,7 @@ def new_snapshot_name(cluster: Reader, repo: str, template: str) -> str:
     name = template.replace("{date}", f"{cluster.now:%Y.%m.%d}").replace("{time}", f"{cluster.now:%H%M%S}")
     if "{" in name or "}" in name:
         raise UsageError(f"'{template}' has an unknown placeholder.", "Use {date} or {time}.")
-    if not _NAME.fullmatch(name) or name != name.lower() or name[0] in "-.":
+    if not _NAME.fullmatch(name) or re.search(r"\s", name) or name != name.lower() or name[0] in "-.":
         hint = (
             'Use lower case, no space and none of \\ / * ? " < > | , #, and do not start with _, - or a dot.'
         )

@@ -128,7 +128,7 @@ def check_names(cluster: Reader, what: Restoration) -> None:
             hint += " --replace overwrites it."
         raise Refused(message, hint)
     for name in names:
-        check_new_name(cluster, name)
+        check_new_name(cluster, name, inherited=True)
 
 
 def check_room(cluster: Reader, what: Restoration, replicas: bool = True) -> str:

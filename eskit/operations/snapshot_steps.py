@@ -150,7 +150,7 @@ def temporary_copies(
     """These indices under names made for this plan, in lots that one request can remove."""
     prefix = f"eskit-{purpose}-{cluster.now:%Y%m%d-%H%M%S-%f}-"
     for name in names:
-        check_new_name(cluster, prefix + name)
+        check_new_name(cluster, prefix + name, inherited=True)
     lots = batches(prefix + name for name in names)
     return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
 

@@ -104,13 +104,17 @@ def describe_values(values: dict[str, Any]) -> str:
     return text[0].upper() + text[1:]
 
 
-def check_new_name(cluster: Reader, name: str) -> None:
-    """Refuse a name that an index cannot have, or that something has already."""
+def check_new_name(cluster: Reader, name: str, inherited: bool = False) -> None:
+    """Refuse a name that an index cannot have, or that something has already.
+
+    The server accepts tabs and line breaks. They are a slip, unless the name is inherited from a snapshot.
+    """
     rules = {
         "must not be empty": not name,
         "must be lower case": name != name.lower(),
         "must not start with -, _ or +": name[:1] in ("-", "_", "+"),
-        'must not hold a space or any of \\ / * ? " < > | , # :': re.search(r'[\s\\/*?"<>|,#:]', name),
+        'must not hold a space or any of \\ / * ? " < > | , # :': re.search(r'[ \\/*?"<>|,#:]', name),
+        "must not hold a tab or a line break": not inherited and re.search(r"\s", name),
         "must be at most 255 bytes long": len(name.encode(errors="replace")) > 255,
     }
     if broken := next((rule for rule, is_broken in rules.items() if is_broken), None):

@@ -22,8 +22,10 @@ class Stage(Pretender):
 
     def __init__(self, live, tail=""):
         super().__init__(live)
-        self.tail, self.rewrite, self.changed = tail, None, False
+        self.rewrite, self.changed = None, False
         self.names = {name: name + tail for name in NAMES} | {"node": live.node, "task": None}
+        self._new_tail = tail.partition("\n")[0]  # eskit gives nothing a name with a line break
+        self.names["spare"] = f"spare{self._new_tail}"
         self._numbers = itertools.count()
 
     def prepare(self):
@@ -78,7 +80,7 @@ class Stage(Pretender):
             settle()
             if self.changed:
                 self.replies, self.effects = {}, {}
-                self.names["new"] = f"new{next(self._numbers)}{self.tail}"
+                self.names["new"] = f"new{next(self._numbers)}{self._new_tail}"
                 invocation.arrange(self)
             invocation.rewind(self)
             settle(**config)
