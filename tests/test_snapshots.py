@@ -162,7 +162,7 @@ def test_a_renamed_copy_matches_its_source_and_brings_nothing_else(run, live, pr
         "include_aliases": False,
         "include_global_state": False,
         "partial": False,
-        "rename_pattern": "(.+)",
+        "rename_pattern": "(?s)(.+)",
         "rename_replacement": r"\$1-$1",
     }
     assert documents(live, "$1-orders") == documents(live, "orders")

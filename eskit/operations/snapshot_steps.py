@@ -127,7 +127,7 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
         "partial": False,
     }
     if what.prefix:
-        body |= {"rename_pattern": "(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
+        body |= {"rename_pattern": "(?s)(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
     dropped = [*LIFECYCLE_SETTINGS * (not extras.keep_lifecycle), *PLACEMENT_SETTINGS * extras.anywhere]
     if dropped:
         body["ignore_index_settings"] = dropped
