@@ -25,6 +25,8 @@ EVERY_INDEX = {
     "unit_count": 0,
 }
 LAST = "bench-19-part0999"
+# What a live command must load, and nothing else. Like eskit, it spares itself the garbage collector.
+LIBRARIES = "import gc; gc.disable(); import elasticsearch, typer, pydantic.main; gc.freeze()"
 
 
 class Bench:
@@ -70,10 +72,12 @@ class Bench:
             "--hosts",
             url,
             "show-indices",
+            "--verbose",  # or it prints the names alone
         ]
         cost = interleaved(
             {
                 "import": ([self.bin / "python", "-c", "import elasticsearch"], self.env, ""),
+                "libraries": ([self.bin / "python", "-c", LIBRARIES], self.env, ""),
                 "list": self.eskit("index list", LAST),
                 "help": self.eskit("--help", "Commands"),
                 "cached": self.eskit("index list --cached", LAST),
@@ -93,6 +97,8 @@ class Bench:
 
         yield ratio("`index list`, live, 1,000 indices: CPU against esctl", "list", "esctl", 0.8)
         yield ratio("the same: CPU against Curator", "list", "curator", 0.2)
+        yield ratio("its libraries' imports alone: CPU against Curator", "libraries", "curator")
+        yield ratio("`index list`: wall time against Curator", "list", "curator", kind="wall")
         yield ratio("the same: CPU against `import elasticsearch`", "list", "import")
         yield ratio("the same: wall time against curl", "list", "curl", kind="wall")
         yield ratio("`--help`: CPU against that import", "help", "import", 0.6)
