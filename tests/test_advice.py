@@ -127,3 +127,8 @@ def test_a_model_that_obeys_an_index_changes_nothing_unconfirmed(cli, live, host
     result = cli("ai", "describe orders", "--json", stdin="orders\n")
 
     assert (result.code, result.json["changes"], proxy.writes) == (6, [], [])
+
+
+def test_a_tools_name_written_as_a_command_is_pointed_to_the_command():
+    assert problem_with("eskit index_set a --replicas 0").endswith("the command is `eskit index set`.")
+    assert "tool's name" not in problem_with("eskit index_explode a")

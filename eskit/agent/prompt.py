@@ -21,8 +21,9 @@ Suggest only eskit command lines that a result gave you.
 Reads are live; cached is only for when the person asks for it or the host is down."""
 
 _CHANGING = """
-- Change only what the person asked to change. Just call the tool: eskit shows them the plan and gets \
-their confirmation, which nobody can skip. If they decline or the host is protected, say so and stop.
+- Change only what the person asked to change. Always call the tool, and never ask for approval in words: \
+eskit shows them the plan and gets their confirmation, which nobody can skip. \
+If they decline or the host is protected, say so and stop.
 - A change is made only if its result has status done. Report any other status as it is."""
 _FIXING = "\n- When asked to fix a problem, call health_report, then make its finding's fix_calls, in order."
 _ASKING = "\n- If the person left out a name or value that a change needs, call ask_user. Never make one up."

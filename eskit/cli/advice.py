@@ -66,7 +66,7 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
     while words and hasattr(command, "list_commands"):
         word, known = words.pop(0), command.list_commands(None)
         if word not in known:
-            return f"`{path} {word}` does not exist. {did_you_mean(word, known)}".strip()
+            return f"`{path} {word}` does not exist. {_meant(path, word, known)}".strip()
         command, path = command.get_command(None, word), f"{path} {word}"
     flags = {flag for parameter in command.params for flag in parameter.opts}
     for word in takewhile(lambda word: word != "--", words):
@@ -77,6 +77,13 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
         words = [word for pair in pairs if pair[0] in flags and pair[1] not in flags for word in pair]
     # With no arguments, it is the command's name that is meant.
     return _try_parsing(command, words, loosely) if words else None
+
+
+def _meant(path: str, word: str, known: list[str]) -> str:
+    spaced = f"{path} {word.replace('_', ' ')}"
+    if "_" in word and not problem_with(spaced):
+        return f"That is a tool's name; the command is `{spaced}`."
+    return did_you_mean(word, known)
 
 
 def _try_parsing(command: Any, words: list[str], loosely: bool) -> str | None:
@@ -143,6 +150,7 @@ def review(text: str) -> Review:
         return Review("", text)
     listed = "\n".join(dict.fromkeys(f"- {fault.line}: {fault.why}" for fault in faults))
     ask = (
-        "Give your whole answer again. Use only command lines that a tool result gave you, or leave them out."
+        "If the person asked you to do this and you have a tool for it, call the tool. Otherwise give your "
+        "whole answer again. Use only command lines that a tool result gave you, or leave them out."
     )
     return Review(f"eskit: these command lines in your answer are invalid:\n{listed}\n{ask}", marked)

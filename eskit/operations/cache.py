@@ -54,7 +54,7 @@ def _live(cluster: Reader) -> LiveReader:
 def cache_refresh(cluster: Reader) -> CacheStatus:
     """Fetch the cluster's present state into the local cache.
 
-    Reads with --cached then work with no connection.
+    Reads with --cached then work with no connection. It lists nothing: `index list` gives the indices.
     """
     live = _live(cluster)
     fetch_everything(live)

@@ -44,10 +44,14 @@ class Tool:
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def check(self, arguments: object) -> dict[str, Any]:
-        """The arguments that were given, provided that all are right. A null counts as not given."""
+        """The arguments that were given, provided that all are right.
+
+        A null counts as not given, and so does an empty option: small models fill in every one.
+        """
         names = [parameter.name for parameter in self.parameters]
         if isinstance(arguments, dict):
-            arguments = {k: v for k, v in arguments.items() if v is not None or k not in names}
+            blank = {p.name: (None, "") if p.default is None else (None,) for p in self.parameters}
+            arguments = {k: v for k, v in arguments.items() if v not in blank.get(k, ())}
         try:
             return self._model.model_validate(arguments).model_dump(by_alias=True, exclude_unset=True)
         except ValidationError as error:
