@@ -134,20 +134,13 @@ def test_an_index_that_took_the_name_of_a_rollover_alias(cli, live):
     assert named(cli, "logs", "concrete index")["fix"] == []
 
 
-def test_a_stream_that_is_blocked_and_then_restored_without_its_template(cli, live):
+def test_a_stream_whose_write_index_is_blocked(cli, live):
     inner = {"settings": {"number_of_replicas": 0}}
     template = {"index_patterns": ["events*"], "data_stream": {}, "template": inner}
     live.request("PUT", "/_index_template/events", template)
     live.request("PUT", "/_data_stream/events")
     set_index(live, "events", {"index.blocks.write": True})
     cure(cli, live, write("events", {"@timestamp": 1}), "data stream events", "index.blocks.write")
-    live.create_repo("backups")
-    live.request("PUT", "/_snapshot/backups/one?wait_for_completion=true", {"indices": "events"})
-    live.request("DELETE", "/_data_stream/events")
-    live.request("DELETE", "/_index_template/events")
-    live.request("POST", "/_snapshot/backups/one/_restore?wait_for_completion=true", {"indices": "events"})
-    assert live.status("POST", "/events/_rollover") == 400
-    named(cli, "events", "template")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
 """Streams and rollover, on the real engine."""
 
+from datetime import UTC, datetime
+
 import pytest
+
+from eskit.health.checks.lifecycle import rollover
 
 pytestmark = pytest.mark.usefixtures("hosts")
 
@@ -74,9 +78,18 @@ def test_a_stream_restored_without_its_template_cannot_roll_over(live, cli):
     live.request("POST", "/_snapshot/r/s/_restore?wait_for_completion=true", {"indices": "events"})
     assert live.status("POST", "/events/_rollover") == 400
 
-    (found,) = findings(cli)
-    assert "events" in found["resources"] and "No index template matches" in found["cause"]
+    (found,) = [f for f in cli("health", "report", "--json").json["findings"] if "events" in f["resources"]]
+    assert found["id"] == "lifecycle.rollover-blocked" and "No index template matches" in found["cause"]
     assert cli("index", "rollover", "events", "--yes").code == 3
+
+
+def test_an_index_in_the_place_of_a_rollover_alias_is_one_finding():
+    rolling = {"index.lifecycle.name": "hot", "index.lifecycle.rollover_alias": "app"}
+    settings, now = {"app-000001": rolling}, datetime.now(UTC)
+
+    assert [found.id for found in rollover.function({}, settings, now)] == ["lifecycle.rollover-blocked"]
+    # writes.name-taken reports this one, with the remedy that fits it.
+    assert list(rollover.function({}, settings | {"app": {}}, now)) == []
 
 
 @pytest.mark.parametrize(("name", "code"), [("app-000001", 3), ("ap*", 1), ("", 1)])

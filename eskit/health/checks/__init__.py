@@ -32,7 +32,6 @@ CHECKS = (
     routes.closed_indices,
     routes.write_aliases,
     routes.alias_names,
-    routes.stream_templates,
     pipelines.pipelines,
     writes.active_copies,
     writes.refresh,

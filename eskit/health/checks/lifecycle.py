@@ -144,7 +144,8 @@ def rollover(
         if key and not (finished or detached or index in backing):
             naming[key, values[key]].append(index)
     for (key, name), indices in naming.items():
-        if name not in aliases and not any(index in reported for index in indices):
+        # An index that has taken the alias's name is a finding of its own.
+        if name not in aliases and name not in settings and not any(index in reported for index in indices):
             created = from_millis(settings[indices[-1]].get("index.creation_date")) or now
             unused = failures is not None and now - created > FIRST_POLL
             yield Finding(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from eskit.cluster.indices import Alias
 from eskit.cluster.rollover import ALIAS_KEYS
 from eskit.cluster.settings import Settings
-from eskit.cluster.templates import shaping
 from eskit.cluster.usage import ROLLED, in_order
 from eskit.health import facts
 from eskit.health.check import check
@@ -139,21 +138,6 @@ def closed_indices(
             [Call("index open", {"names": names})],
             "To keep an index closed, take it out of the alias with `eskit alias remove`.",
             automatic=len(names) <= MOST_OPENED,
-        )
-
-
-@check({"writes.stream-template": "No index template with a data_stream section applies to a data stream."})
-def stream_templates(streams: facts.Streams, templates: facts.Templates) -> Iterator[Finding]:
-    winners = {name: shaping(templates, name)[-1:] for name, stream in streams.items() if not stream.hidden}
-    if orphans := [name for name, found in winners.items() if not (found and found[0].makes_stream)]:
-        yield Finding(
-            "writes.stream-template",
-            "warning",
-            f"Data streams cannot roll over: {some(orphans)}",
-            "No index template with a data_stream section matches, or one without it has a higher priority.",
-            orphans,
-            {"template": {name: [found.name for found in winners[name]] for name in orphans}},
-            advice="Put the index template back. A snapshot holds it only as part of the global state.",
         )
 
 
