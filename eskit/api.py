@@ -72,10 +72,8 @@ def ask(
     person = Person(partial(_decide, approve))
     toolbox = WithFunctions(tools, settings, person, host, read_only=approve is None, front_end="python")
     model = messages_api.MessagesApi(settings.ai, messages_api.find_key(settings.ai, path))
-    if limits.cost_usd is not None and not model.price:
-        message = "The price of this model is not known, so a cost limit cannot be kept."
-        raise UsageError(message, "Limit the tokens instead, with max_tokens.")
-
+    if limits.cost_usd is not None:
+        model.require_price("max_tokens")
     conversation = Conversation(system_prompt(toolbox), toolbox.definitions)
     with holding(conversation.id):
         transcript = Transcript.begin(

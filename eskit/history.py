@@ -87,6 +87,12 @@ class Entry:
         steps = {str(number): step for number, step in enumerate(self.intent.plan.steps)}
         return {key: step for key, step in steps.items() if self.may_have_acted(key) and key not in undone}
 
+    @property
+    def unsent(self) -> list[Step]:
+        """The steps whose requests are known to have had no effect yet."""
+        steps = enumerate(self.intent.plan.steps)
+        return [step for number, step in steps if step.request and not self.may_have_acted(str(number))]
+
     def require_idle(self) -> None:
         """Fail if the process that makes this change is still at it."""
         with files.locked(self.path, wait_seconds=0):

@@ -67,6 +67,12 @@ class MessagesApi:
         is_hosted = ai.provider == "anthropic" and (ai.base_url or HOSTED).rstrip("/") == HOSTED
         self.price = PRICES.get(ai.model) if is_hosted else None
 
+    def require_price(self, instead: str) -> None:
+        """For a cost limit. `instead` is the caller's own name for the limit on tokens."""
+        if not self.price:
+            message = "The price of this model is not known, so a cost limit cannot be kept."
+            raise UsageError(message, f"Limit the tokens instead, with {instead}.")
+
     def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
         import anthropic
 

@@ -50,9 +50,8 @@ def ai(
     settings = options.settings.ai
     limits = _limits(settings, max_steps, max_tokens, max_cost, max_time)
     model = messages_api.MessagesApi(settings, messages_api.find_key(settings, options.config))
-    if limits.cost_usd is not None and not model.price:
-        message = "The price of this model is not known, so a cost limit cannot be kept."
-        raise UsageError(message, "Limit the tokens instead, with --max-tokens.")
+    if limits.cost_usd is not None:
+        model.require_price("--max-tokens")
     gc.enable()
 
     with ExitStack() as held:

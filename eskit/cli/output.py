@@ -8,8 +8,6 @@ import typer
 
 from eskit.text import inline, printable
 
-COLORS = {"green": "green", "yellow": "yellow", "red": "red"}
-
 
 def is_rich(stream: IO[str]) -> bool:
     """Whether the stream is a terminal that can redraw a line."""

@@ -20,7 +20,7 @@ def context(mask: Callable[[str], str]) -> str:
     if sys.stdin is None or sys.stdin.isatty():
         return ""
     raw, cut = _read()
-    text = raw.decode("utf-16" if raw[:2] == b"\xff\xfe" else "utf-8-sig", errors="replace")
+    text = raw.decode("utf-8-sig", errors="replace")
     # Masked before it is cut, since half a secret would not be known for one.
     text = mask(text.replace("\0", "")).strip()
     if cut := cut or len(text) > LONGEST:

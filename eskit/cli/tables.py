@@ -92,8 +92,8 @@ def _line(row: Sequence[str], widths: list[int], right: list[bool], indent: str,
     line, start = indent, len(indent)
     for text, width, flush_right in zip(row, widths, right, strict=True):
         room = width - _length(text)
-        if color and text in output.COLORS:
-            text = output.paint(text, sys.stdout, output.COLORS[text])
+        if color and text in ("green", "yellow", "red"):
+            text = output.paint(text, sys.stdout, text)
         if room < 0:
             # Too long for its column: it keeps the rest of the line, and the others go on below.
             text = output.wrap(text, sys.stdout, " " * start)[start:] if " " in text else text

@@ -177,21 +177,15 @@ def _version(identity: Identity | None) -> Stage:
         return Stage("version", "ok", f"Elasticsearch Serverless, project {identity.name}")
     found = f"{identity.product} {identity.version}, cluster {identity.name}"
     oldest, too_new = SUPPORTED[identity.product]
-    if oldest <= tuple(int(part) for part in identity.version.split(".")[:2] if part.isdecimal()) < too_new:
+    if oldest <= identity.numbers < too_new:
         return Stage("version", "ok", found)
     remedy = "eskit is made for Elasticsearch 7.17 to 9, and OpenSearch 2 and 3."
     return Stage("version", "warning", f"{found}: some commands may fail on this version.", remedy)
 
 
 def _try_reads(reader: LiveReader, checkup: Checkup) -> Checkup:
-    def attempt(source: str) -> EskitError | None:
-        try:
-            reader.get(source)
-        except EskitError as error:
-            return error
-        return None
-
-    results = list(zip(PROBES.values(), reader.each(attempt, PROBES), strict=True))
+    errors = reader.each(lambda source: reader.error_of((source,)), PROBES)
+    results = list(zip(PROBES.values(), errors, strict=True))
     allowed = [what for (what, _), error in results if error is None]
     denied = {what: needs for (what, needs), error in results if error and _is_denied(error)}
     broken = [error for _, error in results if error and not isinstance(error, NotAvailable)]

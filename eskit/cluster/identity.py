@@ -14,10 +14,14 @@ class Identity:
     version: str
     serverless: bool
 
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """The version, in a form that can be compared."""
+        return tuple(map(int, re.findall(r"\d+", self.version)[:3]))
+
     def is_elasticsearch(self, *since: int) -> bool:
         """Whether this is Elasticsearch of at least that version: `is_elasticsearch(8, 7)`."""
-        version = tuple(map(int, re.findall(r"\d+", self.version)[:3]))
-        return self.product == "Elasticsearch" and version >= since
+        return self.product == "Elasticsearch" and self.numbers >= since
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from eskit.cluster.reader import R, Reader, T
 from eskit.cluster.replies import Rejected, TimedOut, decode, failure
-from eskit.cluster.sources import SOURCES, Source
+from eskit.cluster.sources import METADATA_BLOCK, SOURCES, Source
 from eskit.config import Host
 from eskit.errors import EskitError, ServerError, Unreachable
 from eskit.parallel import in_parallel
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from eskit.cluster.link.failover import Connections
 
 RETRY_PAUSES = (0.2, 0.8)
-METADATA_BLOCK = "9"
 
 
 class LiveReader(Reader):
@@ -82,10 +81,8 @@ class LiveReader(Reader):
 
 
 def _worth_repeating(error: EskitError, status: int | None, spec: Source) -> bool:
-    if spec.costly and status in (
-        429,
-        504,
-    ):  # a breaker, or a proxy's timeout: the cluster may still be at it
+    # A breaker, or a proxy's timeout: the cluster may still be at it.
+    if spec.costly and status in (429, 504):
         return False
     if isinstance(error, ServerError):
         return error.status == 429

@@ -6,6 +6,7 @@ from sys import intern
 from typing import Any
 
 from eskit.cluster.reader import Reader, optional, parser
+from eskit.cluster.sources import METADATA_BLOCK
 from eskit.errors import NotAvailable, ServerError
 from eskit.plan import batches
 from eskit.secrets import mask
@@ -76,6 +77,10 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
+def is_closed(settings: Settings) -> bool:
+    return settings.get("index.verified_before_close") == "true"
+
+
 @parser
 def read_node_files(reader: Reader) -> Settings:
     """What any node has in its own file."""
@@ -106,7 +111,7 @@ def read_blocks(reader: Reader) -> dict[str, dict[str, str]]:
 def read_unlistable(reader: Reader) -> dict[str, IndexState]:
     """The indices that a metadata block keeps out of every listing."""
     blocks = optional(read_blocks, reader) or {}
-    return _ask_master(reader, [name for name, held in blocks.items() if "9" in held])
+    return _ask_master(reader, [name for name, held in blocks.items() if METADATA_BLOCK in held])
 
 
 @parser
@@ -121,9 +126,8 @@ def read_states(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
         return _ask_master(reader, names)
     # A dry run on a capture has the settings, and needs no more.
     known = {name: own for name in names if (own := read_index_settings(reader).get(name))}
-    closed = {name for name, own in known.items() if own.get("index.verified_before_close") == "true"}
     return {
-        name: IndexState(name, own["index.uuid"], name in closed, own, [], {}) for name, own in known.items()
+        name: IndexState(name, own["index.uuid"], is_closed(own), own, [], {}) for name, own in known.items()
     }
 
 

@@ -213,26 +213,26 @@ def read_progress(reader: Reader, repo: str, name: str) -> Progress:
 
 
 @parser
-def read_sizes(reader: Reader, repo: str, name: str) -> dict[str, int]:
-    """The bytes of each index in a finished snapshot."""
+def _read_contents(reader: Reader, repo: str, name: str) -> dict[str, tuple[int, int]]:
+    """The bytes and the primaries of each index in a finished snapshot."""
     if read_identity(reader).is_elasticsearch(7, 13):
         entry = reader.get("snapshot_details", repo, name)["snapshots"][0]
         if details := entry.get("index_details"):
-            return {index: detail["size_in_bytes"] for index, detail in details.items()}
+            return {index: (one["size_in_bytes"], one["shard_count"]) for index, one in details.items()}
     # This costs the server one read of the repository for each shard.
     indices = reader.get("snapshot_status", repo, name)["snapshots"][0]["indices"]
-    return {index: entry["stats"]["total"]["size_in_bytes"] for index, entry in indices.items()}
+    return {
+        index: (one["stats"]["total"]["size_in_bytes"], one["shards_stats"]["total"])
+        for index, one in indices.items()
+    }
 
 
-@parser
+def read_sizes(reader: Reader, repo: str, name: str) -> dict[str, int]:
+    return {index: size for index, (size, _) in _read_contents(reader, repo, name).items()}
+
+
 def read_shard_counts(reader: Reader, repo: str, name: str) -> dict[str, int]:
-    """The primaries of each index in a finished snapshot, from the same replies as its sizes."""
-    if read_identity(reader).is_elasticsearch(7, 13):
-        entry = reader.get("snapshot_details", repo, name)["snapshots"][0]
-        if details := entry.get("index_details"):
-            return {index: detail["shard_count"] for index, detail in details.items()}
-    indices = reader.get("snapshot_status", repo, name)["snapshots"][0]["indices"]
-    return {index: entry["shards_stats"]["total"] for index, entry in indices.items()}
+    return {index: shards for index, (_, shards) in _read_contents(reader, repo, name).items()}
 
 
 @parser

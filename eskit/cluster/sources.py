@@ -16,6 +16,7 @@ class Source:
     secrets: bool = False  # the reply can hold some, so it is masked
 
 
+METADATA_BLOCK = "9"  # its id in the reply about blocks
 _CAT = "format=json&bytes=b"
 _INDEX_COLUMNS = "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,creation.date"
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
@@ -51,7 +52,6 @@ SOURCES = {
     "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
     "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True),
     "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
-    "documents": Source("/{}/_count"),
     "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
     "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
     "activity": Source(f"{{all}}/_stats/search,indexing?expand_wildcards=open,hidden&{_RATES}", costly=True),

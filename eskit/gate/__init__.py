@@ -139,10 +139,7 @@ def go_on(proposal: Proposal, id: str, patience: Patience | None = None) -> Rece
     reader, _ = _plan_again(proposal)
     with files.locked(history.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
-        steps = enumerate(entry.intent.plan.steps)
-        if [
-            step for n, step in steps if step.request and not entry.may_have_acted(str(n))
-        ] != proposal.plan.steps:
+        if entry.unsent != proposal.plan.steps:
             raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
         return Run(reader, entry, patience or Patience()).forward()
 

@@ -20,7 +20,6 @@ from eskit.cluster import (
 )
 
 Now = Annotated[datetime, attrgetter("now")]
-Identity = Annotated[identity.Identity, identity.read_identity]
 Health = Annotated[identity.ClusterHealth, identity.read_health]
 ClusterSettings = Annotated[settings.ClusterSettings, settings.read_cluster_settings]
 Nodes = Annotated[list[nodes.Node], nodes.read_nodes]

@@ -48,7 +48,7 @@ def check_room(cluster: Reader, node: Node) -> list[str]:
     answers = cluster.each(lambda move: _objections(cluster, move.shard), kinds[:MOST_QUESTIONS])
     objections = {move.kind: found for move, found in zip(kinds, answers, strict=False) if found is not None}
     shared = read_cluster_settings(cluster).under("cluster.routing.allocation.")
-    room = _room(cluster)
+    room = {disk.node: disk.room_for_shards for disk in read_disks(cluster) if disk.enforced}
     held = Counter((shard.index, shard.moving_to or shard.node) for shard in read_shards(cluster))
 
     def obstacle(move: _Move, other: Node) -> str | None:
@@ -97,15 +97,6 @@ def _moves(cluster: Reader, node: Node) -> list[_Move]:
     mine = [shard for shard in read_shards(cluster) if (shard.moving_to or shard.node) == node.name]
     mine.sort(key=lambda shard: (-(shard.size_bytes or 0), shard.index, shard.shard))
     return [_Move(s, frozenset(holders[s.index, s.shard]), settings.get(s.index, {})) for s in mine]
-
-
-def _room(cluster: Reader) -> dict[str, int]:
-    """A node past the low watermark takes nothing; any other, what keeps it under the high one."""
-    return {
-        disk.node: 0 if disk.is_past("low") else disk.free_bytes - disk.watermarks[1].free_bytes
-        for disk in read_disks(cluster)
-        if disk.enforced
-    }
 
 
 def _objections(cluster: Reader, shard: Shard) -> dict[str, str] | None:

@@ -82,10 +82,9 @@ def index_forcemerge(
 def _runs_apart(cluster: Reader) -> bool:
     """Whether the server can run a merge as a task: Elasticsearch since 8.1, OpenSearch since 2.7."""
     identity = read_identity(cluster)
-    version = tuple(int(part) for part in identity.version.split(".")[:2])
-    return identity.is_elasticsearch(8, 1) or (
-        identity.product == "OpenSearch" and (2, 7) <= version < (7, 0)
-    )
+    if identity.product == "OpenSearch":
+        return (2, 7) <= identity.numbers < (7, 0)  # one that claims to be 7.10 may be any
+    return identity.is_elasticsearch(8, 1)
 
 
 def _check_disk(cluster: Reader, names: set[str]) -> None:
@@ -93,7 +92,7 @@ def _check_disk(cluster: Reader, names: set[str]) -> None:
     disks = {disk.node: disk for disk in optional(read_disks, cluster) or []}
     for shard in read_shards(cluster):
         if shard.index in names and (disk := disks.get(shard.node or "")):
-            room = max(disk.free_bytes - disk.watermarks[-1].free_bytes, 0)
+            room = disk.room_below("flood_stage")
             if (shard.size_bytes or 0) > room:
                 needs = f"Merging {shard.index} needs {show_size(shard.size_bytes)} on {disk.node}"
                 raise Refused(

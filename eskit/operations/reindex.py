@@ -75,7 +75,7 @@ def index_reindex(
 
 def _check_disk(cluster: Reader, index: Index) -> None:
     disks = optional(read_disks, cluster) or []
-    room = sum(max(disk.free_bytes - disk.watermarks[-1].free_bytes, 0) for disk in disks)
+    room = sum(disk.room_below("flood_stage") for disk in disks)
     if disks and (index.size_bytes or 0) > room:
         message = f"The copy needs about {show_size(index.size_bytes)}, and {show_size(room)} is free."
         raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eskit.cluster.contents import read_definition
+from eskit.cluster.pipelines import INGEST_KEYS
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import Settings, flatten
 from eskit.cluster.templates import read_templates, shaping
@@ -14,20 +15,11 @@ from eskit.files import read_user_file
 from eskit.secrets import mask
 from eskit.text import some
 
-PIPELINES = ("index.default_pipeline", "index.final_pipeline")
 SHARDS = "index.number_of_shards"
 # What says which index this is, or where it came from. The server sets these itself.
 _IDENTITY = (
-    *(
-        "uuid",
-        "creation_date",
-        "provided_name",
-        "version.",
-        "history.uuid",
-        "verified_",
-        "resize.",
-        "shrink.",
-    ),
+    *("uuid", "creation_date", "provided_name", "version.", "history.uuid"),
+    *("verified_", "resize.", "shrink."),
     *("routing.allocation.initial_recovery.", "routing.allocation.include._tier_preference", "remote_store."),
     *("store.snapshot.", "searchable_snapshot.", "recovery.type", "xpack.ccr.", "plugins.replication."),
     *("downsample.", "rollup.", "frozen", "search.throttled"),
@@ -77,7 +69,7 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
             notes.append(f"The new mapping {why}: keep {source}, or those values cannot be read back.")
             break
     pipelines = {
-        key: name for key in PIPELINES if (name := (inherited | settings).get(key, "_none")) != "_none"
+        key: name for key in INGEST_KEYS if (name := (inherited | settings).get(key, "_none")) != "_none"
     }
     body = {"settings": settings | dict.fromkeys(pipelines, "_none"), "mappings": mapping}
     if aliases:

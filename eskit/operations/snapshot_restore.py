@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from eskit.cluster.disks import Disk, read_disks
+from eskit.cluster.disks import read_disks
 from eskit.cluster.indices import read_aliases
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_sizes
@@ -144,19 +144,11 @@ def check_room_for(
     disks = optional(read_disks, cluster)
     if not disks or size is None:
         return "Free disk was not checked: the server did not give the sizes."
-    room = sum(map(_room, disks))
+    room = sum(disk.room_for_shards for disk in disks)
     said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
     if size > room:
         raise Refused(f"{said}.", f"Free some disk, or {fewer}.")
     return f"{said}. Each replica needs as much again." if replicas else f"{said}."
-
-
-def _room(disk: Disk) -> int:
-    """A node past the low watermark takes no restored shard, and none takes it past the high one."""
-    if not disk.enforced:
-        return disk.free_bytes
-    high = next(mark for mark in disk.watermarks if mark.level == "high")
-    return 0 if disk.is_past("low") else disk.free_bytes - high.free_bytes
 
 
 def _about_extras(what: Restoration, extras: Extras) -> list[str]:

@@ -82,12 +82,3 @@ def watch(
             return verdict
         time.sleep(pause)
         pause = min(pause * 1.5, 2.0)
-
-
-def acknowledged(reply: Reply) -> Verdict:
-    """For the few requests that leave nothing behind to look at."""
-    if reply is None:
-        return Verdict("unknown", "This request leaves no trace by which to tell.")
-    if reply.get("acknowledged") is not True:
-        return Verdict("unknown", "The server did not acknowledge it in time.")
-    return Verdict("done")

@@ -17,7 +17,7 @@ def identity(state: IndexState) -> str:
 @parser
 def read_document_count(reader: Reader, name: str) -> int | None:
     """None unless every shard answered."""
-    reply = reader.get("documents", name)
+    reply = reader.get("count", name)
     return int(reply["count"]) if reply["_shards"]["successful"] == reply["_shards"]["total"] else None
 
 

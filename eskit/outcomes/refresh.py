@@ -2,13 +2,13 @@
 
 from eskit.cluster.reader import Reader
 from eskit.cluster.replies import reason_of
-from eskit.outcomes import Reply, Verdict, acknowledged
+from eskit.outcomes import Reply, Verdict
 from eskit.text import count, some
 
 
 def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
     if not reply or "_shards" not in reply:
-        return acknowledged(None)
+        return Verdict("unknown", "This request leaves no trace by which to tell.")
     shards = reply["_shards"]
     if shards["failed"]:
         reason = some({reason_of(failure.get("reason")) for failure in shards.get("failures", ())}, 1)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from eskit.data import to_json
+from eskit.health.finding import WORST_FIRST
 
 LIMIT = 8_000
 MOST_ROWS = 1_000
@@ -16,7 +17,6 @@ RECORD_KEYS = 40  # an object with more keys than this is a collection, and is c
 # How many items an inner list keeps, and how many characters a text. Detail goes before rows do.
 DETAIL = ((MOST_ROWS, LIMIT), (30, 2_000), (10, 800), (5, 500))
 LEAST_DETAIL = (1, 100)
-_WORST_FIRST = ("critical", "warning", "unknown", "info")
 
 
 def fit(result: dict[str, Any], narrow: str, clean: Callable[[str], str]) -> str:
@@ -52,7 +52,7 @@ def _most(upto: int, render: Callable[..., str], *rest: int) -> int:
 
 def _rank(item: Any) -> int:
     severity = item.get("severity") if isinstance(item, dict) else None
-    return _WORST_FIRST.index(severity) if severity in _WORST_FIRST else len(_WORST_FIRST)
+    return WORST_FIRST.index(severity) if severity in WORST_FIRST else len(WORST_FIRST)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from eskit import gate
 from eskit.cluster.reader import Reader
 from eskit.data import to_json
-from eskit.errors import EskitError, NobodyToAsk, Refused, Unreachable, UsageError, did_you_mean
+from eskit.errors import INTERRUPTED, EskitError, NobodyToAsk, Refused, Unreachable, UsageError, did_you_mean
 from eskit.gate import Approver
 from eskit.health.diagnosis import Diagnosis, diagnose
 from eskit.health.finding import Finding
@@ -39,7 +39,7 @@ class Repair:
         codes = {left.exit_code for left in self.left} | {receipt.exit_code for receipt in self.changes}
         if self.changes and codes == {0, Refused.exit_code}:
             return 1  # partly done
-        return next((code for code in (130, 1, 4, 3) if code in codes), 0)
+        return next((code for code in (INTERRUPTED, 1, 4, 3) if code in codes), 0)
 
 
 def wanted(diagnosis: Diagnosis, ids: Sequence[str]) -> list[Finding]:
@@ -85,7 +85,7 @@ class Fixer:
             sent = len(self._changes)
             why, code = self._apply(finding)
             tried[_attempt(finding)] = (why or "Its fix was applied, and it is still there.", code or 1)
-            if code == 130:
+            if code == INTERRUPTED:
                 return Repair([], [Left(found, "Interrupted.", code) for found in findings], self._changes)
             if len(self._changes) > sent:
                 # A block that has just been lifted may be why the server turned an earlier fix away.

@@ -34,10 +34,7 @@ def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Propo
         )
         raise Refused(f"Change {intent.id} is over, so there is nothing to resume.", hint)
     entry.require_idle()
-    unsent = [
-        step for n, step in enumerate(intent.plan.steps) if step.request and not entry.may_have_acted(str(n))
-    ]
-    if not unsent:
+    if not (unsent := entry.unsent):
         return None
     notes = [f"This was planned on {intent.started_at:%Y-%m-%d %H:%M} UTC; counts are from then."]
     rest = replace(

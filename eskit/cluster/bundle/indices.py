@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from eskit.cluster.settings import flatten
+from eskit.cluster.settings import flatten, is_closed
 from eskit.units import parse_size
 
 Row = dict[str, Any]
@@ -13,10 +13,6 @@ def _bytes(size: str | int | None) -> int | None:
     if size is None or size == "":
         return None
     return int(size) if str(size).isdecimal() else parse_size(str(size))
-
-
-def is_closed(settings: dict[str, Any]) -> bool:
-    return settings.get("index.verified_before_close") == "true"
 
 
 def shard_rows(tables: list[list[Row]]) -> list[Row]:
@@ -43,12 +39,9 @@ def _from_shards(shards: list[Row]) -> Row:
         known = group and all(shard.get(key) not in (None, "") for shard in group)
         return sum(int(shard[key]) for shard in group) if known else None
 
+    health = "yellow" if len(active) < len(shards) else "green"
     return {
-        "health": "red"
-        if len(serving) < len(primaries)
-        else "yellow"
-        if len(active) < len(shards)
-        else "green",
+        "health": "red" if len(serving) < len(primaries) else health,
         "pri": len(primaries),
         "rep": len(shards) // max(len(primaries), 1) - 1,
         "docs.count": total(serving, "docs"),

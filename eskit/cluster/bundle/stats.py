@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from eskit.cluster.bundle.indices import Row, is_closed
-from eskit.cluster.settings import flatten
+from eskit.cluster.bundle.indices import Row
+from eskit.cluster.settings import flatten, is_closed
 from eskit.errors import EskitError
 
 Tables = tuple[list[Row], list[Row]]  # of indices, and of shards

@@ -205,10 +205,10 @@ def tunnel_to(host: Host, addresses: Sequence[Address]) -> Tunnel:
             _tunnels.pop(key).close()
         if key not in _tunnels:
             _tunnels[key] = Tunnel(host, addresses)
-            atexit.register(_tunnels[key].close)
         return _tunnels[key]
 
 
+@atexit.register
 def close_all() -> None:
     while _tunnels:
         _tunnels.popitem()[1].close()

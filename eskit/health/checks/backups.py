@@ -98,7 +98,7 @@ def snapshots(
             evidence,
             fix,
             advice,
-            False,
+            automatic=False,
         )
     # Only bundles lack dates, and without them it is unknown which snapshot is the newest.
     if any(snapshot.started_at is None for snapshot in finished):

@@ -47,9 +47,8 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
         for name, index in indices.items()
         if index.primary_size_bytes is not None and index.primaries
     }
-    if large := sorted((name for name in sizes if sizes[name][0] > LARGEST_SHARD), key=sizes.__getitem__)[
-        ::-1
-    ]:
+    if large := [name for name in sizes if sizes[name][0] > LARGEST_SHARD]:
+        large.sort(key=sizes.__getitem__, reverse=True)
         size, shards = sizes[large[0]]
         yield Finding(
             "shape.large-shards",
