@@ -58,6 +58,10 @@ def test_an_invented_command_is_found_and_marked(text, line):
     assert "INVALID COMMAND" in review(text).marked and line in review(text).complaint
 
 
+def test_an_argument_is_not_suggested_for_an_option():
+    assert "Did you mean name?" not in problem_with("eskit index create --name=orders")
+
+
 def test_an_invalid_line_in_a_block_does_nothing_when_pasted():
     marked = review("```sh\neskit index list\neskit index nuke \\\n  logs\n```").marked
 

@@ -159,13 +159,6 @@ def test_a_fix_comes_as_calls_that_the_model_may_make():
     assert fixes(toolbox("", host="demo", read_only=True)) == []
 
 
-def test_a_report_ends_by_pointing_to_its_fix_calls_only_when_it_has_some():
-    key, text = list(use(toolbox("", host="demo"), "health_report").items())[-1]
-    assert key == "hint"
-    assert "fix_calls" in text
-    assert "hint" not in use(toolbox("", host="demo", read_only=True), "health_report")
-
-
 def test_an_empty_option_counts_as_not_given_but_an_empty_name_does_not():
     box = toolbox("", host="demo")
     listed = use(box, "index_list", older_than="", larger_than="", health=None)

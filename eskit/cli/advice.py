@@ -68,7 +68,7 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
         if word not in known:
             return f"`{path} {word}` does not exist. {_meant(path, word, known)}".strip()
         command, path = command.get_command(None, word), f"{path} {word}"
-    flags = {flag for parameter in command.params for flag in parameter.opts}
+    flags = {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
     for word in takewhile(lambda word: word != "--", words):
         if re.match(r"--?[a-z]", word) and (flag := word.partition("=")[0]) not in flags:
             return f"`{path}` has no option {flag}. {did_you_mean(flag, flags)}".strip()

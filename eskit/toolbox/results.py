@@ -14,11 +14,6 @@ from eskit.text import count, one_line
 from eskit.toolbox.tools import tool_name
 
 _NARROWING = ("names", "name", "limit", "health", "exclude", "sort")
-# Small models stop at describing a fix unless the result itself ends by saying what comes next.
-_FIX_HINT = (
-    "Nothing is fixed yet. If the person asked for a fix, do not answer yet: "
-    "call the tool in fix_calls now, with its arguments. If they did not ask for one, only report."
-)
 
 
 @dataclass(frozen=True)
@@ -51,11 +46,9 @@ def of_read(
     operation: Operation, host: str, value: Any, notices: list[str], allowed: Container[str]
 ) -> Draft:
     data, notes = plain(value), value.notes if isinstance(value, Listing) else []
-    fixable = False
     if isinstance(value, Report):
         for finding, shown in zip(value.findings, data["findings"], strict=True):
             shown |= _fix_calls(finding._calls, host, allowed)
-            fixable |= "fix_calls" in shown
     if isinstance(value, list):
         totals = plain(getattr(value, "totals", None)) or {"rows": len(value)}
         summary = notes[:1] or [f"{count(len(value), 'row')}."]
@@ -72,7 +65,6 @@ def of_read(
         summary = [one_line(", ".join(f"{k} {v}" for k, v in fields if isinstance(v, str | int)), 150)]
     beside = {"host": host, "notices": notices, "notes": notes, "totals": totals}
     body = {key: item for key, item in beside.items() if item} | {"result": data}
-    body |= {"hint": _FIX_HINT} if fixable else {}
     return Draft(body, [one_line(" ".join([summary[0], *notices])), *summary[1:]], _how_to_narrow(operation))
 
 
