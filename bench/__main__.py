@@ -27,6 +27,8 @@ EVERY_INDEX = {
 LAST = "bench-19-part0999"
 # What a live command must load, and nothing else. Like eskit, it spares itself the garbage collector.
 LIBRARIES = "import gc; gc.disable(); import elasticsearch, typer, pydantic.main; gc.freeze()"
+# The least that any typer command with an option costs.
+BARE = "import gc; gc.disable(); import typer; typer.run(lambda host='': gc.freeze())"
 
 
 class Bench:
@@ -78,6 +80,7 @@ class Bench:
             {
                 "import": ([self.bin / "python", "-c", "import elasticsearch"], self.env, ""),
                 "libraries": ([self.bin / "python", "-c", LIBRARIES], self.env, ""),
+                "bare": ([self.bin / "python", "-c", BARE], self.env, ""),
                 "list": self.eskit("index list", LAST),
                 "help": self.eskit("--help", "Commands"),
                 "cached": self.eskit("index list --cached", LAST),
@@ -104,6 +107,7 @@ class Bench:
         yield ratio("`--help`: CPU against that import", "help", "import", 0.6)
         yield ratio("`index list --cached`: CPU against that import", "cached", "import", 0.8)
         yield ratio("completing an index name: CPU against that import", "complete", "import", 0.8)
+        yield ratio("an empty typer command with one option: CPU against that import", "bare", "import")
 
     def load(self):
         with Proxy(self.large.url) as proxy, FakeModel() as model:
