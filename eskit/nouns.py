@@ -12,6 +12,15 @@ class Noun(NamedTuple):
     commands: tuple[str, ...] = ()  # modules of eskit.cli, for what only a person at a terminal does
     has_verbs: bool = True
 
+    def place(self, function: object) -> int:
+        """Where a command comes in lists. The order of imports would depend on what ran before."""
+        modules = [
+            *(f"eskit.operations.{module}" for module in self.operations),
+            *(f"eskit.cli.{module}" for module in self.commands),
+            function.__module__,
+        ]
+        return modules.index(function.__module__)
+
 
 NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", commands=("ai",), has_verbs=False),

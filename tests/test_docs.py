@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,21 @@ def blocks(page, language):
 @pytest.mark.parametrize("name", docs.PAGES)
 def test_a_generated_page_is_current(name):
     assert (docs.DOCS / name).read_text(encoding="utf-8") == docs.PAGES[name](), "run make docs"
+
+
+def test_the_order_of_commands_does_not_depend_on_what_was_loaded_first():
+    code = """
+from importlib import import_module
+from eskit.cli.commands import NOUNS, all_commands
+for noun in reversed(NOUNS.values()):
+    for package, modules in (("cli", noun.commands), ("operations", noun.operations)):
+        for module in reversed(modules):
+            import_module(f"eskit.{package}.{module}")
+print(*all_commands(), sep="\\n")
+"""
+    listed = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+
+    assert listed == re.findall(r"^### eskit (.+)", docs.PAGES["commands.md"](), re.MULTILINE)
 
 
 def test_the_picture_shows_what_eskit_prints():

@@ -169,7 +169,9 @@ def commands_of(noun: str) -> dict[str, Command]:
     for module in NOUNS[noun].commands:
         import_module(f"eskit.cli.{module}")
     derived = {name: _derive(operation) for name, operation in operations_of(noun).items()}
-    return derived | {name: found for name, found in _written.items() if name.partition(" ")[0] == noun}
+    own = [found for name, found in _written.items() if name.partition(" ")[0] == noun]
+    own.sort(key=lambda found: NOUNS[noun].place(found.function))
+    return derived | {found.name: found for found in own}
 
 
 def all_commands() -> dict[str, Command]:

@@ -76,7 +76,8 @@ def operations_of(noun: str) -> dict[str, Operation]:
     """Load one noun's operations, and no others."""
     for module in NOUNS[noun].operations if noun in NOUNS else ():
         import_module(f"{__name__}.{module}")
-    return {name: found for name, found in _declared.items() if name.startswith(f"{noun} ")}
+    own = [found for name, found in _declared.items() if name.startswith(f"{noun} ")]
+    return {found.name: found for found in sorted(own, key=lambda found: NOUNS[noun].place(found.function))}
 
 
 def all_operations() -> dict[str, Operation]:
