@@ -168,6 +168,22 @@ def test_a_disk_that_is_really_full_gets_advice_and_no_write(cli, live, hosts, p
     assert cli("health", "fix", "--yes").code == 1 and proxy.writes == []
 
 
+@pytest.mark.parametrize(
+    ("line", "warned"),
+    [
+        ("health fix", True),
+        ("cluster set --setting cluster.blocks.create_index=false", True),
+        (f"cluster set --setting {SWITCH}=none", False),
+    ],
+)
+def test_lifting_the_create_block_warns_that_it_may_return(cli, live, hosts, line, warned):
+    override(live, {"cluster.blocks.create_index": True, "cluster.blocks.create_index.auto_release": False})
+
+    result = cli(*line.split(), "--dry-run")
+
+    assert result.code == 0 and ("lifts it by itself" in " ".join(result.out.split())) == warned
+
+
 def test_one_forbidden_request_makes_an_unknown_and_never_fails_the_report(cli, live, hosts, proxy):
     live.create_index("lonely", replicas=1)
     proxy.fault(403, path="^/_snapshot")

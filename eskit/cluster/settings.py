@@ -12,6 +12,7 @@ from eskit.plan import batches
 from eskit.secrets import mask
 
 Settings = dict[str, Any]  # flat keys; each value is text or a list of text
+CREATE_BLOCK = "cluster.blocks.create_index"  # OpenSearch alone has it
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader
-from eskit.cluster.settings import ClusterSettings, Setting, read_cluster_settings
+from eskit.cluster.settings import CREATE_BLOCK, ClusterSettings, Setting, read_cluster_settings
 from eskit.data import Listing
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
@@ -18,6 +18,12 @@ from eskit.plan import Plan, Request, Risk, Step, Target
 from eskit.text import matcher
 
 Layers = dict[str, dict[str, Any]]
+# OpenSearch counts a node as full until its disk monitor has done nothing for reroute_interval, and
+# setting the block again starts that time anew.
+_BLOCK_MAY_RETURN = (
+    f"If the disks were past the high watermark a moment ago, the server may set {CREATE_BLOCK} again. It "
+    "then lifts it by itself, about a minute later. Lifting it again only makes that wait start anew."
+)
 
 
 @operation(Risk.READ, example="eskit cluster settings '*watermark*' --defaults", agent=True)
@@ -103,4 +109,6 @@ def cluster_set(
     notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
     if not (steps := _steps(settings, values, layer)):
         return Plan("Already so on the cluster.", notes=notes)
+    if settings.get(CREATE_BLOCK).value == "true" and as_text(values.get(CREATE_BLOCK, "true")) != "true":
+        notes.append(_BLOCK_MAY_RETURN)
     return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], steps, notes)

@@ -38,6 +38,8 @@ NODE_SETTINGS = {
     "cluster.routing.allocation.disk.watermark.low": "30mb",
     "cluster.routing.allocation.disk.watermark.high": "20mb",
     "cluster.routing.allocation.disk.watermark.flood_stage": "10mb",
+    # Or a node that one test put past the high watermark counts as full for a minute, and blocks new indices.
+    "cluster.routing.allocation.disk.reroute_interval": "0s",
 }
 JVM_OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:-AlwaysPreTouch"]
 # The pipe on stdin closes however the tests end, even by SIGKILL, and takes the node with it.

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from eskit.cluster.disks import Disk
-from eskit.cluster.settings import Setting, Settings
+from eskit.cluster.settings import CREATE_BLOCK, Setting, Settings
 from eskit.cluster.usage import ROLLED, Usage
 from eskit.health import facts
 from eskit.health.check import check
-from eskit.health.checks.disk import CREATE_BLOCK, FLOOD_BLOCK
+from eskit.health.checks.disk import FLOOD_BLOCK
 from eskit.health.finding import Finding, Severity
 from eskit.health.fixes import lift, node_file_advice, set_on_cluster, set_on_indices
 from eskit.plan import Call

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from eskit.cluster.disks import LEVELS, PREFIX, Disk, Watermark
-from eskit.cluster.settings import ClusterSettings
+from eskit.cluster.settings import CREATE_BLOCK, ClusterSettings
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
@@ -16,7 +16,6 @@ from eskit.units import show_size
 
 IMBALANCE_POINTS = 30
 FLOOD_BLOCK = "index.blocks.read_only_allow_delete"
-CREATE_BLOCK = "cluster.blocks.create_index"
 _EFFECT = {
     "low": "it takes no new replicas",
     "high": "it takes no new shards, and sheds those it has",
