@@ -9,11 +9,16 @@ import pexpect
 import platformdirs
 import pytest
 
-from tests.support.engine import PROJECT, start_server
+from tests.support.engine import PROJECT
 from tests.support.fake_model import FakeModel
 from tests.support.proxy import Proxy
 
-pytest_plugins = ["tests.support.stage", "tests.support.backups", "tests.support.gateways"]
+pytest_plugins = [
+    "tests.support.placement",
+    "tests.support.stage",
+    "tests.support.backups",
+    "tests.support.gateways",
+]
 
 # A background job starts with Ctrl-C ignored, and would pass that on to every eskit that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -33,13 +38,6 @@ protected = false
 """
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m deselects
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "server" in item.fixturenames:
-            item.add_marker(pytest.mark.live)
-
-
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path_factory):
     """Keep the developer's credentials, config and proxies out of every test."""
@@ -52,19 +50,6 @@ def isolated(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     return home
-
-
-@pytest.fixture(scope="session")
-def server():
-    with start_server() as running:
-        yield running
-
-
-@pytest.fixture
-def live(server):
-    """The server, empty."""
-    server.wipe()
-    return server
 
 
 @pytest.fixture

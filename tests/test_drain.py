@@ -2,25 +2,16 @@
 
 import pytest
 
-from tests.support.engine import start_cluster
-
 NAMES = "cluster.routing.allocation.exclude._name"
 ON_SECOND = {"index.routing.allocation.require._name": "node-2"}
 MARKS = {"low": "900tb", "high": "20mb", "flood_stage": "10mb"}
 FULL = {f"cluster.routing.allocation.disk.watermark.{level}": free for level, free in MARKS.items()}
 ZONES = {"cluster.routing.allocation.awareness.attributes": "rack"}  # which no node has
-pytestmark = pytest.mark.live
-
-
-@pytest.fixture(scope="module")
-def two():
-    with start_cluster([{"node.attr.zone": "a"}, {"node.attr.zone": "b", "node.roles": ["data"]}]) as running:
-        yield running
 
 
 @pytest.fixture
-def cluster(two, configure):
-    two.wipe()
+def cluster(nodes, configure):
+    two = nodes([{"node.attr.zone": "a"}, {"node.attr.zone": "b", "node.roles": ["data"]}])
     configure(f'[hosts.test]\nurl = "{two.url}"\nprotected = false\n')
     return two
 

@@ -1,5 +1,7 @@
 """The eval's scorer, on a model whose every move is known."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from evals.__main__ import main
@@ -24,7 +26,7 @@ def scored(server, model, tmp_path):
 
 def test_the_command_takes_only_the_model_from_the_config(server, model, configure, monkeypatch, capsys):
     configure('default_host = "mine"\n[hosts.mine]\nurl = "http://127.0.0.1:1"\n' + model.config)
-    monkeypatch.setenv("ESKIT_TEST_URL", server.url)
+    monkeypatch.setattr("evals.__main__.start_server", lambda *needs: nullcontext(server))
     model.script(
         call("ask_user", question="Its name?"), call("index_create", name="invoices-eu"), say("Done.")
     )

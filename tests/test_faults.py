@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from eskit.cli.commands import all_commands
-from tests.support.invocations import CHANGES, INVOCATIONS, NOT_SWEPT, REMOTE
+from tests.support.invocations import CHANGES, INVOCATIONS, NOT_SWEPT, REMOTE, each
 from tests.support.stage import staged
 
 pytestmark = pytest.mark.usefixtures("hurried")
@@ -42,9 +42,9 @@ ONLY_THE_REPLY_TELLS = {"index refresh", "repo verify", "snapshot run-policy"}
 WRITE = {"writes": True, "times": 1}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def stage(server):
-    with staged(server) as prepared:
+    with staged(server, "faults") as prepared:
         yield prepared
 
 
@@ -115,7 +115,7 @@ def repeated(stage):
     return [f"sent twice: {request}" for request, times in sent.items() if times > 1]
 
 
-@pytest.mark.parametrize("name", CHANGES)
+@each(CHANGES)
 def test_a_write_that_never_arrives_is_no_success_and_goes_once(stage, run, name, monkeypatch):
     found = {}
     for kind, _, cause in FAULTS:
@@ -134,7 +134,7 @@ def test_a_write_that_never_arrives_is_no_success_and_goes_once(stage, run, name
     require_none(found)
 
 
-@pytest.mark.parametrize("name", CHANGES)
+@each(CHANGES)
 def test_a_write_whose_reply_is_lost_is_settled_by_looking_and_goes_once(stage, run, name, monkeypatch):
     monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 2)
     found = {}

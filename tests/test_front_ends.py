@@ -37,7 +37,7 @@ LINES = {
     "repo create": "more --type fs --location more",
     "repo delete": "backups",
 }
-# These need what one healthy OpenSearch node cannot show, such as a lost shard or an ILM policy.
+# These need what one healthy node cannot show, such as a lost shard or an ILM policy.
 MAY_HAVE_NO_PLAN = ("shard ", "lifecycle ", "snapshot run-policy", "node ", "task ")
 
 sweep = pytest.mark.parametrize("name", CHANGES)
@@ -106,8 +106,10 @@ def front_end(request, cli, terminal, model):
     return FrontEnd(request.param, cli, terminal, model)
 
 
-@pytest.fixture(scope="class")
+@pytest.fixture
 def scene(server):
+    if server.scene == "front ends":
+        return server
     server.wipe()
     for name in ("orders", "closed", "logs-000001", "logs-000002"):
         server.create_index(name, docs=2)
@@ -118,6 +120,7 @@ def scene(server):
     for name in ("older", "nightly"):
         server.request("PUT", f"/_snapshot/backups/{name}?wait_for_completion=true")
     server.request("POST", "/closed/_close")
+    server.scene = "front ends"
     return server
 
 

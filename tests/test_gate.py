@@ -8,6 +8,8 @@ from eskit.cluster.writer import check_exact
 from eskit.errors import Refused
 from eskit.plan import Request
 
+pytestmark = pytest.mark.every_engine
+
 
 @pytest.fixture
 def logs(live, hosts):

@@ -14,10 +14,10 @@ def orders(live, hosts):
         live.request("POST", "/orders/_doc?refresh", {"n": n})
 
 
-@pytest.mark.parametrize("key", [limits.PER_NODE, limits.IN_ALL])
+@pytest.mark.parametrize(
+    "key", [limits.PER_NODE, pytest.param(limits.IN_ALL, marks=pytest.mark.needs("opensearch"))]
+)
 def test_a_budget_with_no_room_for_the_templates_next_index(cli, live, orders, key):
-    if key == limits.IN_ALL and not live.is_opensearch:
-        pytest.skip("only OpenSearch has it")
     inner = {"settings": {"number_of_shards": 5, "number_of_replicas": 0}}
     live.request("PUT", "/_index_template/web", {"index_patterns": ["web-*"], "template": inner})
     set_cluster(live, {limits.PER_NODE: 6, key: 6})
@@ -77,7 +77,12 @@ def test_the_report_says_how_many_mappings_it_left_out(cli, live, orders, monkey
         ("index.max_terms_count", 1, {"query": {"terms": {"n": [1, 2]}}}),
         ("search.max_buckets", 2, {"aggs": {"n": {"terms": {"field": "n"}}}}),
         ("action.search.shard_count.limit", 1, {}),
-        ("script.context.filter.max_compilations_rate", "1/1h", {"query": {"script": {"script": "7 > 3"}}}),
+        pytest.param(
+            "script.context.filter.max_compilations_rate",
+            "1/1h",
+            {"query": {"script": {"script": "7 > 3"}}},
+            marks=pytest.mark.needs("painless", "opensearch"),
+        ),
     ],
 )
 def test_a_limit_that_fails_ordinary_searches(cli, live, orders, key, value, search):

@@ -2,27 +2,18 @@
 
 import pytest
 
-from tests.support.engine import start_cluster
-
 SWITCH = "cluster.routing.allocation.enable"
-pytestmark = pytest.mark.live
 
 
-@pytest.fixture(scope="module")
-def three():
+@pytest.fixture
+def cluster(nodes, configure):
     data_only = {"node.roles": ["data"]}
     zones = [
         {"node.attr.zone": "a"},
         {"node.attr.zone": "a", **data_only},
         {"node.attr.zone": "b", **data_only},
     ]
-    with start_cluster(zones) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def cluster(three, configure):
-    three.wipe()
+    three = nodes(zones)
     configure(f'[hosts.test]\nurl = "{three.url}"\nprotected = false\n')
     return three
 

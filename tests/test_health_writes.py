@@ -71,6 +71,7 @@ def test_a_retired_index_becomes_searchable_and_stays_read_only(cli, live, rolle
     assert settings_of(live, "logs-000001")["index.blocks.read_only"] == "true"
 
 
+@pytest.mark.needs("opensearch")
 def test_blocks_that_outlived_a_full_disk(cli, live, orders):
     set_cluster(live, {"cluster.routing.allocation.disk.threshold_enabled": False})
     set_cluster(
@@ -134,6 +135,7 @@ def test_an_index_that_took_the_name_of_a_rollover_alias(cli, live):
     assert named(cli, "logs", "concrete index")["fix"] == []
 
 
+@pytest.mark.needs("data_streams")
 def test_a_stream_whose_write_index_is_blocked(cli, live):
     inner = {"settings": {"number_of_replicas": 0}}
     template = {"index_patterns": ["events*"], "data_stream": {}, "template": inner}
@@ -153,6 +155,7 @@ def test_a_stream_whose_write_index_is_blocked(cli, live):
         ({"rename": {"field": "a", "target_field": "b"}}, "failed all 2 documents"),
     ],
 )
+@pytest.mark.needs("ingest")
 def test_a_pipeline_that_stores_nothing_is_left_to_a_person(cli, live, orders, proxy, processor, words):
     pipeline(live, "outer", processor)
     set_index(live, "orders", {"index.final_pipeline": "outer"})
@@ -165,6 +168,7 @@ def test_a_pipeline_that_stores_nothing_is_left_to_a_person(cli, live, orders, p
     assert live.status(*write("orders")) == 201
 
 
+@pytest.mark.needs("ingest", "painless")
 def test_a_pipeline_with_guards_is_fine_and_a_template_that_names_none_is_not(cli, live, orders):
     pipeline(
         live, "outer", {"drop": {"if": "ctx.n == 0"}}, {"pipeline": {"name": "gone", "ignore_failure": True}}
@@ -176,9 +180,8 @@ def test_a_pipeline_with_guards_is_fine_and_a_template_that_names_none_is_not(cl
     assert [finding["resources"] for finding in alarms(cli)] == [["enrich", "web"]]
 
 
+@pytest.mark.needs("opensearch")
 def test_a_missing_search_pipeline(cli, live, orders):
-    if not live.is_opensearch:
-        pytest.skip("only OpenSearch has search pipelines")
     set_index(live, "orders", {"index.search.default_pipeline": "gone"})
     cure(cli, live, ("GET", "/orders/_search"), "orders", "index.search.default_pipeline")
 

@@ -15,6 +15,7 @@ RUN = uuid.uuid4().hex  # a broken repository leaves its files on a server that 
 HEALTHY = [id for id in INCIDENTS if id.startswith("healthy-")]
 # Only a person knows what the pipeline did, or where the repository belongs.
 ADVICE = {"ingest-step-gone": "pipeline", "backup-path-broken": "location"}
+pytestmark = pytest.mark.every_engine
 
 
 def passes(server, request):

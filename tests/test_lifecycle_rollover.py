@@ -27,6 +27,7 @@ def findings(cli):
     return [f for f in cli("health", "report", "--json").json["findings"] if f["id"].startswith("lifecycle.")]
 
 
+@pytest.mark.needs("data_streams")
 def test_a_stream_rolls_over_and_is_listed_live_and_from_the_cache(live, cli):
     stream(live)
 
@@ -69,6 +70,7 @@ def test_a_taken_name_is_found_and_naming_the_next_index_cures_it(live, cli):
     assert findings(cli) == []
 
 
+@pytest.mark.needs("data_streams")
 def test_a_stream_restored_without_its_template_cannot_roll_over(live, cli):
     stream(live)
     live.create_repo("r")
@@ -99,10 +101,8 @@ def test_only_an_alias_or_stream_by_its_exact_name_rolls_over(live, proxy, cli, 
     assert cli("index", "rollover", name, "--yes").code == code and not proxy.writes
 
 
+@pytest.mark.needs("opensearch", "no_lifecycle")
 def test_a_server_without_the_plugin_is_not_at_fault(live, proxy, cli):
-    if not live.is_opensearch or live.status("GET", "/_plugins/_ism/explain") != 400:
-        pytest.skip("this server manages indices")
-
     report = cli("health", "report", "--json").json
     expiring = cli("index", "expiring", "--json")
 

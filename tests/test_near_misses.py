@@ -30,6 +30,7 @@ def behind(live):
 
 
 @pytest.mark.parametrize("line", [COPY, SWAP])
+@pytest.mark.needs("reindex")
 def test_undo_keeps_the_copy_of_a_source_that_was_emptied(eskit, live, line):
     assert eskit(line).code == 0
     assert "Lost: The copy copy, with 20 documents" in eskit("undo --dry-run").text
@@ -37,6 +38,7 @@ def test_undo_keeps_the_copy_of_a_source_that_was_emptied(eskit, live, line):
     assert eskit("undo --yes").code == 3 and len(documents(live, "copy")) == 20
 
 
+@pytest.mark.needs("reindex")
 def test_undo_keeps_a_copy_with_its_own_writes_though_the_source_has_more(eskit, live):
     eskit(SWAP)
     write(live, "shop", 5)
@@ -44,6 +46,7 @@ def test_undo_keeps_a_copy_with_its_own_writes_though_the_source_has_more(eskit,
     assert eskit("undo --yes").code == 3 and len(documents(live, "shop")) == 25
 
 
+@pytest.mark.needs("reindex")
 def test_undo_keeps_an_unfinished_copy_that_others_wrote_to(eskit, live, proxy):
     inject(proxy, "rejected", "POST", "/_reindex")
     assert eskit(COPY).code == 1
@@ -51,6 +54,7 @@ def test_undo_keeps_an_unfinished_copy_that_others_wrote_to(eskit, live, proxy):
     assert eskit("undo --yes").code == 3 and len(documents(live, "copy")) == 2
 
 
+@pytest.mark.needs("reindex")
 def test_undo_moves_the_alias_back_to_a_changed_source_and_keeps_the_copy(eskit, live):
     eskit(SWAP)
     write(live, "orders", 1)
@@ -106,6 +110,7 @@ def test_a_mistyped_exclusion_stops_a_change_and_an_aged_one_does_not(eskit, liv
     assert eskit("index list x-* --exclude x-precios").code == 0
 
 
+@pytest.mark.needs("data_streams")
 def test_an_exclusion_pattern_covers_aliases_and_streams(eskit, live):
     add_stream(live)
     live.create_index("other")

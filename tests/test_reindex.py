@@ -14,6 +14,7 @@ from eskit.toolbox import Person, Toolbox, ToolCall
 SWAP = ("index", "reindex", "old", "new", "--swap-alias", "orders", "--yes")
 KEYWORD = {"properties": {"n": {"type": "keyword"}}}
 WRITES = [("PUT", r"^/new\?"), ("POST", "/_refresh"), ("POST", "/_reindex"), ("POST", "/_aliases")]
+pytestmark = pytest.mark.needs("reindex")
 
 
 @pytest.fixture(autouse=True)

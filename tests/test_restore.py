@@ -26,6 +26,7 @@ def reshard(live):
 
 
 @pytest.mark.parametrize("state", ["open", "closed", "red", "resharded"])
+@pytest.mark.every_engine
 def test_replace_brings_the_snapshot_back_and_keeps_the_present_aliases(eskit, live, data, state):
     if state == "red":
         live.request("DELETE", "/orders")
@@ -110,6 +111,7 @@ def test_a_killed_replace_is_finished_or_rolled_back(eskit, live, data, kill, wr
     assert documents(live, "shop") == data[then == "undo"]
 
 
+@pytest.mark.needs("data_streams")
 def test_write_indices_streams_and_kept_indices_are_not_replaced(eskit, live, proxy, hosts):
     add_stream(live)
     live.create_index("current")

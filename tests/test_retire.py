@@ -15,6 +15,7 @@ def brought_back(eskit, live):
     return documents(live, "orders")
 
 
+@pytest.mark.every_engine
 def test_every_acknowledged_write_is_in_the_snapshot(eskit, live, proxy):
     written = set(documents(live, "orders"))
 
@@ -119,6 +120,7 @@ def test_one_index_gone_missing_does_not_keep_the_others_blocked(eskit, live, pr
     assert BLOCK not in settings(live, "orders")
 
 
+@pytest.mark.needs("data_streams")
 def test_what_cannot_be_retired_safely_is_refused(eskit, live, proxy, hosts):
     add_stream(live)
     add_red_index(live)

@@ -11,7 +11,7 @@ import pytest
 
 from eskit import secrets
 from tests.support.fake_model import API_KEY, http_error
-from tests.support.invocations import CHANGES, INVOCATIONS
+from tests.support.invocations import CHANGES, INVOCATIONS, each
 from tests.support.proxy import JSON
 from tests.support.stage import staged
 
@@ -55,9 +55,9 @@ def echo(request):
     return " ".join([*said, *(quote(one, safe="") for one in said), json.dumps(said)])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def stage(server):
-    with staged(server) as stage:
+    with staged(server, "secrets") as stage:
         stage.rewrite, forward = plant, stage._forward
         settings = server.get("/_snapshot/backups")["backups"]["settings"]
         settings |= {"secret_key": TOKEN, "endpoint": f"https://u:{TOKEN}@h/?sig={TOKEN}"}
@@ -126,7 +126,7 @@ def run(stage, name, cli, model, configure, monkeypatch):
         yield run
 
 
-@pytest.mark.parametrize("name", INVOCATIONS)
+@each(INVOCATIONS)
 def test_no_command_gives_a_secret_away(run, name, leaks):
     turn = list(INVOCATIONS).index(name)
     login = list(LOGINS)[turn % len(LOGINS)]

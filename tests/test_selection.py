@@ -140,9 +140,10 @@ def test_a_kept_index_is_never_deleted(cli, live, hosts, proxy):
 
 
 @pytest.fixture
-def backed_up(live, hosts):
-    live.request("PUT", "/_index_template/events", {"index_patterns": ["events"], "data_stream": {}})
-    live.request("PUT", "/_data_stream/events")
+def backed_up(live, engine, hosts):
+    if "data_streams" in engine.features:
+        live.request("PUT", "/_index_template/events", {"index_patterns": ["events"], "data_stream": {}})
+        live.request("PUT", "/_data_stream/events")
     for name in ("saved", "reborn"):
         live.create_index(name, docs=1)
     live.create_repo("repo")
@@ -153,6 +154,7 @@ def backed_up(live, hosts):
         live.create_index(name, docs=1)
 
 
+@pytest.mark.needs("data_streams")
 def test_coverage_includes_streams_and_knows_a_namesake_from_a_backup(cli, backed_up):
     result = cli("snapshot", "coverage", "--json")
 

@@ -28,6 +28,7 @@ def reader(repo):
     return LiveReader(load_config(None).host(None))
 
 
+@pytest.mark.needs("data_streams")
 def test_create_takes_all_that_is_not_hidden_by_name(run, live, proxy):
     add_stream(live)
     live.create_index("secret", settings={"hidden": True})
@@ -52,6 +53,7 @@ def test_create_takes_all_that_is_not_hidden_by_name(run, live, proxy):
         ("--exclude ev*", ["orders"]),
     ],
 )
+@pytest.mark.needs("data_streams")
 def test_create_selects_streams_as_it_does_indices(run, live, options, names):
     add_stream(live)
     [step] = run(f"create b/s {options} --dry-run --json").json["plan"]["steps"]
@@ -150,6 +152,7 @@ def test_list_is_newest_first_and_delete_names_a_last_backup(run, live, proxy):
     assert [row["name"] for row in run("list b --json").json] == ["keep"]
 
 
+@pytest.mark.every_engine
 def test_a_renamed_copy_matches_its_source_and_brings_nothing_else(run, live, proxy):
     take(live)
     live.request("PUT", "/_ingest/pipeline/newer", {"processors": []})
@@ -179,6 +182,7 @@ def test_extras_come_only_when_asked(run, live):
     assert proposal["risk"] == "destructive"
 
 
+@pytest.mark.every_engine
 def test_a_closed_index_is_not_overwritten_and_a_deleted_one_returns_with_its_alias(run, live):
     take(live)
     live.request("POST", "/orders/_close")
@@ -188,6 +192,7 @@ def test_a_closed_index_is_not_overwritten_and_a_deleted_one_returns_with_its_al
     assert len(documents(live, "shop")) == 20
 
 
+@pytest.mark.needs("data_streams")
 def test_a_stream_is_restored_whole_or_by_backing_index(run, live):
     add_stream(live)
     take(live)
@@ -340,6 +345,7 @@ def test_global_state_erases_newer_definitions_and_says_so_first(run, live):
     assert list(live.get("/_ingest/pipeline")) == ["older"]
 
 
+@pytest.mark.needs("data_streams")
 def test_a_stream_restored_without_its_template_comes_with_a_warning(run, live):
     add_stream(live)
     take(live)

@@ -1,4 +1,4 @@
-"""The harness itself: a lenient fake or a leaky wipe would let other tests pass for nothing."""
+"""The harness itself: a lenient fake would let other tests pass for nothing."""
 
 import anthropic
 import pytest
@@ -100,22 +100,3 @@ def test_the_proxy_loses_a_reply_after_the_write_took_effect(live, proxy):
     assert through.request("POST", "/a/_count")["count"] == 0
     assert through.index_names() == ["a", "b"]
     assert [write.path for write in proxy.writes] == ["/a", "/b", "/c"]
-
-
-def test_wipe_empties_a_blocked_cluster(live):
-    live.create_index("é+%", docs=3)
-    live.create_repo("backups")
-    live.request("PUT", "/_snapshot/backups/one?wait_for_completion=true")
-    live.request("PUT", "/_index_template/stream", {"index_patterns": ["stream"], "data_stream": {}})
-    live.request("PUT", "/_data_stream/stream")
-    for block in ("read_only", "metadata"):
-        live.create_index(block)
-        live.request("PUT", f"/{block}/_settings", {f"index.blocks.{block}": True})
-    live.request("PUT", "/_cluster/settings", {"transient": {"cluster.max_shards_per_node": 1}})
-    live.request("PUT", "/_cluster/settings", {"persistent": {"cluster.blocks.read_only": True}})
-
-    live.wipe()
-
-    assert live.index_names() == []
-    assert live.status("GET", "/_index_template/stream") == 404
-    assert live.get("/_cluster/settings") == {"persistent": {}, "transient": {}}

@@ -20,6 +20,7 @@ def slow(live, hosts):
     live.status("POST", f"/_tasks/{id}/_cancel?wait_for_completion=true")
 
 
+@pytest.mark.needs("reindex")
 def test_a_task_is_listed_once_and_waited_for(cli, live, slow):
     timed_out = cli("task", "wait", slow, "--timeout", "1s")
     listed = cli("task", "list", "--json").json
@@ -31,6 +32,7 @@ def test_a_task_is_listed_once_and_waited_for(cli, live, slow):
     assert cli("task", "show", slow, "--json").json["docs_done"] == 60
 
 
+@pytest.mark.needs("reindex")
 def test_a_cancelled_task_is_a_failure_to_whoever_waits(cli, slow):
     assert cli("task", "cancel", slow, "--yes").code == 0
 

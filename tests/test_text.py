@@ -13,7 +13,7 @@ from eskit.cli.commands import all_commands
 from eskit.operations import command_line
 from eskit.plan import Call
 from tests.support.fake_model import call, say
-from tests.support.invocations import CHANGES, INVOCATIONS
+from tests.support.invocations import CHANGES, INVOCATIONS, each
 from tests.support.stage import staged
 
 pytestmark = pytest.mark.usefixtures("hurried")
@@ -44,16 +44,15 @@ def obeyed(result, lines=True):
 
 
 class TestEveryCommand:
-    @pytest.fixture(scope="class")
-    @classmethod
-    def stage(cls, server):
-        with staged(server, HOSTILE) as stage:
+    @pytest.fixture
+    def stage(self, server):
+        with staged(server, "hostile", HOSTILE) as stage:
             stage.rewrite = lambda path, reply: spoil(reply, server.node)
             stage.names["node"] += HOSTILE
             stage.send("PUT /_cluster/settings", {"persistent": {"cluster.metadata.owner": HOSTILE}})
             yield stage
 
-    @pytest.mark.parametrize("name", INVOCATIONS)
+    @each(INVOCATIONS)
     def test_it_works_on_such_names_and_shows_them_harmless(self, stage, name, cli, model, configure):
         error = {"error": {"type": f"x{HOSTILE}", "reason": HOSTILE}}
         with stage.playing(name, cli, model, configure) as run:

@@ -8,6 +8,7 @@ VERIFY = "snapshot verify b/s --yes"
 WRITES = {"restore": ("POST", "_restore"), "remove": ("DELETE", "^/eskit-verify")}
 
 
+@pytest.mark.needs("data_streams")
 def test_the_drill_counts_each_index_and_leaves_nothing(eskit, live):
     add_stream(live)
     take(live)

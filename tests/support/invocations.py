@@ -1,11 +1,13 @@
 """One working invocation of every command, for the sweeps. `{orders}` and the like are names on the stage.
 
-What one OpenSearch node cannot show (ILM, SLM, lost shards) comes from constructed replies.
+What one node of a test build cannot show (ILM, SLM, lost shards) comes from constructed replies.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote
+
+import pytest
 
 from eskit.cluster.sources import SOURCES
 
@@ -243,3 +245,10 @@ INVOCATIONS = {
 NOT_SWEPT = {"mcp"}
 REMOTE = [name for name, one in INVOCATIONS.items() if not one.local]
 CHANGES = [name for name, one in INVOCATIONS.items() if one.writes]
+NEEDS = {"index reindex": ["reindex"]}
+
+
+def each(names):
+    """Run a test once for each command, as `name`, on an engine that has what the command needs."""
+    cases = [pytest.param(name, marks=pytest.mark.needs(*NEEDS.get(name, ()))) for name in names]
+    return pytest.mark.parametrize("name", cases)

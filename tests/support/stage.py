@@ -9,12 +9,13 @@ from contextlib import contextmanager
 import pytest
 
 from eskit import files
-from tests.support.engine import _escape
+from tests.support.engine.wipe import escape
 from tests.support.fake_model import call, say
 from tests.support.invocations import INVOCATIONS
 from tests.support.pretender import Pretender
 
 NAMES = ("orders", "work", "shop", "backups", "spare", "nightly", "old", "logs")
+NUMBERS = itertools.count()
 
 
 class Stage(Pretender):
@@ -26,7 +27,6 @@ class Stage(Pretender):
         self.names = {name: name + tail for name in NAMES} | {"node": live.node, "task": None}
         self._new_tail = tail.partition("\n")[0]  # eskit gives nothing a name with a line break
         self.names["spare"] = f"spare{self._new_tail}"
-        self._numbers = itertools.count()
 
     def prepare(self):
         self.live.wipe()
@@ -40,7 +40,7 @@ class Stage(Pretender):
     def send(self, request, body=None):
         """Straight to the server, whatever it answers."""
         method, path = request.split()
-        path = path.format(**{key: _escape(str(name)) for key, name in self.names.items()})
+        path = path.format(**{key: escape(str(name)) for key, name in self.names.items()})
         return self.live.request(method, path, body, expect=None)
 
     def snapshot(self, key):
@@ -80,7 +80,7 @@ class Stage(Pretender):
             settle()
             if self.changed:
                 self.replies, self.effects = {}, {}
-                self.names["new"] = f"new{next(self._numbers)}{self._new_tail}"
+                self.names["new"] = f"new{next(NUMBERS)}{self._new_tail}"
                 invocation.arrange(self)
             invocation.rewind(self)
             settle(**config)
@@ -102,7 +102,7 @@ class Stage(Pretender):
                 self.send("DELETE /_snapshot/{backups}/new*")
                 for index in self.live.index_names():
                     if index != self.names["orders"]:
-                        self.live.status("DELETE", f"/{_escape(index)}")
+                        self.live.status("DELETE", f"/{escape(index)}")
 
     def forget_receipt(self):
         """Leave the latest change as a kill right after its intent was logged would."""
@@ -111,9 +111,12 @@ class Stage(Pretender):
 
 
 @contextmanager
-def staged(server, tail=""):
+def staged(server, scene, tail=""):
+    """The cluster is prepared only if it does not hold `scene` from the last test."""
     with Stage(server, tail) as stage:
-        stage.prepare()
+        if server.scene != scene:
+            stage.prepare()
+            server.scene = scene
         yield stage
 
 
