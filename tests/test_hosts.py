@@ -18,7 +18,7 @@ ENCODED = b64encode(f"id:{SECRET}".encode()).decode()
 
 
 class Guarded(Loopback):
-    """A server that wants a login, which the test engine cannot. Its replies are constructed."""
+    """A server that records each login it is sent. Its replies are constructed."""
 
     def __init__(self):
         super().__init__()
@@ -42,7 +42,7 @@ def guarded():
 
 
 @pytest.fixture
-def secured(tmp_path):
+def behind_tls(tmp_path):
     """The same behind TLS, with a self-signed certificate for 127.0.0.1 in `ca_file`."""
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem"
     names = "-subj /CN=lab -addext subjectAltName=IP:127.0.0.1"
@@ -122,12 +122,12 @@ def test_a_login_in_the_url_is_saved_beside_it(cli, guarded):
     assert "shell's history" in result.err
 
 
-def test_add_asks_at_a_terminal_and_hides_the_secret(terminal, secured):
-    secured.wants = BASIC
+def test_add_asks_at_a_terminal_and_hides_the_secret(terminal, behind_tls):
+    behind_tls.wants = BASIC
     session = terminal("host", "add")
-    answers = {"name: ": "lab", "URL: ": secured.url, "othing. ": "p", "username: ": "ops"}
+    answers = {"name: ": "lab", "URL: ": behind_tls.url, "othing. ": "p", "username: ": "ops"}
     for prompt, answer in (
-        answers | {"Password: ": SECRET, "y/N. ": "n", "give up.: ": str(secured.ca_file)}
+        answers | {"Password: ": SECRET, "y/N. ": "n", "give up.: ": str(behind_tls.ca_file)}
     ).items():
         session.expect(prompt)
         session.sendline(answer)
@@ -135,7 +135,7 @@ def test_add_asks_at_a_terminal_and_hides_the_secret(terminal, secured):
     assert SECRET not in session.text
     assert (load_config().host().password.value, load_config().host().ca_file) == (
         SECRET,
-        str(secured.ca_file),
+        str(behind_tls.ca_file),
     )
 
 
@@ -238,21 +238,21 @@ def test_check_stops_at_a_closed_port(check):
     assert (result.code, stages["name"], stages["connection"]) == (4, "ok", "failed")
 
 
-def test_tls_verifies_chain_and_name_before_any_login_is_sent(check, secured, tmp_path):
-    login, ca = f'api_key = "{ENCODED}"\n', f'ca_file = "{secured.ca_file}"'
+def test_tls_verifies_chain_and_name_before_any_login_is_sent(check, behind_tls, tmp_path):
+    login, ca = f'api_key = "{ENCODED}"\n', f'ca_file = "{behind_tls.ca_file}"'
     for url, lines, stage, said in [
-        (secured.url, "", "TLS", "not trusted"),
-        (secured.url.replace("127.0.0.1", "localhost"), ca, "TLS", "for another name"),
-        (secured.url, 'ca_file = "missing.pem"', "config", "No such file"),
-        (secured.url, f'ca_file = "{tmp_path}/key.pem"', "config", "no PEM certificate"),
-        (secured.url.replace("https", "http"), "", "connection", "http:// against https://"),
+        (behind_tls.url, "", "TLS", "not trusted"),
+        (behind_tls.url.replace("127.0.0.1", "localhost"), ca, "TLS", "for another name"),
+        (behind_tls.url, 'ca_file = "missing.pem"', "config", "No such file"),
+        (behind_tls.url, f'ca_file = "{tmp_path}/key.pem"', "config", "no PEM certificate"),
+        (behind_tls.url.replace("https", "http"), "", "connection", "http:// against https://"),
     ]:
         result, stages = check(url, login + lines)
         assert stages[stage] == "failed"
         assert said in result.err
         assert "localhost" not in result.err
-    assert not secured.logins
-    result, stages = check(secured.url, login + ca)
+    assert not behind_tls.logins
+    result, stages = check(behind_tls.url, login + ca)
     assert (result.code, set(stages.values())) == (0, {"ok"})
 
 

@@ -10,19 +10,21 @@ permissions:
 
 jobs:
   test:
-    name: Elasticsearch ${{ matrix.elasticsearch }}, Python ${{ matrix.python }}
+    name: ${{ matrix.name }}
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         include:
-          - { elasticsearch: "7.17.29", python: "3.11" }
-          - { elasticsearch: "8.19.20", python: "3.11" }
-          - { elasticsearch: "9.5.2", python: "3.11" }
-          - { elasticsearch: "9.5.2", python: "3.13" }
+          # The live tests that the official image can take. It has ILM, SLM and data streams.
+          - { name: Elasticsearch 7.17, version: "7.17.29", python: "3.11", args: --engine 7 }
+          - { name: Elasticsearch 8, version: "8.19.21", python: "3.11", args: --engine 8 }
+          - { name: Elasticsearch 9, version: "9.5.2", python: "3.11", args: --engine 9 }
+          - { name: The whole suite, version: "8.19.21", python: "3.13", args: "" }
     env:
-      ES_VERSION: ${{ matrix.elasticsearch }}
+      ES_VERSION: ${{ matrix.version }}
+      ARGS: ${{ matrix.args }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -9,27 +9,32 @@ from tests.support.engine import catalog, start_cluster
 from tests.support.engine.pool import Pool
 
 ENGINE = pytest.StashKey[catalog.Engine]()
+PROBLEM = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--engine", action="append", help="only the live tests that run on this engine")
 
 
+def pytest_configure(config):
+    if unknown := set(config.getoption("engine") or ()) - catalog.engines().keys():
+        raise pytest.UsageError(f"no engine {sorted(unknown)}; there are {list(catalog.engines())}")
+
+
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("every_engine") and "engine" in metafunc.fixturenames:
-        names = [engine.name for engine in _candidates(metafunc.fixturenames)]
+        names = list(dict.fromkeys(engine.name for engine in _candidates(metafunc.fixturenames)))
         metafunc.parametrize("engine", names, indirect=True, ids=[f"on {name}" for name in names])
 
 
 def _candidates(fixtures):
     if "nodes" in fixtures:
         return catalog.local_engines()
-    engines = list(catalog.engines().values())
-    if "secured" not in fixtures:
-        return engines
-    # A server given by its URL has no logins of ours.
-    engines = [catalog.LOCAL.get(one.name) if "://" in one.source else one for one in engines]
-    return [engine for engine in engines if engine and not engine.is_opensearch]
+    # Behind the images stand the test builds, for the tests of a server that lacks a module.
+    engines = [*catalog.engines().values(), *catalog.local_engines()]
+    if "secured" in fixtures:
+        return [engine for engine in engines if not engine.is_given and not engine.is_opensearch]
+    return engines
 
 
 def _place(item):
@@ -42,29 +47,43 @@ def _place(item):
     return next((engine for engine in able if name in (None, engine.name)), None)
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m deselects
+def _assign(item, engine):
+    item.stash[ENGINE] = engine
+    item.add_marker(pytest.mark.live)
+    # Each worker starts its own nodes. All but the default one are wanted by few tests, so one worker has them.
+    if "nodes" in item.fixturenames:
+        kind, group = ", several nodes", item.path.stem
+    elif "secured" in item.fixturenames:
+        kind, group = ", secured", "secured"
+    else:
+        kind, group = "", engine != catalog.default() and engine.name
+    item.user_properties.append(("engine", f"{engine}{kind}"))
+    if group:
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m deselects, and before xdist reads the groups
 def pytest_collection_modifyitems(config, items):
-    wanted, kept, dropped, problems = config.getoption("engine"), [], [], []
-    if unknown := wanted and set(wanted) - catalog.engines().keys():
-        raise pytest.UsageError(f"no engine {sorted(unknown)}; there are {list(catalog.engines())}")
+    wanted, kept, dropped = config.getoption("engine"), [], []
     for item in items:
         try:
             if "engine" not in item.fixturenames:
                 catalog.having([need for marker in item.iter_markers("needs") for need in marker.args])
                 (dropped if wanted else kept).append(item)
             elif engine := _place(item):
-                item.stash[ENGINE] = engine
-                item.add_marker(pytest.mark.live)
-                kind = ", secured" * ("secured" in item.fixturenames)
-                kind += ", several nodes" * ("nodes" in item.fixturenames)
-                item.user_properties.append(("engine", f"{engine}{kind}"))
+                _assign(item, engine)
                 (dropped if wanted and engine.name not in wanted else kept).append(item)
         except LookupError as problem:
-            problems.append(f"{item.nodeid}: {problem}")
-    if problems:
-        raise pytest.UsageError("\n".join(problems))
+            item.stash[PROBLEM] = str(problem)
+            kept.append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
+
+
+@pytest.hookimpl(tryfirst=True)  # before any fixture, and before any skip
+def pytest_runtest_setup(item):
+    if PROBLEM in item.stash:
+        pytest.fail(item.stash[PROBLEM], pytrace=False)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -42,6 +42,10 @@ class Engine:
         return "opensearch" in self.features
 
     @property
+    def is_given(self):
+        return "://" in self.source
+
+    @property
     def major(self):
         return int(self.version.partition(".")[0])
 
@@ -91,7 +95,8 @@ def engines():
         found |= {name: _image(VERSIONS[name]) for name in ("8", "7")}
     if url := ENVIRONMENT.get("ESKIT_TEST_URL"):
         server = Server(url, "")
-        first = Engine("given", server.get("/")["version"]["number"], url, features_of(server))
+        version = server.get("/")["version"]["number"].removesuffix("-SNAPSHOT")
+        first = Engine("given", version, url, features_of(server))
         first = replace(first, name="opensearch" if first.is_opensearch else str(first.major))
     elif version := ENVIRONMENT.get("ES_VERSION"):
         first = _image(version)

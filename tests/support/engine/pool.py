@@ -14,9 +14,9 @@ def start(engine, secure=False):
     """A context manager for one node, from wherever the engine comes."""
     if engine.source == "image":
         return start_image(engine.version, secure)
-    if engine in catalog.LOCAL.values():
-        return start_cluster(engine=engine, secure=secure)
-    return nullcontext(Server(engine.source, ENVIRONMENT.get("ESKIT_TEST_REPO_ROOT", "/tmp/snapshots")))
+    if engine.is_given:
+        return nullcontext(Server(engine.source, ENVIRONMENT.get("ESKIT_TEST_REPO_ROOT", "/tmp/snapshots")))
+    return start_cluster(engine=engine, secure=secure)
 
 
 @contextmanager
@@ -36,7 +36,7 @@ class Pool(ExitStack):
         if key not in self._servers:
             # A start that failed is not tried again by each of a thousand tests.
             self._servers[key] = None
-            borrowed = "://" not in engine.source and self.enter_context(borrow(engine, secure))
+            borrowed = not engine.is_given and self.enter_context(borrow(engine, secure))
             self._servers[key] = borrowed or self.enter_context(start(engine, secure))
         if not self._servers[key]:
             raise RuntimeError(f"{engine} did not start; the first test that asked for it says why")

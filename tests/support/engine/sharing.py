@@ -12,7 +12,10 @@ OFFERS = PROJECT / ".nodes"
 
 
 def _path(engine, secure):
-    return OFFERS / f"{engine.name}-{engine.version}{'-secure' * secure}.json"
+    return (
+        OFFERS
+        / f"{engine.name}-{engine.version}{'-image' * (engine.source == 'image')}{'-secure' * secure}.json"
+    )
 
 
 @contextmanager
