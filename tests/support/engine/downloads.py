@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tests.support.engine import trust
 from tests.support.engine.machine import CACHE, ENVIRONMENT, node_user
 
 CHECKSUMS = json.loads(Path(__file__).with_name("checksums.json").read_text())
@@ -41,17 +42,10 @@ def artifact(coordinates):
     _, name, version, kind = coordinates.split(":")
     path = CACHE / "downloads" / f"{name}-{version}.{kind}"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / "maven.lock"):
+    with FileLock(CACHE / "downloads.lock"):
         if not path.exists():
-            command = [
-                maven(),
-                "-q",
-                "-B",
-                COPY,
-                f"-Dartifact={coordinates}",
-                f"-DoutputDirectory={path.parent}",
-            ]
-            run(command, cwd=CACHE, env={**ENVIRONMENT, "JAVA_HOME": str(jdk())})
+            wanted = [f"-Dartifact={coordinates}", f"-DoutputDirectory={path.parent}"]
+            run([maven(), "-q", "-B", COPY, *wanted], cwd=CACHE, env=_maven_environment())
         try:
             with path.open("rb") as file:
                 check(path.name, hashlib.file_digest(file, "sha256").hexdigest())
@@ -79,9 +73,8 @@ def jdk():
 
 
 def maven():
-    return (
-        shutil.which("mvn", path=ENVIRONMENT.get("PATH")) or conda("maven", "maven", "openjdk=21") / "bin/mvn"
-    )
+    own = shutil.which("mvn", path=ENVIRONMENT.get("PATH"))
+    return own or conda("maven", "maven", "openjdk=21") / "bin/mvn"
 
 
 def conda(name, *specs, pinned=None):
@@ -104,6 +97,13 @@ async def _install(specs, prefix, pinned):
         if record.name.normalized == pinned:
             check(record.file_name, record.sha256.hex())
     await rattler.install(records, prefix, cache_dir=CACHE / "packages", show_progress=False)
+
+
+def _maven_environment():
+    env = ENVIRONMENT | {"JAVA_HOME": str(jdk())}
+    if jdk().is_relative_to(CACHE):  # the user's own options come last, and win
+        env["MAVEN_OPTS"] = f"{trust.java_options(CACHE / 'trust.jks')} {env.get('MAVEN_OPTS', '')}"
+    return env
 
 
 def _suits(home):
