@@ -11,6 +11,8 @@ Row = TypeVar("Row")
 class Listing(list[Row]):
     """Rows, with what is said beside them: remarks, and sums over all that matched."""
 
+    exit_code = 0  # 1 if part of the answer could not be read; a note says which
+
     def __init__(
         self, rows: Iterable[Row] = (), notes: Iterable[str] = (), totals: Mapping[str, Any] | None = None
     ) -> None:

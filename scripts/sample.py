@@ -235,9 +235,6 @@ class Sample:
         }
         return {POLICY: {"version": 1, "policy": {"phases": phases}}}
 
-    def ilm_errors(self):
-        return {"indices": {}}
-
     def ilm_explain(self):
         def entry(index):
             dates = dict.fromkeys(("lifecycle_date_millis", "phase_time_millis"), millis(index.created))

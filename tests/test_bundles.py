@@ -83,8 +83,9 @@ def test_a_bundle_gives_the_indices_and_the_causes_that_the_live_cluster_does(cl
 
     report = cli("health", "report", "--bundle", bundle, "--json").json
 
-    # Only the text table counts the documents of a hidden index.
-    uncounted = "secret" if layout == "without the text table" else None
+    # Before Elasticsearch 8, only the text table counts the documents of a hidden index.
+    counted = any(row["index"] == "secret" and row["docs"] for row in json.loads(collected["shards.json"]))
+    uncounted = "secret" if layout == "without the text table" and not counted else None
     expected = [(*row[:3], None, row[4]) if row[0] == uncounted else row for row in listing(cli)]
     assert listing(cli, "--bundle", bundle) == expected
     assert causes(report, "allocation") == causes(cli("health", "report", "--json").json, "allocation")

@@ -40,7 +40,7 @@ def ask_each(operation: Operation, options: Options, arguments: dict[str, Any]) 
             result = operation.run(reader, arguments)
         except EskitError as error:
             return Answer(host.name, None, error.message, error.exit_code, [error.message])
-        notes = [*reader.notices, *(getattr(result, "notes", ()) if operation.lists else ())]
+        notes = [*reader.notices, *reader.gaps, *(getattr(result, "notes", ()) if operation.lists else ())]
         return Answer(host.name, result, None, getattr(result, "exit_code", 0), notes)
 
     gc.enable()

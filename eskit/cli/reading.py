@@ -14,7 +14,7 @@ def read(operation: Operation, options: Options, arguments: dict[str, Any]) -> A
     try:
         return operation.run(reader, arguments)
     finally:
-        for notice in reader.notices:
+        for notice in (*reader.notices, *reader.gaps):
             output.remark(notice, "yellow")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from eskit import files
 from eskit.cluster import members
 from eskit.cluster.members import Members
-from eskit.cluster.reader import Key, Reader
+from eskit.cluster.reader import Key, NotCollected, Reader
 from eskit.config import Host
 from eskit.data import to_json
 from eskit.errors import EskitError, NotAvailable, ServerError
@@ -55,6 +55,8 @@ class CaptureReader(Reader):
 
 
 def _restore(error: dict[str, Any]) -> EskitError:
+    if error.get("not_collected"):
+        return NotCollected(error["message"])
     if error["not_available"]:
         return NotAvailable(error["message"])
     if error["status"]:
@@ -67,6 +69,7 @@ def _keep(error: EskitError) -> dict[str, Any]:
         "message": error.message,
         "hint": error.hint,
         "not_available": isinstance(error, NotAvailable),
+        "not_collected": isinstance(error, NotCollected),
         "status": getattr(error, "status", None),
         "kind": getattr(error, "kind", None),
     }

@@ -1,16 +1,20 @@
 """Lifecycle policies, and when they delete an index. Every date is the earliest: servers poll, and wait."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from eskit.cluster.delays import LATE, delay_of
 from eskit.cluster.identity import read_identity
-from eskit.cluster.indices import Stream, read_indices, read_streams
-from eskit.cluster.lifecycle import ILM, ISM, STREAM, Managed, read_system, unmanaged
-from eskit.cluster.reader import Reader, parser
+from eskit.cluster.ilm import read_ilm_policies
+from eskit.cluster.indices import read_indices, read_stream_stores
+from eskit.cluster.lifecycle import ILM, ISM, STREAM, Managed, read_system
+from eskit.cluster.reader import ODD_DATA, NotCollected, Reader, optional, parser
+from eskit.cluster.rollover import read_rollovers
 from eskit.cluster.settings import read_index_settings
 from eskit.cluster.snapshot_policies import plugin_listing
-from eskit.errors import NotAvailable, UsageError
+from eskit.cluster.stream_lifecycle import has_lifecycle
+from eskit.errors import EskitError, NotAvailable, UsageError
 from eskit.units import from_millis, parse_duration
 
 PHASES = ("hot", "warm", "cold", "frozen", "delete")
@@ -31,6 +35,9 @@ class Expiry:
     at: datetime | None = None
     note: str = ""  # why there is no date, or what could move it
     never: bool = False
+    unknown: bool = False  # what the date follows from could not be read
+    due_since: datetime | None = None  # it should have been deleted by now
+    delay: str = ""  # what holds it up; the note has this too
 
 
 KEPT = Expiry(note="its policy never deletes it", never=True)
@@ -38,24 +45,35 @@ NO_POLICY = Expiry(note="its policy does not exist", never=True)
 
 
 @parser
-def read_policies(reader: Reader) -> dict[tuple[str, str], Policy]:
-    """By system and name. A data stream with a lifecycle is its own policy."""
-    system, found = read_system(reader), []
-    try:
-        if system == ILM:
-            found = [Policy(name, ILM, entry["policy"]) for name, entry in reader.get("ilm_policies").items()]
-        elif system == ISM:
-            found = [Policy(one["_id"], ISM, one["policy"]) for one in plugin_listing(reader, "ism_policies")]
-    except NotAvailable:
-        raise unmanaged(reader) from None
-    if read_identity(reader).is_elasticsearch(8, 11):
-        streams = filter(has_lifecycle, read_streams(reader).values())
-        found += [Policy(stream.name, STREAM, stream.raw["lifecycle"]) for stream in streams]
-    return {(policy.system, policy.name): policy for policy in sorted(found, key=lambda one: one.name)}
+def read_policies(reader: Reader, system: str) -> dict[str, Policy]:
+    """One system's, by name. A data stream with a lifecycle is its own policy, and so is its failure store."""
+    if system == STREAM:
+        stores = read_stream_stores(reader) if read_identity(reader).is_elasticsearch(8, 11) else {}
+        found = {name: store.raw["lifecycle"] for name, store in stores.items() if has_lifecycle(store)}
+    elif system == ILM:
+        found = {name: _definition(entry) for name, entry in read_ilm_policies(reader).items()}
+    else:
+        found = {entry["_id"]: _definition(entry) for entry in plugin_listing(reader, "ism_policies")}
+    return {name: Policy(name, system, definition) for name, definition in sorted(found.items())}
 
 
-def has_lifecycle(stream: Stream) -> bool:
-    return "lifecycle" in stream.raw and stream.raw["lifecycle"].get("enabled", True)
+def _definition(entry: Any) -> dict[str, Any]:
+    """Empty for an odd entry, which then fails only the indices that use it."""
+    found = entry.get("policy") if isinstance(entry, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def read_all_policies(reader: Reader) -> tuple[list[Policy], list[str]]:
+    """Those of every system that can be read, and a sentence for each that cannot."""
+    policies: list[Policy] = []
+    gaps = []
+    for system in dict.fromkeys((read_system(reader), STREAM)):
+        try:
+            policies += read_policies(reader, system).values()
+        except EskitError as error:
+            if isinstance(error, NotCollected) or not isinstance(error, NotAvailable):
+                gaps.append(f"Could not read the policies of {system}. {error.message}")
+    return sorted(policies, key=lambda policy: policy.name), gaps
 
 
 def retention(lifecycle: dict[str, Any]) -> str | None:
@@ -63,31 +81,44 @@ def retention(lifecycle: dict[str, Any]) -> str | None:
     return lifecycle.get("effective_retention") or lifecycle.get("data_retention")
 
 
-@parser
-def read_rollovers(reader: Reader) -> dict[str, datetime | None]:
-    """When each index first rolled over."""
-    indices = reader.get("rollovers").get("metadata", {}).get("indices", {})
-    times = {
-        name: [one["time"] for one in entry.get("rollover_info", {}).values()]
-        for name, entry in indices.items()
-    }
-    return {name: from_millis(min(found)) for name, found in times.items() if found}
-
-
 def expiry_of(reader: Reader, one: Managed) -> Expiry:
+    """When the policy would delete it, and what holds that up."""
+    end = _by_policy(reader, one)
+    due_since = end.at if end.at and reader.now - end.at > LATE else None
+    delay = "" if end is NO_POLICY else delay_of(reader, one, late=due_since is not None)
+    if not delay:
+        return end
+    overdue = f"overdue since {due_since:%Y-%m-%d}" if due_since else ""
+    note = "; ".join(filter(None, (overdue, delay, end.note)))
+    return replace(end, at=None if one.paused_by else end.at, note=note, due_since=due_since, delay=delay)
+
+
+def _by_policy(reader: Reader, one: Managed) -> Expiry:
+    if one.odd:
+        return Expiry(note="the server's entry for it has an unexpected form", unknown=True)
+    if one.system == ILM and one.policy_missing:
+        return NO_POLICY
     # An index keeps the definition of the phase that it is in, whatever the policy has become since.
     if one.action == "delete":
         return Expiry(one.phase_since or reader.now)
-    policy = read_policies(reader).get((one.system, one.policy))
-    definition = one.own_policy or (policy.definition if policy else None)
-    if definition is None:
-        return NO_POLICY
     try:
+        definition = one.own_policy
+        if not definition:
+            policies = optional(read_policies, reader, one.system)
+            if policies is None:
+                return Expiry(note="its policy could not be read", unknown=True)
+            if one.policy not in policies:
+                return NO_POLICY
+            definition = policies[one.policy].definition
         if one.system == ILM:
             return _by_ilm(one, definition["phases"])
         return _by_ism(reader, one, definition) if one.system == ISM else _by_stream(reader, one, definition)
     except UsageError:  # such as 999999d, written for "never"; one odd policy must not hide the others
         return Expiry(note="its policy has an age that is out of range")
+    except EskitError as error:
+        return Expiry(note=f"its date could not be read. {error.message.rstrip('.')}", unknown=True)
+    except ODD_DATA:
+        return Expiry(note="its policy has an unexpected form", unknown=True)
 
 
 def _by_ilm(one: Managed, phases: dict[str, Any]) -> Expiry:
@@ -111,13 +142,17 @@ def _by_ilm(one: Managed, phases: dict[str, Any]) -> Expiry:
 def _by_stream(reader: Reader, one: Managed, lifecycle: dict[str, Any]) -> Expiry:
     if not (kept := retention(lifecycle)):
         return KEPT
-    if one.index == read_streams(reader)[one.policy].write_index:
+    if one.index == read_stream_stores(reader)[one.policy].write_index:
         return Expiry(note=NOT_ROLLED_OVER)
     origin = from_millis(
         read_index_settings(reader).get(one.index, {}).get("index.lifecycle.origination_date")
     )
     start = origin or one.aged_from
-    return Expiry(start + parse_duration(kept)) if start else Expiry(note="the server gives no date")
+    return (
+        Expiry(start + parse_duration(kept))
+        if start
+        else Expiry(note="the time of its rollover could not be read", unknown=True)
+    )
 
 
 def ism_deletes(state: dict[str, Any]) -> bool:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from sys import intern
 from typing import Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader, number, optional, parser
-from eskit.cluster.settings import read_states, read_unlistable
+from eskit.cluster.settings import read_skipped, read_states, read_unlistable
 from eskit.errors import NotAvailable
 from eskit.units import from_millis
+
+FAILURES = "::failures"  # after a data stream's name, it selects the failure store
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Index:
     created_at: datetime | None
     uuid: str | None
     hidden: bool  # hidden, system, or named with a leading dot
+    frozen: bool = field(default=False, kw_only=True)  # its data is in a repository, and not on the nodes
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,16 @@ class Stream:
     template: str | None
     hidden: bool
     raw: dict[str, Any]
+    failures: "Stream | None" = None  # its failure store, once that has an index
 
     @property
     def write_index(self) -> str:
         return self.indices[-1]
+
+    @property
+    def members(self) -> list[str]:
+        """The backing indices, then those of the failure store."""
+        return self.indices + (self.failures.indices if self.failures else [])
 
 
 @parser
@@ -77,18 +86,22 @@ def read_indices(reader: Reader) -> dict[str, Index]:
     indices = {}
     for row in sorted(rows, key=lambda row: row["index"]):
         name = intern(row["index"])
+        docs, stored = number(row.get("docs.count")), number(row.get("store.size"))
+        dataset = number(row.get("dataset.size"))  # Elasticsearch 8.11 and later
+        frozen = stored == 0 and bool(docs if dataset is None else dataset)
         indices[name] = Index(
             name=name,
             health=intern(row["health"]) if row.get("health") else None,
             status=intern(row["status"]),
-            docs=number(row.get("docs.count")),
-            size_bytes=number(row.get("store.size")),
-            primary_size_bytes=number(row.get("pri.store.size")),
+            docs=docs,
+            size_bytes=dataset if frozen else stored,
+            primary_size_bytes=dataset if frozen else number(row.get("pri.store.size")),
             primaries=number(row.get("pri")),
             replicas=number(row.get("rep")),
             created_at=from_millis(row.get("creation.date")),
             uuid=row.get("uuid"),
             hidden=name[0] == "." or hidden.get(name, False),
+            frozen=frozen,
         )
     return indices
 
@@ -110,7 +123,10 @@ def _unlistable_rows(reader: Reader) -> list[dict[str, Any]]:
 @parser
 def read_aliases(reader: Reader) -> dict[str, Alias]:
     aliases: dict[str, Alias] = {}
-    for index, entry in sorted(reader.get("aliases").items()):
+    listed = reader.get("aliases")
+    for index, state in read_skipped(reader, listed).items():
+        listed[index] = {"aliases": {name: {} for name in state.aliases}}
+    for index, entry in sorted(listed.items()):
         for name, member in entry.get("aliases", {}).items():
             aliases.setdefault(name, Alias(name, {})).members[index] = member
     return dict(sorted(aliases.items()))
@@ -118,17 +134,35 @@ def read_aliases(reader: Reader) -> dict[str, Alias]:
 
 @parser
 def read_streams(reader: Reader) -> dict[str, Stream]:
-    return {
-        stream["name"]: Stream(
-            name=stream["name"],
-            indices=[index["index_name"] for index in stream["indices"]],
-            status=stream.get("status", "unknown").lower(),
-            template=stream.get("template"),
-            hidden=stream["name"][0] == "." or stream.get("hidden", False) or stream.get("system", False),
-            raw=stream,
-        )
-        for stream in _stream_entries(reader)
-    }
+    return {entry["name"]: _stream(entry) for entry in _stream_entries(reader)}
+
+
+@parser
+def read_stream_stores(reader: Reader) -> dict[str, Stream]:
+    """Each data stream, and each failure store as NAME::failures. Both roll over and expire by themselves."""
+    streams = read_streams(reader)
+    return streams | {one.failures.name: one.failures for one in streams.values() if one.failures}
+
+
+def _stream(entry: dict[str, Any]) -> Stream:
+    stream = Stream(
+        name=entry["name"],
+        indices=[index["index_name"] for index in entry["indices"]],
+        status=(entry.get("status") or "unknown").lower(),
+        template=entry.get("template"),
+        hidden=entry["name"][0] == "." or entry.get("hidden", False) or entry.get("system", False),
+        raw=entry,
+    )
+    store = entry.get("failure_store")
+    if not isinstance(store, dict) or not store.get("indices"):  # a flag, in early versions
+        return stream
+    failures = replace(
+        stream,
+        name=stream.name + FAILURES,
+        indices=[index["index_name"] for index in store["indices"]],
+        raw={"lifecycle": entry.get("lifecycle")} | store,  # before 8.19, it shares the stream's
+    )
+    return replace(stream, failures=failures)
 
 
 def _stream_entries(reader: Reader) -> list[dict[str, Any]]:
@@ -160,7 +194,8 @@ def read_write_indices(reader: Reader, names: Collection[str]) -> dict[str, str]
             rolling.add(index)
     implied = {index: sole[index] for index in rolling}
     declared = {alias.declared_write_index: alias.name for alias in aliases if alias.declared_write_index}
-    by_stream = {s.write_index: name for name, s in read_streams(reader).items() if s.write_index in names}
+    stores = read_stream_stores(reader).values()
+    by_stream = {store.write_index: store.name for store in stores if store.write_index in names}
     return implied | declared | by_stream
 
 

@@ -28,6 +28,11 @@ class Job:
     docs_total: int | None
     failures: list[str]
 
+    @property
+    def background(self) -> bool:
+        """Monitoring, or a standing duty of the server, such as health-node[c]."""
+        return ":monitor/" in self.action or self.action.endswith("[c]")
+
 
 def parse_job(reply: dict[str, Any]) -> Job:
     task, response = reply["task"], reply.get("response") or {}

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from eskit.cluster.reader import R, Reader, T
 from eskit.cluster.replies import Rejected, TimedOut, decode, failure
 from eskit.cluster.sources import METADATA_BLOCK, SOURCES, Source
+from eskit.cluster.system_indices import read_system_indices
 from eskit.config import Host
 from eskit.errors import EskitError, ServerError, Unreachable
 from eskit.parallel import in_parallel
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from eskit.cluster.link.failover import Connections
 
 RETRY_PAUSES = (0.2, 0.8)
+MOST_SKIPPED = 60  # more names may not fit the request line
 
 
 class LiveReader(Reader):
@@ -54,15 +56,22 @@ class LiveReader(Reader):
     def _fetch(self, spec: Source, arguments: tuple[str, ...]) -> bytes:
         body = json.dumps(spec.body(*arguments)).encode() if spec.body else None
         parts = [quote(argument, safe=",*") for argument in arguments]
+        skipped = self._system_indices() if spec.skips_system else []
         try:
-            return self._ask(spec, spec.path.format(*parts, all=""), body)
+            return self._ask(spec, spec.path.format(*parts, all=_all_but(skipped) if skipped else ""), body)
         except ServerError as error:
             if "{all}" not in spec.path or error.kind != "cluster_block_exception":
                 raise
         # One index with a metadata block fails a request for all of them.
         blocks = self.get("blocks").get("blocks", {}).get("indices", {})
-        blocked = "".join(f",-{quote(name, safe='')}" for name in blocks if METADATA_BLOCK in blocks[name])
-        return self._ask(spec, spec.path.format(*parts, all=f"/*{blocked}"), body)
+        blocked = [name for name in blocks if METADATA_BLOCK in blocks[name]]
+        return self._ask(spec, spec.path.format(*parts, all=_all_but([*skipped, *blocked])), body)
+
+    def _system_indices(self) -> list[str]:
+        try:
+            return read_system_indices(self)[:MOST_SKIPPED]
+        except EskitError:
+            return []  # then they are read with the rest
 
     def _ask(self, spec: Source, target: str, body: bytes | None) -> bytes:
         pauses = iter(RETRY_PAUSES)
@@ -78,6 +87,10 @@ class LiveReader(Reader):
                 if not _worth_repeating(error, status, spec) or (pause := next(pauses, None)) is None:
                     raise
                 time.sleep(pause)
+
+
+def _all_but(names: list[str]) -> str:
+    return "/*" + "".join(f",-{quote(name, safe='')}" for name in names)
 
 
 def _worth_repeating(error: EskitError, status: int | None, spec: Source) -> bool:

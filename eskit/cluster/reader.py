@@ -10,12 +10,17 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from eskit.config import Host
-from eskit.errors import EskitError
+from eskit.errors import EskitError, NotAvailable
 
 Key = tuple[str, ...]  # a source's name, then its arguments
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+ODD_DATA = (LookupError, TypeError, ValueError, AttributeError, OverflowError)  # from picking a reply apart
+
+
+class NotCollected(NotAvailable):
+    """Bundles do not hold this. That says nothing about whether the server has it."""
 
 
 class Reader(ABC):
@@ -28,6 +33,7 @@ class Reader(ABC):
         self.host = host
         self.now = now  # ages count from here: for a capture, the time at which it was taken
         self.notices: list[str] = []  # what a person must know about this data, such as its age
+        self.unread: dict[str, str] = {}  # what a result had to do without, by the message of the error
         self.fetched: dict[Key, datetime] = {}  # what was asked for, and when it was read
         self._memo: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
@@ -35,6 +41,11 @@ class Reader(ABC):
     @abstractmethod
     def get(self, source: str, *arguments: str) -> Any:
         """The reply for one of `SOURCES`, secrets masked."""
+
+    @property
+    def gaps(self) -> list[str]:
+        """A sentence for each thing that could not be read, so that nobody takes it for absent."""
+        return sorted(f"Could not read {what}. {why}" for why, what in self.unread.items())
 
     def error_of(self, key: Key) -> EskitError | None:
         try:
@@ -75,11 +86,16 @@ def parsing(reader: Reader, what: str) -> Iterator[None]:
     """Around code that picks a reply apart."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except ODD_DATA as error:
         message = f"The reply of host {reader.host.name} about {what} has an unexpected form"
         origin = "the url, with its path, is that of" if reader.live else "the files are from"
         hint = f"Check that {origin} Elasticsearch 7.17 to 9, or OpenSearch 2 or 3."
         raise EskitError(f"{message} ({type(error).__name__}: {error}).", hint) from error
+
+
+def _topic(read: Callable[..., Any]) -> str:
+    name: str = getattr(read, "__name__", "a detail")
+    return name.lstrip("_").removeprefix("read_").replace("_", " ")
 
 
 def parser(parse: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate[Reader, P], T]:
@@ -88,7 +104,7 @@ def parser(parse: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate[R
     @wraps(parse)
     def read(reader: Reader, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def attempt() -> T:
-            with parsing(reader, parse.__name__.removeprefix("read_").replace("_", " ")):
+            with parsing(reader, _topic(parse)):
                 return parse(reader, *args, **kwargs)
 
         return reader.once((parse, args, *kwargs.items()), attempt)
@@ -99,10 +115,16 @@ def parser(parse: Callable[Concatenate[Reader, P], T]) -> Callable[Concatenate[R
 def optional(
     read: Callable[Concatenate[Reader, P], T], reader: Reader, *a: P.args, **k: P.kwargs
 ) -> T | None:
-    """What a parser gives, or None if that cannot be read. For details that a result can do without."""
+    """What a parser gives, or None if that cannot be read. For details that a result can do without.
+
+    The failure goes into the reader's `gaps`, which are shown beside every result and in every plan.
+    """
     try:
         return read(reader, *a, **k)
-    except EskitError:
+    except NotAvailable:
+        return None
+    except EskitError as error:
+        reader.unread.setdefault(error.message, _topic(read))
         return None
 
 

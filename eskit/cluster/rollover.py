@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Container
+from datetime import datetime
 
 from eskit.cluster.indices import Stream
+from eskit.cluster.reader import Reader, parser
 from eskit.cluster.settings import Settings
 from eskit.cluster.templates import Template, shaping
+from eskit.units import from_millis
 
 ALIAS_KEYS = (
     "index.lifecycle.rollover_alias",
@@ -13,6 +16,17 @@ ALIAS_KEYS = (
     "index.opendistro.index_state_management.rollover_alias",
 )
 _NUMBERED = re.compile(r"(.*)-([0-9]+)")
+
+
+@parser
+def read_rollovers(reader: Reader) -> dict[str, datetime | None]:
+    """When each index first rolled over."""
+    indices = reader.get("rollovers").get("metadata", {}).get("indices", {})
+    times = {
+        name: [one["time"] for one in entry.get("rollover_info", {}).values()]
+        for name, entry in indices.items()
+    }
+    return {name: from_millis(min(found)) for name, found in times.items() if found}
 
 
 def next_name(index: str, settings: Settings) -> str | None:

@@ -1,13 +1,14 @@
 """Cluster and index settings, with where each value comes from."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from sys import intern
 from typing import Any
 
 from eskit.cluster.reader import Reader, optional, parser
 from eskit.cluster.sources import METADATA_BLOCK
-from eskit.errors import NotAvailable, ServerError
+from eskit.cluster.system_indices import read_system_indices
+from eskit.errors import EskitError, NotAvailable, ServerError
 from eskit.plan import batches
 from eskit.secrets import mask
 
@@ -118,7 +119,21 @@ def read_unlistable(reader: Reader) -> dict[str, IndexState]:
 @parser
 def read_index_settings(reader: Reader) -> dict[str, Settings]:
     settings = {intern(name): flatten(entry["settings"]) for name, entry in reader.get("settings").items()}
-    return settings | {name: state.settings for name, state in read_unlistable(reader).items()}
+    apart = read_unlistable(reader) | read_skipped(reader, settings)
+    return settings | {name: state.settings for name, state in apart.items()}
+
+
+def read_skipped(reader: Reader, listed: Container[str]) -> dict[str, IndexState]:
+    """The system indices that a listing left out. Asking the master about them logs no warning."""
+    try:
+        skipped = [name for name in read_system_indices(reader) if name not in listed]
+    except EskitError:
+        return {}  # then none was left out
+    return optional(_read_system_index_settings, reader, skipped) or {}
+
+
+def _read_system_index_settings(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
+    return _ask_master(reader, names)
 
 
 def read_states(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from eskit.cluster.identity import read_identity
-from eskit.cluster.lifecycle import reason_in
-from eskit.cluster.reader import Reader, parser
+from eskit.cluster.managed import reason_in
+from eskit.cluster.reader import NotCollected, Reader, parser
 from eskit.cluster.snapshots import Snapshot
 from eskit.errors import NotAvailable, ServerError
 from eskit.units import from_millis, parse_duration
@@ -71,6 +71,8 @@ def read_snapshot_policies(reader: Reader) -> list[SnapshotPolicy]:
         if identity.is_elasticsearch():
             return [_slm(name, entry) for name, entry in sorted(reader.get("slm_policies").items())]
         policies = [entry["sm_policy"] for entry in plugin_listing(reader, "sm_policies")]
+    except NotCollected:
+        raise
     except NotAvailable:
         raise missing from None
     runs = {entry["name"]: entry for entry in reader.get("sm_explain")["policies"]} if policies else {}

@@ -14,11 +14,14 @@ class Source:
     body: Callable[..., Any] | None = None  # made from the arguments, and sent by POST
     costly: bool = False  # never repeated after a timeout or a tripped breaker
     secrets: bool = False  # the reply can hold some, so it is masked
+    skips_system: bool = False  # system indices are left out, or the server would log a warning
 
 
 METADATA_BLOCK = "9"  # its id in the reply about blocks
 _CAT = "format=json&bytes=b"
-_INDEX_COLUMNS = "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,creation.date"
+_INDEX_COLUMNS = (
+    "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,dataset.size,creation.date"
+)
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
 _PAGE = "sort=start_time&size=500"
 _NODE_STATS = "/_nodes/stats/jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
@@ -50,12 +53,12 @@ SOURCES = {
     # Indices
     "indices": Source(f"/_cat/indices{{all}}?{_CAT}&{_EVERY}&h={_INDEX_COLUMNS}", list, costly=True),
     "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
-    "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True),
+    "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True, skips_system=True),
     "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
     "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
     "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
     "activity": Source(f"{{all}}/_stats/search,indexing?expand_wildcards=open,hidden&{_RATES}", costly=True),
-    "aliases": Source(f"{{all}}/_alias?{_EVERY}"),
+    "aliases": Source(f"{{all}}/_alias?{_EVERY}", skips_system=True),
     "streams": Source("/_data_stream"),
     "hidden_streams": Source(f"/_data_stream?{_EVERY}"),
     "index_templates": Source("/_index_template", secrets=True),
@@ -77,14 +80,9 @@ SOURCES = {
     # Lifecycle
     "ilm_status": Source("/_ilm/status"),
     "ilm_policies": Source("/_ilm/policy", secrets=True),
-    "ilm_errors": Source(f"/*/_ilm/explain?only_errors=true&{_EVERY}", costly=True, secrets=True),
     "ilm_explain": Source(f"/*/_ilm/explain?only_managed=true&{_EVERY}", costly=True, secrets=True),
-    "stream_lifecycle": Source("/*,.ds-*/_lifecycle/explain", costly=True, secrets=True),
-    "stream_lifecycle_errors": Source(
-        "/*,.ds-*/_lifecycle/explain?filter_path=indices.*.error", costly=True, secrets=True
-    ),
+    "stream_lifecycle": Source(f"/*,.ds-*/_lifecycle/explain?{_EVERY}", costly=True, secrets=True),
     "ism_policies": Source("/_plugins/_ism/policies?size=10000", secrets=True),
-    "ism_explain": Source("/_plugins/_ism/explain?size=10000", costly=True, secrets=True),
     "ism_explain_policies": Source(
         "/_plugins/_ism/explain?size=10000&show_policy=true", costly=True, secrets=True
     ),

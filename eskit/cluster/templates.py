@@ -11,7 +11,7 @@ from eskit.cluster.settings import Settings, flatten
 from eskit.errors import NotAvailable
 from eskit.text import matcher
 
-_BACKING_INDEX = re.compile(r"\.ds-(.+?)(-\d{4}\.\d\d\.\d\d)?-\d{6}")
+_BACKING_INDEX = re.compile(r"\.(?:migrated-)*(?:ds|fs)-(.+?)(-\d{4}\.\d\d\.\d\d)?-\d{6}")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 
-from eskit.cluster.indices import Index, read_aliases, read_indices, read_streams
+from eskit.cluster.indices import Index, read_aliases, read_indices, read_stream_stores
 from eskit.cluster.reader import Reader, parser
 from eskit.cluster.settings import Settings, read_index_settings
 
@@ -46,7 +46,7 @@ def _finished(name: str, settings: Settings) -> bool:
 @parser
 def read_usage(reader: Reader) -> Usage:
     indices, settings = read_indices(reader), read_index_settings(reader)
-    aliases, streams = read_aliases(reader).values(), read_streams(reader).values()
+    aliases, streams = read_aliases(reader).values(), read_stream_stores(reader).values()
     internal = {name for name, index in indices.items() if index.hidden}
     retired = {name for name, own in settings.items() if _finished(name, own)}
     retired |= {

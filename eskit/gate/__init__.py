@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from eskit import files, history
 from eskit.cluster import known, writer
@@ -87,6 +87,7 @@ def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool 
         known.require_same(reader.host, identity)
     planner = planner or (lambda cluster: find(call.operation).run(cluster, call.arguments))
     plan = planner(reader)
+    plan = replace(plan, notes=[*plan.notes, *reader.gaps])
     for step in plan.steps:
         for request in (step.request, step.undo and step.undo.request):
             if request:

@@ -40,17 +40,18 @@ def diagnose(reader: Reader) -> Diagnosis:
     findings: list[Finding] = []
     blind: dict[tuple[str, str], list[str]] = defaultdict(list)
     not_available = []
-    unchecked = {id for check in CHECKS for id in check.kinds}
+    done = []
     for check in CHECKS:
         try:
             findings += check.run(reader)
-            unchecked -= check.kinds.keys()
+            done.append(check)
         except NotAvailable:
             not_available.append(check.name)
         except EskitError as error:
             blind[error.message, error.hint].append(check.name)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             blind[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
+    unchecked = {id for check in CHECKS if check not in done for id in check.kinds}
     if silence := optional(read_silence, reader):
         blind[silence, "Their logs may say why. A node that is overloaded answers late."].append("some nodes")
     for (reason, hint), names in blind.items():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from eskit.cluster import cache
-from eskit.cluster.expiry import read_policies
+from eskit.cluster.expiry import read_all_policies
 from eskit.cluster.indices import read_indices
 from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader, optional
@@ -33,7 +33,7 @@ def fetch_everything(cluster: Reader) -> None:
     diagnose(cluster)
     overview_of(cluster)
     optional(lifecycle_explain, cluster)
-    optional(read_policies, cluster)
+    optional(read_all_policies, cluster)
     for key in list(cluster.fetched):
         if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
             raise error

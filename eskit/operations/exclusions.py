@@ -14,7 +14,7 @@ NEAR = 0.75  # stricter than a suggestion: names under one pattern share a prefi
 def read_groups(cluster: Reader) -> dict[str, Collection[str]]:
     """The indices behind each alias and data stream."""
     groups: dict[str, Collection[str]] = {name: one.members for name, one in read_aliases(cluster).items()}
-    return groups | {name: stream.indices for name, stream in read_streams(cluster).items()}
+    return groups | {name: stream.members for name, stream in read_streams(cluster).items()}
 
 
 def exclusions(

@@ -7,11 +7,10 @@ from typing import Annotated
 
 from eskit.cluster.coverage import cover_of
 from eskit.cluster.expiry import expiry_of
-from eskit.cluster.indices import read_aliases, read_indices, read_streams
-from eskit.cluster.lifecycle import ISM, Managed, read_managed, read_stopped
+from eskit.cluster.indices import read_aliases, read_indices, read_stream_stores
+from eskit.cluster.lifecycle import ISM, Managed, NoLifecycle, read_managed, read_stopped
 from eskit.cluster.reader import Reader, optional
 from eskit.data import Listing
-from eskit.errors import NotAvailable
 from eskit.operations import operation
 from eskit.operations.listing import Limit, first
 from eskit.operations.selection import Filters, select, split_names
@@ -33,22 +32,27 @@ class Expiring:
     system: str
     policy: str
     size_bytes: int | None
+    overdue: bool  # the server should have deleted it by now; the note says what holds that up
+    date_unknown: bool  # what the date follows from could not be read
 
 
 def managed_among(cluster: Reader, names: Sequence[str]) -> Listing[Managed]:
     """The managed indices that the names stand for. Hidden ones count: the server deletes those too."""
     standing = read_managed(cluster)
-    notes = [f"Left out: {count(standing.unlisted, 'index')}, past ISM's limit." if standing.unlisted else ""]
-    if not names:
-        return Listing(standing.indices.values(), notes)
-    named = indices_behind(cluster, names)
-    return Listing((one for name, one in standing.indices.items() if name in named), notes)
+    named = indices_behind(cluster, names) if names else standing.indices
+    managed = Listing((one for name, one in standing.indices.items() if name in named), standing.gaps)
+    if standing.unlisted:
+        managed.notes.append(f"Left out: {count(standing.unlisted, 'index')}, past ISM's limit.")
+    # An index that was named, and is among those that could be read, has its whole answer.
+    answered = names and all(name in standing.indices for name in named)
+    managed.exit_code = int(bool(managed.notes) and not answered)
+    return managed
 
 
 def indices_behind(cluster: Reader, names: Sequence[str]) -> set[str]:
-    names, streams, aliases = split_names(names), read_streams(cluster), read_aliases(cluster)
+    names, streams, aliases = split_names(names), read_stream_stores(cluster), read_aliases(cluster)
     matches = matcher(names).match
-    found = {index for name, stream in streams.items() if matches(name) for index in stream.indices}
+    found = {index for name, stream in streams.items() if matches(name) for index in stream.members}
     found |= {index for name in names if name in aliases for index in aliases[name].members}
     rest = [name for name in names if name not in streams and name not in aliases]
     return found | {index.name for index in select(cluster, rest, Filters(hidden=True))}
@@ -64,7 +68,7 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
         cover = optional(cover_of, cluster, index) if index else None
         copy = cover.snapshot if cover else None
         taken = copy.started_at if copy else None
-        notes = ["stuck in an error" if one.failed else "", end.note]
+        notes = [end.note]
         if cover and cover.namesake:
             notes.append("only an earlier index of this name is in a snapshot")
         elif taken and one.aged_from and one.system != ISM and taken < one.aged_from:
@@ -80,6 +84,8 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
                 system=one.system,
                 policy=one.policy,
                 size_bytes=index.size_bytes if index else None,
+                overdue=end.due_since is not None,
+                date_unknown=end.unknown,
             )
         )
     return sorted(rows, key=lambda row: (row.expires_at is None, row.expires_at or until))
@@ -105,13 +111,15 @@ def index_expiring(
     until = cluster.now + parse_duration(within)
     try:
         managed = managed_among(cluster, names)
-    except NotAvailable as error:
+    except NoLifecycle as error:
         return Listing([], [f"{error.message} No index expires by itself."], {"expiring": 0})
     rows = expiring_rows(cluster, managed, until)
     dated = [row for row in rows if row.expires_at]
     bare, unsure = (sum(row.backed_up is value for row in dated) for value in (False, None))
-    undated = len(rows) - len(dated)
-    summary = f"Expiring within {within}: {count(len(dated), 'index')}"
+    unknown, overdue = sum(row.date_unknown for row in rows), sum(row.overdue for row in rows)
+    undated = len(rows) - len(dated) - unknown
+    incomplete = bool(managed.exit_code or unknown)
+    summary = f"Expiring within {within}: {'at least ' if incomplete else ''}{count(len(dated), 'index')}"
     notes = [
         f"{summary}, {bare:,} with no backup. Dates are the earliest, in UTC." if dated else f"{summary}."
     ]
@@ -119,9 +127,16 @@ def index_expiring(
         notes.append(f"The backups of {count(unsure, 'index')} are unknown: see `eskit snapshot list`.")
     if undated:
         notes.append(f"No date yet for {count(undated, 'index')}: see the note beside each.")
-    if not managed:
+    if unknown:
+        notes.append(f"The date of {count(unknown, 'index')} is unknown: see the note beside each.")
+    if overdue:
+        notes.append(f"Overdue: {count(overdue, 'index')}. The note beside each says why.")
+    if not managed and not incomplete:
         notes.append("No policy manages " + ("these indices." if names else "any index."))
     if stopped := optional(read_stopped, cluster):
         notes.append(f"{stopped}, so it deletes nothing until it is started.")
     totals = {"expiring": len(dated), "not_backed_up": bare, "no_date_yet": undated}
-    return first(Listing(rows, [*notes, *managed.notes], totals), limit)
+    totals |= {"overdue": overdue, "date_unknown": unknown}
+    listing = Listing(rows, [*notes, *managed.notes], totals | {"complete": not incomplete})
+    listing.exit_code = int(incomplete)
+    return first(listing, limit)

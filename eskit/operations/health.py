@@ -82,12 +82,15 @@ def health_report(cluster: Reader) -> Report:
         except EskitError as error:
             cluster.notices.append(f"This report was not kept for `health diff`. {error.message}")
     health = optional(read_health, cluster)
+    overview = overview_of(cluster)
+    for finding in (*diagnosis.findings, *diagnosis.ignored):
+        cluster.unread.pop(finding.cause, None)  # the report says it already
     return Report(
         host=cluster.host.name,
         status=next((found.severity for found in diagnosis.findings if found.severity != "info"), "ok"),
         cluster_status=health.status if health else None,
         captured_at=cluster.now,
-        overview=overview_of(cluster),
+        overview=overview,
         findings=[reported(finding, cluster.host.name) for finding in diagnosis.findings],
         ignored=[IgnoredFinding(finding.id, finding.resources) for finding in diagnosis.ignored],
         not_available=diagnosis.not_available,

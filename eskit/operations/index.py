@@ -75,6 +75,6 @@ def index_show(cluster: Reader, name: Annotated[str, "The index."]) -> IndexDeta
     return IndexDetail(
         **fields_of(index),
         aliases=[alias.name for alias in read_aliases(cluster).values() if name in alias.members],
-        stream=next((stream.name for stream in streams.values() if name in stream.indices), None),
+        stream=next((stream.name for stream in streams.values() if name in stream.members), None),
         settings=dict(sorted(read_index_settings(cluster).get(name, {}).items())),
     )

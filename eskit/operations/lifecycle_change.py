@@ -1,10 +1,12 @@
 """Getting a lifecycle going again. The server may then delete what is due, so each plan says what."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
+from eskit.cluster.expiry import read_policies
 from eskit.cluster.indices import read_indices
 from eskit.cluster.lifecycle import (
     ILM,
@@ -14,10 +16,11 @@ from eskit.cluster.lifecycle import (
     read_managed,
     read_stopped,
     read_system,
+    read_under_policies,
 )
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings
-from eskit.errors import UsageError
+from eskit.errors import EskitError, UsageError
 from eskit.operations import operation
 from eskit.operations.cluster import whole_cluster
 from eskit.operations.expiring import Expiring, expiring_rows, managed_among
@@ -34,7 +37,7 @@ SOON = timedelta(hours=1)  # too soon for anyone to notice and step in
 
 def _due(cluster: Reader, managed: Iterable[Managed]) -> dict[str, Expiring]:
     rows, existing = expiring_rows(cluster, managed, cluster.now + SOON), read_indices(cluster)
-    return {row.name: row for row in rows if row.expires_at and row.name in existing}
+    return {row.name: row for row in rows if (row.expires_at or row.date_unknown) and row.name in existing}
 
 
 def _loss(cluster: Reader, due: list[Expiring]) -> str:
@@ -43,12 +46,16 @@ def _loss(cluster: Reader, due: list[Expiring]) -> str:
     bare = [row.name for row in due if not row.backed_up]
     held = contents([read_indices(cluster)[row.name] for row in due])
     backups = f"No backup is known of {some(bare, 10)}." if bare else "Each is in a snapshot."
-    return f"{held}, in {some((row.name for row in due), 10)}: due for deletion by the server. {backups}"
+    due_now = "may be due" if any(row.date_unknown for row in due) else "due"
+    return (
+        f"{held}, in {some((row.name for row in due), 10)}: {due_now} for deletion by the server. {backups}"
+    )
 
 
 def _target(cluster: Reader, name: str, due: Expiring | None) -> Target:
     backup = f"in {due.snapshot}" if due and due.backed_up else "no backup is known"
-    return target_of(read_indices(cluster)[name], f"will be deleted; {backup}" if due else "")
+    will = "may" if due and due.date_unknown else "will"
+    return target_of(read_indices(cluster)[name], f"{will} be deleted; {backup}" if due else "")
 
 
 @operation(Risk.MODIFY, example="eskit lifecycle start", agent=True)
@@ -69,6 +76,7 @@ def lifecycle_start(
     system = read_system(cluster)
     if not read_stopped(cluster):
         return Plan(f"Already running: {system}.")
+    read_under_policies(cluster)  # what would be deleted must be known
     standing = read_managed(cluster)
     due = _due(cluster, (one for one in standing.indices.values() if one.system == system))
     unseen = f"Whichever are due of {count(standing.unlisted, 'index')} that ISM does not list."
@@ -104,6 +112,20 @@ def _start_ism(cluster: Reader) -> Step:
     return Step("Switch ISM on", request, expect(on_cluster, values=values), previous=before, undo=off)
 
 
+def _why_not_retry(cluster: Reader, one: Managed) -> str:
+    """The server refuses a whole request for one index that it cannot retry."""
+    if one.odd:
+        return "The server's entry has an unexpected form."
+    if one.system == STREAM:
+        return "Data stream lifecycle retries by itself."
+    # ISM keeps saying that a policy is missing after it has been made, until the retry.
+    if one.policy_missing and (one.system == ILM or one.policy not in read_policies(cluster, one.system)):
+        return f"Policy {one.policy} does not exist: create it, or give the index another."
+    if one.retrying:
+        return f"{one.system} is retrying by itself. It failed with: {one.message}"
+    return "" if one.halted else f"It is not in the error step. The server says: {one.message}"
+
+
 @operation(Risk.MODIFY, example="eskit lifecycle retry 'logs-*'", agent=True)
 def lifecycle_retry(
     cluster: Reader, names: Annotated[list[str], "Indices, data streams, aliases, or patterns with *."]
@@ -115,9 +137,19 @@ def lifecycle_retry(
     if not names:
         raise UsageError("No index is named.", "Give at least one name or pattern.")
     indices = read_indices(cluster)
-    failed = [one for one in managed_among(cluster, names) if one.failed and one.index in indices]
-    stuck = {one.index: one for one in failed if one.system != STREAM}
-    notes = ["Data stream lifecycle retries by itself."] if len(stuck) < len(failed) else []
+    managed = managed_among(cluster, names)
+    troubled = [
+        one for one in managed if (one.failed or one.policy_missing or one.odd) and one.index in indices
+    ]
+    stuck, left_out = {}, defaultdict(list)
+    for one in troubled:
+        if why := _why_not_retry(cluster, one):
+            left_out[why].append(one.index)
+        else:
+            stuck[one.index] = one
+    notes = [f"Left out: {some(left)}. {why}" for why, left in left_out.items()] + managed.notes
+    if not stuck and (managed.exit_code or any(one.odd for one in troubled)):
+        raise EskitError(f"Cannot tell whether a step has failed. {' '.join(notes)}")
     if not stuck:
         return Plan("No failed step to retry on these indices.", notes=notes)
     if stopped := read_stopped(cluster):
@@ -136,7 +168,7 @@ def lifecycle_retry(
     ]
     notes += [
         f"It failed with: {why}"
-        for why in list(dict.fromkeys(one.message for one in failed if one.message))[:3]
+        for why in list(dict.fromkeys(one.message for one in stuck.values() if one.message))[:3]
     ]
     targets = [_target(cluster, name, due.get(name)) for name in stuck]
     return Plan(f"Retry the failed step of {count(len(stuck), 'index')}", targets, steps, notes)

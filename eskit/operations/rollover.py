@@ -2,7 +2,15 @@
 
 from typing import Annotated
 
-from eskit.cluster.indices import Alias, Index, read_aliases, read_indices, read_streams, read_write_indices
+from eskit.cluster.indices import (
+    FAILURES,
+    Alias,
+    Index,
+    read_aliases,
+    read_indices,
+    read_stream_stores,
+    read_write_indices,
+)
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.rollover import name_obstacle, next_name, stream_obstacle
 from eskit.cluster.settings import read_index_settings
@@ -20,7 +28,7 @@ from eskit.units import parse_duration, parse_size
 @operation(Risk.MODIFY, example="eskit index rollover logs-write --max-size 50GB", agent=True)
 def index_rollover(
     cluster: Reader,
-    name: Annotated[str, "The alias or data stream."],
+    name: Annotated[str, "The alias or data stream; NAME::failures for a failure store."],
     *,
     new_index: Annotated[str | None, "For an alias: the new index. Default: the next number."] = None,
     max_age: Annotated[str | None, "Only if the write index is this old, such as 7d."] = None,
@@ -29,7 +37,7 @@ def index_rollover(
 ) -> Plan:
     """Send an alias's or data stream's writes to a new index. Of several conditions, any one is enough."""
     at_least(1, max_docs=max_docs)
-    stream, alias = read_streams(cluster).get(name), read_aliases(cluster).get(name)
+    stream, alias = read_stream_stores(cluster).get(name), read_aliases(cluster).get(name)
     if not (found := stream or alias):
         raise _not_rollable(cluster, name)
     if not found.write_index:
@@ -40,7 +48,8 @@ def index_rollover(
     notes = _alias_notes(cluster, alias, old.name, new_index) if alias and not stream else []
     if stream and new_index is not None:
         raise UsageError("A data stream names its own indices.", "Leave out --new-index.")
-    templates = optional(read_templates, cluster)
+    # A failure store's indices are made without a template.
+    templates = optional(read_templates, cluster) if stream and not name.endswith(FAILURES) else None
     if stream and templates is not None and (why := stream_obstacle(stream, templates)):
         raise Refused(f"{name} cannot roll over: {why}.", "`eskit template list` shows the templates.")
     target = path("/{}/_rollover/{}", name, new_index) if new_index else path("/{}/_rollover", name)
@@ -60,20 +69,27 @@ def _not_rollable(cluster: Reader, name: str) -> EskitError:
         writer = read_write_indices(cluster, [name]).get(name)
         hint = f"Name {writer}, which writes to it." if writer else "Name the alias or data stream before it."
         return Refused(f"'{name}' is an index, not an alias or a data stream.", hint)
-    known = [*read_aliases(cluster), *read_streams(cluster)]
+    known = [*read_aliases(cluster), *read_stream_stores(cluster)]
     hint = did_you_mean(name, known, "`eskit alias list` and `eskit stream list` show what exists.")
     return NotFound(f"There is no alias or data stream named '{name}'.", hint)
 
 
 def _is_due(cluster: Reader, old: Index, age: str | None, size: str | None, docs: int | None) -> bool:
-    met = []
+    met: dict[str, bool | None] = {}
     if age is not None:
-        met.append(cluster.now - parse_duration(age) >= (old.created_at or cluster.now))
+        cutoff = cluster.now - parse_duration(age)
+        met["age"] = None if old.created_at is None else old.created_at <= cutoff
     if size is not None:
-        met.append((old.primary_size_bytes or 0) >= parse_size(size))
+        least = parse_size(size)
+        met["size"] = None if old.primary_size_bytes is None else old.primary_size_bytes >= least
     if docs is not None:
-        met.append((old.docs or 0) >= docs)
-    return any(met) or not met
+        met["document count"] = None if old.docs is None else old.docs >= docs
+    if not met or any(met.values()):
+        return True
+    if unknown := [what for what, answer in met.items() if answer is None]:
+        message = f"Cannot tell whether a condition is met: the {unknown[0]} of {old.name} is unknown."
+        raise EskitError(message, "It may be closed or red. To roll over anyway, give no condition.")
+    return False
 
 
 def _alias_notes(cluster: Reader, alias: Alias, old: str, new: str | None) -> list[str]:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from eskit.cluster.expiry import has_lifecycle, retention
+from eskit.cluster.expiry import retention
 from eskit.cluster.indices import Stream, read_indices, read_streams
-from eskit.cluster.lifecycle import ILM, ISM, STREAM, read_managed, read_system
+from eskit.cluster.lifecycle import ILM, ISM, STREAM, NoLifecycle, read_managed, read_system
 from eskit.cluster.reader import Reader, optional
+from eskit.cluster.stream_lifecycle import has_lifecycle
 from eskit.data import Listing
+from eskit.errors import EskitError
 from eskit.operations import operation
 from eskit.operations.listing import Limit, first
 from eskit.operations.selection import split_names
 from eskit.plan import Risk
-from eskit.text import count, matcher
+from eskit.text import count, matcher, some
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ class StreamRow:
     managed_by: str | None
     write_index: str
     template: str | None
+    failure_indices: list[str]  # the failure store, which the counts above leave out
+    failure_docs: int | None
+    failure_size_bytes: int | None
 
 
 def _lifecycle(cluster: Reader, stream: Stream) -> tuple[str | None, str | None]:
     if optional(read_system, cluster) == ISM:
-        standing = optional(read_managed, cluster)
-        managed = standing.indices.get(stream.write_index) if standing else None
+        try:
+            managed = read_managed(cluster).indices.get(stream.write_index)
+        except NoLifecycle:
+            return None, None
+        except EskitError as error:
+            cluster.unread.setdefault(error.message, "which streams ISM manages")
+            return "unknown", None
         return (managed.policy, ISM) if managed else (None, None)
     policy = stream.raw.get("ilm_policy")
     if has_lifecycle(stream) and not (policy and stream.raw.get("prefer_ilm", True)):
@@ -40,18 +50,30 @@ def _lifecycle(cluster: Reader, stream: Stream) -> tuple[str | None, str | None]
     return (policy, ILM) if policy else (None, None)
 
 
+def _contents(cluster: Reader, names: list[str]) -> tuple[int | None, int | None]:
+    """The documents and the bytes, each unknown if it is so for any of the indices."""
+    indices = [read_indices(cluster).get(name) for name in names]
+    docs = [index.docs if index else None for index in indices]
+    sizes = [index.size_bytes if index else None for index in indices]
+    return _total(docs), _total(sizes)
+
+
+def _total(values: list[int | None]) -> int | None:
+    return None if None in values else sum(filter(None, values))
+
+
 def _row(cluster: Reader, stream: Stream) -> StreamRow:
-    indices = [index for name in stream.indices if (index := read_indices(cluster).get(name))]
-    counted = len(indices) == len(stream.indices) and all(index.docs is not None for index in indices)
+    failures = stream.failures.indices if stream.failures else []
     return StreamRow(
         stream.name,
         stream.status,
         len(stream.indices),
-        sum(index.docs or 0 for index in indices) if counted else None,
-        sum(index.size_bytes or 0 for index in indices) if counted else None,
+        *_contents(cluster, stream.indices),
         *_lifecycle(cluster, stream),
         stream.write_index,
         stream.template,
+        failures,
+        *_contents(cluster, failures),
     )
 
 
@@ -73,9 +95,11 @@ def stream_list(
     matches = matcher(names or ["*"]).match
     found = [stream for name, stream in sorted(read_streams(cluster).items()) if matches(name)]
     rows = [_row(cluster, stream) for stream in found if hidden or not stream.hidden or stream.name in names]
+    failing = [row.name for row in rows if row.failure_docs]
     left_out = len(found) - len(rows)
     notes = [
         f"{count(len(rows), 'data stream')}." if rows else "No data stream matches.",
         f"Left out: {count(left_out, 'hidden stream')} (see --hidden)." if left_out else "",
+        f"Rejected documents are in the failure store of {some(failing)}." if failing else "",
     ]
     return first(Listing(rows, notes, {"streams": len(rows)}), limit)

@@ -13,7 +13,7 @@ from eskit.operations.listing import Limit, first
 from eskit.outcomes import expect
 from eskit.outcomes.tasks import stopped
 from eskit.plan import Plan, Request, Risk, Step, Target, path
-from eskit.text import matcher, one_line
+from eskit.text import matcher, one_line, some
 
 TaskId = Annotated[str, "The task, as NODE_ID:NUMBER."]
 EXAMPLE = "oTUltX4IQMOUUVeiohTt8A:124"
@@ -45,14 +45,18 @@ def task_list(
 ) -> Listing[Job]:
     """List what the server is working on, longest first: reindexes, merges, searches and the like.
 
-    A task's parts are counted into it, and monitoring requests are left out.
+    A task's parts are counted into it, and the server's standing tasks and monitoring are left out.
     """
     wanted = matcher([f"*{action or ''}*"]).match
     jobs = [job for job in read_running_jobs(cluster) if wanted(job.action)]
     rows = [replace(job, description=one_line(job.description, 200)) for job in jobs]
-    rows = [job for job in rows if action or ":monitor/" not in job.action]
-    rows.sort(key=lambda job: -job.running_seconds)
-    return first(Listing(rows, [] if rows else [f"No {'such ' if action else ''}task is running."]), limit)
+    standing = sorted({job.action for job in rows if job.action.endswith("[c]")})
+    rows = [job for job in rows if action or not job.background]
+    rows.sort(key=lambda job: (job.background, -job.running_seconds))
+    notes = [] if rows else [f"No {'such ' if action else ''}task is running."]
+    if standing and not action:
+        notes.append(f"Left out: the standing {some(standing)} (see --action '*').")
+    return first(Listing(rows, notes), limit)
 
 
 @operation(Risk.READ, example=f"eskit task show {EXAMPLE}", agent=True, cacheable=False)

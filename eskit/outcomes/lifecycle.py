@@ -1,6 +1,6 @@
 """Whether lifecycles run, failed steps have been taken up again, and aliases have rolled over."""
 
-from eskit.cluster.indices import read_aliases, read_streams
+from eskit.cluster.indices import read_aliases, read_stream_stores
 from eskit.cluster.lifecycle import read_failures, read_stopped
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshot_policies import read_slm_mode, read_snapshot_policies
@@ -47,7 +47,9 @@ def retried(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     if refused := (reply or {}).get("failed_indices"):  # ISM answers 200 whatever happened
         return Verdict("failed", one_line(some(f"{one['index_name']}: {one['reason']}" for one in refused)))
     failures = read_failures(reader).indices
-    if left := [failures[name] for name in names if name in failures and failures[name].failed]:
+    if odd := [name for name in names if name in failures and failures[name].failed is None]:
+        return Verdict("unknown", f"The server's account of {some(odd)} could not be read.")
+    if left := [failures[name] for name in names if name in failures and failures[name].halted]:
         return Verdict("absent", f"Still in error: {some(one.index for one in left)}. {left[0].message}")
     return Verdict(
         "done", "The error is cleared. It comes back at the server's next run if its cause remains."
@@ -55,7 +57,7 @@ def retried(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
 
 
 def _write_index(reader: Reader, name: str) -> str | None:
-    found = read_streams(reader).get(name) or read_aliases(reader).get(name)
+    found = read_stream_stores(reader).get(name) or read_aliases(reader).get(name)
     return found.write_index if found else None
 
 

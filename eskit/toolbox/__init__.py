@@ -141,7 +141,8 @@ class Toolbox:
         reader = open_reader(host, arguments.pop("cached", False))
         if operation.risk is Risk.READ:
             value = operation.run(reader, arguments)
-            return results.of_read(operation, host.name, value, reader.notices, self.operations)
+            notices = [*reader.notices, *reader.gaps]
+            return results.of_read(operation, host.name, value, notices, self.operations)
         if any(mark in to_json(arguments) for mark in (MASK, HIDDEN)):
             message = f"{MASK} and {HIDDEN} stand for values that you cannot see, so nothing ran."
             raise UsageError(message, "Give the person the command, to run with the real value.")

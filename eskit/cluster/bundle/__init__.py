@@ -11,8 +11,8 @@ from eskit.cluster.bundle.stats import Tables, tables_from_stats
 from eskit.cluster.bundle.table import parse_table
 from eskit.cluster.capture import MANIFEST, CaptureReader
 from eskit.cluster.members import DAMAGE, Members
-from eskit.cluster.reader import Reader
-from eskit.cluster.replies import reason_of
+from eskit.cluster.reader import NotCollected, Reader
+from eskit.cluster.replies import failure, reason_of
 from eskit.cluster.sources import SOURCES
 from eskit.config import Host
 from eskit.errors import EskitError, NotAvailable, UsageError
@@ -29,7 +29,6 @@ _FILES = {
     "cluster_settings": ["cluster_settings_defaults.json", "cluster_settings.json"],
     "health_report": ["internal_health.json", "health_report.json"],
     "license": ["licenses.json"],
-    "certificates": ["ssl_certs.json"],
     "nodes": ["nodes.json"],
     "node_stats": ["nodes_stats.json"],
     "ingest_stats": ["nodes_stats.json"],
@@ -43,10 +42,9 @@ _FILES = {
     "legacy_templates": ["templates.json"],
     "pipelines": ["pipelines.json"],
     "repositories": ["repositories.json"],
+    "rollovers": ["cluster_state.json"],
     "ilm_status": ["commercial/ilm_status.json"],
     "ilm_policies": ["commercial/ilm_policies.json"],
-    "ilm_explain": ["commercial/ilm_explain.json"],
-    "ilm_errors": ["commercial/ilm_explain_only_errors.json", "commercial/ilm_explain.json"],
     "slm_status": ["commercial/slm_status.json"],
     "slm_policies": ["commercial/slm_policies.json"],
 }
@@ -108,6 +106,8 @@ class BundleReader(Reader):
                 problems.append(error.message.rstrip("."))
             else:
                 if isinstance(reply, dict) and "error" in reply and reply.keys() <= {"error", "status"}:
+                    if isinstance(failure("bundle", reply.get("status") or 400, raw), NotAvailable):
+                        raise NotAvailable(f"In the bundle, {name} says that the server has no such API.")
                     problems.append(f"{name} holds an error: {reason_of(reply['error']).rstrip('.')}")
                 elif isinstance(reply, dict | list):
                     return reply
@@ -130,6 +130,10 @@ class BundleReader(Reader):
                 return self._shards()
             case "indices":
                 return self._indices()
+            case "certificates":
+                return self._certificates()
+            case "ilm_explain":
+                return self._ilm_explain()
             case "resolve":
                 return resolved(self.file(*_SETTINGS))
             case "explain" if self.only_explained == (arguments[0], int(arguments[1]), arguments[2] == "p"):
@@ -147,7 +151,24 @@ class BundleReader(Reader):
                     name: {"shards": [s for s in e["shards"] if s["stage"] != "DONE"]}
                     for name, e in recoveries
                 }
-        raise NotAvailable(f"This is not available from a diagnostic bundle ({source.replace('_', ' ')}).")
+        raise NotCollected(f"This is not available from a diagnostic bundle ({source.replace('_', ' ')}).")
+
+    def _certificates(self) -> Any:
+        # esdiag does not ask for them by default, and with security off there is no answer to keep.
+        if "ssl_certs.json" not in self._members:
+            raise NotCollected("The bundle holds no list of certificates.")
+        return self.file("ssl_certs.json")
+
+    def _ilm_explain(self) -> dict[str, Any]:
+        """An index that ILM retries is in the ERROR step only now and then, so either file may catch it."""
+        errors = self.maybe("commercial/ilm_explain_only_errors.json")
+        errors = errors.get("indices", {}) if isinstance(errors, dict) else {}
+        try:
+            return {"indices": self.file("commercial/ilm_explain.json")["indices"] | errors}
+        except EskitError as error:
+            if not errors:
+                raise
+            return {"indices": errors, "incomplete": error.message}
 
     def _unexplained(self) -> EskitError:
         if not self.only_explained:
@@ -200,7 +221,7 @@ class BundleReader(Reader):
 
     def _snapshots(self, repo: str, name: str | None = None) -> dict[str, Any]:
         reply = self.file("snapshot.json")
-        if failure := reply.get("failures", {}).get(repo):
-            raise EskitError(f"In the bundle, snapshot.json holds an error: {reason_of(failure)}.")
+        if error := reply.get("failures", {}).get(repo):
+            raise EskitError(f"In the bundle, snapshot.json holds an error: {reason_of(error)}.")
         own = [entry for entry in reply["snapshots"] if entry.get("repository", repo) == repo]
         return {"snapshots": [entry for entry in own if name in (None, entry["snapshot"])]}

@@ -7,6 +7,7 @@ from eskit.cluster.settings import flatten, is_closed
 from eskit.units import parse_size
 
 Row = dict[str, Any]
+_SIZES = ("store.size", "pri.store.size", "dataset.size")
 
 
 def _bytes(size: str | int | None) -> int | None:
@@ -15,16 +16,23 @@ def _bytes(size: str | int | None) -> int | None:
     return int(size) if str(size).isdecimal() else parse_size(str(size))
 
 
+def _copy(shard: Row) -> tuple[str, str, str]:
+    return shard["index"], shard["shard"], shard["prirep"]
+
+
 def shard_rows(tables: list[list[Row]]) -> list[Row]:
     """Each index's shards from the first table that has it."""
     rows: list[Row] = []
     for table in tables:
         known = {row["index"] for row in rows}
         rows += [row for row in table if row["index"] not in known]
+    # Only one of the tables has the size of a frozen shard.
+    datasets = {_copy(row): row["dataset"] for table in tables for row in table if row.get("dataset")}
     return [
         row
         | {
             "store": _bytes(row.get("store")),
+            "dataset": _bytes(datasets.get(_copy(row))),
             "unassigned.reason": row.get("unassigned.reason") or row.get("ur"),
         }
         for row in rows
@@ -47,6 +55,7 @@ def _from_shards(shards: list[Row]) -> Row:
         "docs.count": total(serving, "docs"),
         "store.size": total(active, "store"),
         "pri.store.size": total(serving, "store"),
+        "dataset.size": total(serving, "dataset"),
     }
 
 
@@ -65,12 +74,15 @@ def index_rows(table: list[Row] | None, shards: list[Row], settings: dict[str, A
             "status": "close" if is_closed(own) else "open",
             "uuid": own.get("index.uuid"),
             "creation.date": own.get("index.creation_date"),
+            "pri": own.get("index.number_of_shards"),
+            "rep": own.get("index.number_of_replicas"),
             **exact,
             **{key: value for key, value in listed.get(name, {}).items() if value is not None},
         }
-        rows.append(
-            row | {key: exact.get(key) or _bytes(row.get(key)) for key in ("store.size", "pri.store.size")}
-        )
+        row |= {key: exact.get(key) or _bytes(row.get(key)) for key in _SIZES}
+        if row["status"] == "close":  # version 8 counts its shards, but no server counts the index
+            row |= dict.fromkeys(("docs.count", *_SIZES))
+        rows.append(row)
     return rows
 
 

@@ -48,6 +48,7 @@ def _assigned(index: str, number: str, copy: dict[str, Any], nodes: dict[str, An
         "state": routing["state"],
         "docs": copy.get("docs", {}).get("count"),
         "store": copy.get("store", {}).get("size_in_bytes"),
+        "dataset": copy.get("store", {}).get("total_data_set_size_in_bytes"),
         "node": " -> address id ".join(nodes.get(id, {}).get("name", id) for id in ends),  # as `_cat` has it
     }
 

@@ -3,17 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated
 
+from eskit.cluster.ilm import RECENT
 from eskit.cluster.lifecycle import ILM, STREAM, Managed, Standing, read_failures, read_stopped, read_system
+from eskit.cluster.reader import Reader
 from eskit.cluster.rollover import ALIAS_KEYS, name_obstacle, stream_obstacle
+from eskit.cluster.stream_lifecycle import read_stream_lifecycle
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.plan import Call
 from eskit.text import count, shell_line, some
-from eskit.units import from_millis
+from eskit.units import from_millis, show_duration
 
 System = Annotated[str, read_system]
 Stopped = Annotated[str | None, read_stopped]
@@ -48,23 +51,46 @@ def lifecycle_running(
 @check(
     {
         "lifecycle.missing-policy": "An index names a policy that does not exist.",
-        "lifecycle.error": "An ILM step or ISM action has failed; or data stream lifecycle has, and again on "
-        f"{STREAM_RETRIES} retries.",
+        "lifecycle.error": "An ILM step or ISM action has failed, or keeps failing while the server retries it.",
     }
 )
-def lifecycle_errors(failures: Failures) -> Iterator[Finding]:
+def lifecycle_errors(failures: Failures, now: facts.Now) -> Iterator[Finding]:
     missing: dict[str, list[Managed]] = defaultdict(list)
-    alike: dict[tuple[str | None, ...], list[Managed]] = defaultdict(list)
     for one in failures.indices.values():
         if one.policy_missing:
             missing[one.policy].append(one)
-        elif one.system != STREAM or one.retries is None or one.retries >= STREAM_RETRIES:
-            alike[one.system, one.phase, one.action, one.step, _gist(one)].append(one)
     yield from map(_missing, missing.values())
-    yield from map(_stuck, alike.values())
+    yield from _errors([one for one in failures.indices.values() if not one.policy_missing], now)
     if failures.unlisted:
         summary = f"{count(failures.unlisted, 'managed index')} could not be checked"
         yield Finding("lifecycle.error", "unknown", summary, "ISM explains at most 10,000 indices.")
+
+
+def _read_stream_errors(reader: Reader) -> list[Managed]:
+    standing = read_stream_lifecycle(reader)
+    if standing.errors_unread:
+        raise standing.errors_unread
+    return [one for one in standing.indices.values() if one.failed is not False]
+
+
+@check({"lifecycle.error": f"Data stream lifecycle has failed, and again on {STREAM_RETRIES} retries."})
+def stream_lifecycle_errors(
+    found: Annotated[list[Managed], _read_stream_errors], now: facts.Now
+) -> Iterator[Finding]:
+    return _errors([one for one in found if one.retries is None or one.retries >= STREAM_RETRIES], now)
+
+
+def _errors(found: list[Managed], now: datetime) -> Iterator[Finding]:
+    alike: dict[tuple[object, ...], list[Managed]] = defaultdict(list)
+    for one in found:
+        if one.failed:
+            alike[one.system, one.phase, one.action, one.step, one.halted, _gist(one)].append(one)
+    for group in alike.values():
+        yield _stuck(group, now)
+    if unknown := [one.index for one in found if one.failed is None]:
+        summary = f"The lifecycle of {some(unknown)} could not be checked"
+        cause = "The server's explanation leaves them out, or has an unexpected form."
+        yield Finding("lifecycle.error", "unknown", summary, cause, unknown)
 
 
 def _gist(one: Managed) -> str:
@@ -89,34 +115,46 @@ def _missing(group: list[Managed]) -> Finding:
     )
 
 
-def _stuck(group: list[Managed]) -> Finding:
+def _stuck(group: list[Managed], now: datetime) -> Finding:
     first, names = group[0], [one.index for one in group]
     policies = list(dict.fromkeys(one.policy for one in group))
     where = "/".join(dict.fromkeys(filter(None, (first.phase, first.action, first.step))))
     deletes = first.system != STREAM and "delete" in (first.phase, first.action)
     advice = "Remove the cause first, or the step fails again."
-    if first.system == STREAM:
+    if not first.halted:
         advice = "Remove the cause. The server tries again by itself."
-    elif deletes:
+    if deletes:
         advice += " A retry that succeeds deletes the indices."
     elif first.action == "rollover" and "alias" in first.message:
         advice = (
             "Make the index the write index of the alias that its rollover_alias setting names, or give it a "
-            "policy with no rollover. Then retry."
+            f"policy with no rollover. {'Then retry.' if first.halted else 'The server tries again by itself.'}"
         )
+    state = "keeps failing" if first.retrying else "is stuck in an error"
     return Finding(
         "lifecycle.error",
         "warning",
-        f"{first.system} is stuck in an error{f' at {where}' if where else ''} on {some(names)}",
+        f"{first.system} {state}{f' at {where}' if where else ''} on {some(names)}",
         f"{'Data stream' if first.system == STREAM else 'Policy'} {some(policies)}: "
-        f"{first.message.rstrip('.') or 'the server gives no reason'}.",
+        f"{first.message.rstrip('.') or 'the server gives no reason'}.{_last_retry(group, now)}",
         names,
         {"system": first.system, "policies": policies, "failed_step": first.step, "retries": first.retries},
-        [] if first.system == STREAM else [Call("lifecycle retry", {"names": names})],
+        [Call("lifecycle retry", {"names": names})] if first.halted else [],
         advice,
         automatic=not deletes,
         index_settings=[key for key in ALIAS_KEYS if "rollover_alias" in first.message],
     )
+
+
+def _last_retry(group: list[Managed], now: datetime) -> str:
+    """A step that waits, as for a rollover, keeps its last error after a cure. Only the time shows that."""
+    if not group[0].retrying:
+        return ""
+    retried = f" It was retried {count(max(one.retries or 1 for one in group), 'time')}"
+    quiet = min(now - (one.step_since or now) for one in group)
+    if quiet < RECENT:
+        return f"{retried}."
+    return f"{retried}, but not in the last {show_duration(quiet)}, so the cause may be gone."
 
 
 @check(
@@ -135,7 +173,7 @@ def rollover(
 ) -> Iterator[Finding]:
     reported = failures.indices if failures else {}  # in the server's own words, by `lifecycle_errors`
     streams = streams or {}
-    backing = {index for stream in streams.values() for index in stream.indices}
+    backing = {index for stream in streams.values() for index in stream.members}
     naming: dict[tuple[str, str], list[str]] = defaultdict(list)
     for index, values in sorted(settings.items()):
         key = next((key for key in ALIAS_KEYS if values.get(key)), None)

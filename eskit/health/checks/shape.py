@@ -45,7 +45,7 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
     sizes = {
         name: (index.primary_size_bytes // index.primaries, index.primaries)
         for name, index in indices.items()
-        if index.primary_size_bytes is not None and index.primaries
+        if index.primary_size_bytes is not None and index.primaries and not index.frozen
     }
     if large := [name for name in sizes if sizes[name][0] > LARGEST_SHARD]:
         large.sort(key=sizes.__getitem__, reverse=True)
