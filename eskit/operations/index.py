@@ -53,6 +53,8 @@ def index_list(
         "docs": sum(index.docs or 0 for index in rows),
         "size_bytes": sum(index.size_bytes or 0 for index in rows),
     }
+    if uncounted := sum(index.docs is None or index.size_bytes is None for index in rows):
+        rows.totals["indices_not_in_the_sums"] = uncounted
     shares = ", ".join(f"{number:,} {health}" for health, number in by_health.most_common())
     rows.notes.insert(
         0, f"{count(len(rows), 'index')} ({shares}): {contents(rows)}." if rows else "No index matches."
@@ -72,9 +74,12 @@ def index_show(cluster: Reader, name: Annotated[str, "The index."]) -> IndexDeta
     """Show one index: its counts, aliases, data stream and settings."""
     index = one_index(cluster, name)
     streams = optional(read_streams, cluster) or {}
+    settings = read_index_settings(cluster).get(name, {})
+    if not settings:  # a bundle can list an index, and lack its settings
+        cluster.notices.append(f"The settings of {name} could not be read.")
     return IndexDetail(
         **fields_of(index),
         aliases=[alias.name for alias in read_aliases(cluster).values() if name in alias.members],
         stream=next((stream.name for stream in streams.values() if name in stream.members), None),
-        settings=dict(sorted(read_index_settings(cluster).get(name, {}).items())),
+        settings=dict(sorted(settings.items())),
     )
