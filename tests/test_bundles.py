@@ -278,3 +278,17 @@ def test_a_tilde_of_nobody_is_just_a_name(cli):
     result = cli("index", "list", "--bundle", "~no-such-user/a.zip")
 
     assert result.code and "a.zip" in result.err and "Unexpected" not in result.err
+
+
+@pytest.mark.every_engine
+@pytest.mark.parametrize(
+    "without", [[], ["cat/cat_indices.txt"], ["cat/cat_indices.txt", "shards.json", "indices.json"]]
+)
+def test_a_closed_index_is_the_same_in_a_bundle(cli, collected, zipped, without):
+    def counts(*where):
+        (row,) = cli("index", "list", "old", "--json", *where).json
+        return [row[key] for key in ("status", "primaries", "replicas", "docs", "size_bytes")]
+
+    bundle = zipped({name: text for name, text in collected.items() if name not in without})
+
+    assert counts("--bundle", bundle) == counts() == ["close", 1, 0, None, None]

@@ -156,6 +156,49 @@ def test_a_stream_counts_its_effective_retention_from_rollover(elastic, cli):
     assert cli("stream", "list", "--json").json[0]["lifecycle"] == "keep 7d"
 
 
+def test_a_stream_whose_explanation_is_refused_keeps_its_dates_and_is_unknown(elastic, live, cli):
+    elastic.manage({"a": ilm("month", 25)})
+    for name in ("s-000001", "s-000002"):
+        live.create_index(name)
+    backing = [{"index_name": f"s-00000{n}", "managed_by": "Data stream lifecycle"} for n in (1, 2)]
+    stream = {"name": "s", "indices": backing, "lifecycle": {"data_retention": "3d"}}
+    elastic.replies["/_data_stream"] = {"data_streams": [stream]}
+    elastic.fault(403, path="/_lifecycle/explain", times=None)
+
+    explained = cli("lifecycle", "explain", "--json")
+
+    assert explained.code == 1
+    assert [(row["failed"], days_left(row)) for row in explained.json] == [
+        (False, 5),
+        (None, 3),
+        (None, None),
+    ]
+    assert "stream lifecycle errors" in findings(cli, "check.unknown")[0]["resources"]
+
+
+def test_a_retry_is_done_once_the_step_runs_again(elastic, cli):
+    elastic.manage({"a": ilm("month", 9, "warm/shrink/shrink", "no room")})
+    again = ilm("month", 9, "warm/shrink/shrink")
+    again |= {"failed_step_retry_count": 4, "previous_step_info": {"reason": "no room"}}
+    elastic.effects["/a/_ilm/retry"] = {"/*/_ilm/explain": {"indices": {"a": again}}}
+
+    assert cli("lifecycle", "retry", "a", "--yes", "--json").json["status"] == "done"
+
+
+def test_a_frozen_index_has_the_size_of_its_data_set(elastic, cli):
+    row = {
+        "index": "partial-a",
+        "status": "open",
+        "docs.count": "9",
+        "store.size": "0",
+        "pri.store.size": "0",
+    }
+    elastic.replies["/_cat/indices"] = [row | {"dataset.size": "5000"}]
+
+    assert cli("index", "list", "--json").json[0]["size_bytes"] == 5000
+    assert any("dataset.size" in request.path for request in elastic.requests)
+
+
 def slm(success=1, failure=3, **retention):
     details = '{"type":"snapshot_exception","reason":"bucket is gone","stack_trace":"at org.elasticsearch"}'
     return {
@@ -278,6 +321,18 @@ def test_an_ism_retry_that_is_refused_inside_a_200_fails(plugin, cli):
     assert "Missing rollover_alias" in findings(cli, "lifecycle.error")[0]["cause"]
     result = cli("lifecycle", "retry", "a", "--yes", "--json")
     assert result.code == 1 and "a: blocked" in result.out
+
+
+def test_an_ism_job_that_retries_or_is_disabled_is_reported(plugin, cli):
+    step = {"name": "attempt_rollover", "step_status": "failed"}
+    retried = ism(
+        "age", action={"name": "rollover", "consumed_retries": 2}, step=step, info={"message": "No alias"}
+    )
+    plugin.manage({"a": retried, "b": ism("state", enabled=False)}, "/_plugins/_ism/explain")
+
+    assert findings(cli, "lifecycle.error")[0]["cause"] == "Policy age: No alias. It was retried 2 times."
+    assert findings(cli, "lifecycle.skipped")[0]["resources"] == ["b"]
+    assert cli("lifecycle", "retry", "a", "--yes").code == 0 and plugin.writes == []
 
 
 def test_ism_is_switched_on_by_removing_the_override(plugin, cli):

@@ -33,7 +33,7 @@ def export(options: Options, file: Annotated[str, "The zip to write."]) -> None:
         reader = cache.load(host)
     fetch_everything(reader)
     capture.save(reader, path)
-    for notice in reader.notices:
+    for notice in (*reader.notices, *reader.gaps):
         output.remark(notice, "yellow")
     result = {
         "host": host.name,

@@ -66,7 +66,12 @@ def _announce(event: Finding | Receipt) -> None:
 
 def _preview(reader: Reader, ids: Sequence[str], options: Options) -> None:
     previews = []
-    for finding in wanted(diagnose(reader), ids):
+    diagnosis = diagnose(reader)
+    findings = wanted(diagnosis, ids)
+    for finding in diagnosis.findings:
+        if finding.severity == "unknown" and finding not in findings:
+            output.remark(f"{finding.summary}. {finding.cause}", "yellow")
+    for finding in findings:
         _announce(finding)
         proposals = []
         for call in finding.fix:

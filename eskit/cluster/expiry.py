@@ -7,7 +7,7 @@ from typing import Any
 from eskit.cluster.delays import LATE, delay_of
 from eskit.cluster.identity import read_identity
 from eskit.cluster.ilm import read_ilm_policies
-from eskit.cluster.indices import read_indices, read_stream_stores
+from eskit.cluster.indices import read_indices, read_legible_stores
 from eskit.cluster.lifecycle import ILM, ISM, STREAM, Managed, read_system
 from eskit.cluster.reader import ODD_DATA, NotCollected, Reader, optional, parser
 from eskit.cluster.rollover import read_rollovers
@@ -48,7 +48,7 @@ NO_POLICY = Expiry(note="its policy does not exist", never=True)
 def read_policies(reader: Reader, system: str) -> dict[str, Policy]:
     """One system's, by name. A data stream with a lifecycle is its own policy, and so is its failure store."""
     if system == STREAM:
-        stores = read_stream_stores(reader) if read_identity(reader).is_elasticsearch(8, 11) else {}
+        stores = read_legible_stores(reader) if read_identity(reader).is_elasticsearch(8, 11) else {}
         found = {name: store.raw["lifecycle"] for name, store in stores.items() if has_lifecycle(store)}
     elif system == ILM:
         found = {name: _definition(entry) for name, entry in read_ilm_policies(reader).items()}
@@ -142,7 +142,7 @@ def _by_ilm(one: Managed, phases: dict[str, Any]) -> Expiry:
 def _by_stream(reader: Reader, one: Managed, lifecycle: dict[str, Any]) -> Expiry:
     if not (kept := retention(lifecycle)):
         return KEPT
-    if one.index == read_stream_stores(reader)[one.policy].write_index:
+    if one.index == read_legible_stores(reader)[one.policy].write_index:
         return Expiry(note=NOT_ROLLED_OVER)
     origin = from_millis(
         read_index_settings(reader).get(one.index, {}).get("index.lifecycle.origination_date")

@@ -8,9 +8,10 @@ from sys import intern
 from typing import Any
 
 from eskit.cluster.identity import read_identity
-from eskit.cluster.reader import Reader, number, optional, parser
+from eskit.cluster.reader import ODD_DATA, Reader, number, optional, parser
 from eskit.cluster.settings import read_skipped, read_states, read_unlistable
-from eskit.errors import NotAvailable
+from eskit.errors import EskitError, NotAvailable
+from eskit.text import some
 from eskit.units import from_millis
 
 FAILURES = "::failures"  # after a data stream's name, it selects the failure store
@@ -134,17 +135,43 @@ def read_aliases(reader: Reader) -> dict[str, Alias]:
 
 @parser
 def read_streams(reader: Reader) -> dict[str, Stream]:
-    return {entry["name"]: _stream(entry) for entry in _stream_entries(reader)}
+    """All of them, or an error: a change must know every index that a stream protects."""
+    streams, gap = read_legible_streams(reader)
+    if gap:
+        raise EskitError(gap)
+    return streams
+
+
+@parser
+def read_legible_streams(reader: Reader) -> tuple[dict[str, Stream], str]:
+    """For a listing: those whose entries can be read, and a sentence about any others."""
+    streams, odd = {}, []
+    for entry in _stream_entries(reader):
+        try:
+            streams[entry["name"]] = _stream(entry)
+        except ODD_DATA:
+            odd.append(str(entry.get("name")) if isinstance(entry, dict) else "with no name")
+    return streams, f"The server's entry for data stream {some(odd)} has an unexpected form." if odd else ""
 
 
 @parser
 def read_stream_stores(reader: Reader) -> dict[str, Stream]:
     """Each data stream, and each failure store as NAME::failures. Both roll over and expire by themselves."""
-    streams = read_streams(reader)
+    return _with_failure_stores(read_streams(reader))
+
+
+@parser
+def read_legible_stores(reader: Reader) -> dict[str, Stream]:
+    return _with_failure_stores(read_legible_streams(reader)[0])
+
+
+def _with_failure_stores(streams: dict[str, Stream]) -> dict[str, Stream]:
     return streams | {one.failures.name: one.failures for one in streams.values() if one.failures}
 
 
 def _stream(entry: dict[str, Any]) -> Stream:
+    if not entry["indices"]:
+        raise ValueError("no backing index")
     stream = Stream(
         name=entry["name"],
         indices=[index["index_name"] for index in entry["indices"]],

@@ -63,7 +63,8 @@ def read_managed(reader: Reader) -> Standing:
     try:
         policies = read_under_policies(reader)
     except EskitError as error:
-        if not read_stream_lifecycle(reader).indices:
+        in_streams = read_stream_lifecycle(reader)
+        if not (in_streams.indices or in_streams.gaps):
             raise
         gap = f"Could not read which indices {system} manages. {error.message}"
         policies = Standing({}, gaps=[] if isinstance(error, NoLifecycle) else [gap])

@@ -1,12 +1,13 @@
 """Snapshot policies: Elasticsearch's SLM, and OpenSearch's snapshot management."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.managed import reason_in
-from eskit.cluster.reader import NotCollected, Reader, parser
+from eskit.cluster.reader import ODD_DATA, NotCollected, Reader, parser
 from eskit.cluster.snapshots import Snapshot
 from eskit.errors import NotAvailable, ServerError
 from eskit.units import from_millis, parse_duration
@@ -58,8 +59,17 @@ def read_slm_mode(reader: Reader) -> str:
     return str(reader.get("slm_status")["operation_mode"])
 
 
-@parser
 def read_snapshot_policies(reader: Reader) -> list[SnapshotPolicy]:
+    return [policy for policy in _read_snapshot_policies(reader).values() if policy]
+
+
+def read_odd_policies(reader: Reader) -> list[str]:
+    """Those that `read_snapshot_policies` leaves out, because their entries have an unexpected form."""
+    return [name for name, policy in _read_snapshot_policies(reader).items() if policy is None]
+
+
+@parser
+def _read_snapshot_policies(reader: Reader) -> dict[str, SnapshotPolicy | None]:
     identity = read_identity(reader)
     missing = NotAvailable(
         f"Host {reader.host.name} has no snapshot policies: the server has neither SLM nor snapshot management.",
@@ -69,14 +79,25 @@ def read_snapshot_policies(reader: Reader) -> list[SnapshotPolicy]:
         raise missing
     try:
         if identity.is_elasticsearch():
-            return [_slm(name, entry) for name, entry in sorted(reader.get("slm_policies").items())]
+            return {
+                name: _unless_odd(_slm, name, entry)
+                for name, entry in sorted(reader.get("slm_policies").items())
+            }
         policies = [entry["sm_policy"] for entry in plugin_listing(reader, "sm_policies")]
     except NotCollected:
         raise
     except NotAvailable:
         raise missing from None
     runs = {entry["name"]: entry for entry in reader.get("sm_explain")["policies"]} if policies else {}
-    return sorted((_sm(one, runs.get(one["name"], {})) for one in policies), key=lambda one: one.name)
+    policies.sort(key=lambda one: one["name"])
+    return {one["name"]: _unless_odd(_sm, one, runs.get(one["name"], {})) for one in policies}
+
+
+def _unless_odd(parse: Callable[..., SnapshotPolicy], *entry: Any) -> SnapshotPolicy | None:
+    try:
+        return parse(*entry)
+    except ODD_DATA:
+        return None
 
 
 def plugin_listing(reader: Reader, source: str) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from eskit.cluster.identity import read_identity
-from eskit.cluster.indices import Stream, read_indices, read_stream_stores
+from eskit.cluster.indices import Stream, read_indices, read_legible_stores, read_legible_streams
 from eskit.cluster.managed import STREAM, Managed, Standing, odd_entry, reason_in
 from eskit.cluster.reader import ODD_DATA, Reader, optional, parser
 from eskit.cluster.rollover import read_rollovers
@@ -24,7 +24,7 @@ def read_stream_lifecycle(reader: Reader) -> Standing:
         return Standing({})
     owners = {
         index["index_name"]: stream
-        for stream in read_stream_stores(reader).values()
+        for stream in read_legible_stores(reader).values()
         for index in stream.raw["indices"]
         if _is_managed(stream, index)
     }
@@ -43,7 +43,8 @@ def read_stream_lifecycle(reader: Reader) -> Standing:
                 found[name] = Managed(name, STREAM, stream.name, failed=None, aged_from=rolled_at)
         except ODD_DATA:
             found[name] = odd_entry(name, STREAM, stream.name)
-    return Standing(found, errors_unread=unread)
+    _, gap = read_legible_streams(reader)
+    return Standing(found, gaps=[gap] if gap else [], errors_unread=unread)
 
 
 @parser

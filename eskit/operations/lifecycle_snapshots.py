@@ -5,10 +5,16 @@ from typing import Annotated
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader, optional
-from eskit.cluster.snapshot_policies import SLM, SnapshotPolicy, read_slm_mode, read_snapshot_policies
+from eskit.cluster.snapshot_policies import (
+    SLM,
+    SnapshotPolicy,
+    read_odd_policies,
+    read_slm_mode,
+    read_snapshot_policies,
+)
 from eskit.cluster.snapshots import read_backups
 from eskit.data import Listing, fields_of
-from eskit.errors import NotAvailable, NotFound, UsageError, did_you_mean
+from eskit.errors import EskitError, NotAvailable, NotFound, UsageError, did_you_mean
 from eskit.operations import operation
 from eskit.operations.cluster import whole_cluster
 from eskit.outcomes import expect, lifecycle
@@ -18,7 +24,7 @@ from eskit.text import count, some
 
 @dataclass(frozen=True)
 class PolicyRow(SnapshotPolicy):
-    status: str  # ok, failing, stopped or no success yet
+    status: str  # ok, failing, stopped, no success yet or unknown
 
 
 @operation(
@@ -34,17 +40,28 @@ def snapshot_policies(cluster: Reader) -> Listing[PolicyRow]:
     mode = optional(read_slm_mode, cluster) if slm else "RUNNING"
     rows = []
     for policy in policies:
+        otherwise = "no success yet"
         if not policy.last_success_at and policy.system != SLM:
             policy = _with_last_success(cluster, policy)
-        status = "failing" if policy.failing else "ok" if policy.last_success_at else "no success yet"
+            backups = optional(read_backups, cluster)
+            if backups is None or policy.repo in backups.unreadable:
+                otherwise = "unknown"
+        status = "failing" if policy.failing else "ok" if policy.last_success_at else otherwise
         enabled = policy.enabled and mode in ("RUNNING", None)
         rows.append(
             PolicyRow(**fields_of(replace(policy, enabled=enabled)), status=status if enabled else "stopped")
         )
     notes = [f"{row.name} failed: {row.failure}" for row in rows if row.failing and row.failure]
+    notes += [f"The repository of {row.name} could not be read." for row in rows if row.status == "unknown"]
     if mode != "RUNNING":
         notes.append(f"SLM is {mode}." if mode else "Whether SLM is running could not be read.")
-    return Listing(rows, notes if rows else ["There is no snapshot policy."], {"policies": len(rows)})
+    if odd := read_odd_policies(cluster):
+        notes.append(f"Left out: {some(odd)}, for which the server's entry has an unexpected form.")
+    listing = Listing(
+        rows, notes if rows or odd else ["There is no snapshot policy."], {"policies": len(rows)}
+    )
+    listing.exit_code = int(bool(odd))
+    return listing
 
 
 def _with_last_success(cluster: Reader, policy: SnapshotPolicy) -> SnapshotPolicy:
@@ -58,6 +75,8 @@ def _with_last_success(cluster: Reader, policy: SnapshotPolicy) -> SnapshotPolic
 
 def _one_policy(cluster: Reader, name: str) -> SnapshotPolicy:
     policies = {policy.name: policy for policy in read_snapshot_policies(cluster)}
+    if name in read_odd_policies(cluster):
+        raise EskitError(f"The server's entry for snapshot policy {name} has an unexpected form.")
     if name not in policies:
         hint = did_you_mean(name, policies, "`eskit snapshot policies` shows what exists.")
         raise NotFound(f"There is no snapshot policy named '{name}'.", hint)
@@ -85,6 +104,8 @@ def start_snapshots(cluster: Reader, name: str | None) -> Plan:
             return Plan("Already running: SLM.")
         stop = Step("Stop SLM", Request("POST", "/_slm/stop"), expect(lifecycle.slm_runs, wanted=False))
         check, loses = expect(lifecycle.slm_runs, wanted=True), _loss(cluster, policies)
+        if odd := read_odd_policies(cluster):
+            loses = f"{loses} Whichever snapshots of {some(odd)} have expired: its retention could not be read.".strip()
         step = Step("Start SLM", Request("POST", "/_slm/start"), check, loses=loses, undo=stop)
         return Plan("Start SLM for the whole cluster", [whole_cluster(cluster)], [step])
     chosen = policies if name is None else [_one_policy(cluster, name)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from eskit.cluster.expiry import retention
-from eskit.cluster.indices import Stream, read_indices, read_streams
+from eskit.cluster.indices import Stream, read_indices, read_legible_streams
 from eskit.cluster.lifecycle import ILM, ISM, STREAM, NoLifecycle, read_managed, read_system
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.stream_lifecycle import has_lifecycle
@@ -93,13 +93,16 @@ def stream_list(
     """List data streams with their size, write index and lifecycle."""
     names = split_names(names)
     matches = matcher(names or ["*"]).match
-    found = [stream for name, stream in sorted(read_streams(cluster).items()) if matches(name)]
+    streams, gap = read_legible_streams(cluster)
+    found = [stream for name, stream in sorted(streams.items()) if matches(name)]
     rows = [_row(cluster, stream) for stream in found if hidden or not stream.hidden or stream.name in names]
     failing = [row.name for row in rows if row.failure_docs]
     left_out = len(found) - len(rows)
     notes = [
-        f"{count(len(rows), 'data stream')}." if rows else "No data stream matches.",
+        f"{count(len(rows), 'data stream')}." if rows or gap else "No data stream matches.",
         f"Left out: {count(left_out, 'hidden stream')} (see --hidden)." if left_out else "",
         f"Rejected documents are in the failure store of {some(failing)}." if failing else "",
     ]
-    return first(Listing(rows, notes, {"streams": len(rows)}), limit)
+    listing = Listing(rows, [*notes, gap], {"streams": len(rows)})
+    listing.exit_code = int(bool(gap))
+    return first(listing, limit)

@@ -122,6 +122,8 @@ class BundleReader(Reader):
     def get(self, source: str, *arguments: str) -> Any:
         self.fetched.setdefault((source, *arguments), self.now)
         reply = self.file(*_FILES[source]) if source in _FILES else self._derive(source, arguments)
+        if not isinstance(reply, SOURCES[source].shape):
+            raise EskitError(f"In the bundle, the file about {source.replace('_', ' ')} holds no such reply.")
         return mask(reply) if SOURCES[source].secrets else reply
 
     def _derive(self, source: str, arguments: tuple[str, ...]) -> Any:

@@ -5,7 +5,13 @@ from datetime import datetime
 from typing import Annotated
 
 from eskit.cluster.reader import Reader
-from eskit.cluster.snapshot_policies import SLM, SnapshotPolicy, read_slm_mode, read_snapshot_policies
+from eskit.cluster.snapshot_policies import (
+    SLM,
+    SnapshotPolicy,
+    read_odd_policies,
+    read_slm_mode,
+    read_snapshot_policies,
+)
 from eskit.cluster.snapshots import Backups
 from eskit.health import facts
 from eskit.health.check import check
@@ -22,6 +28,7 @@ def _slm_mode(reader: Reader) -> str:
 
 
 Policies = Annotated[list[SnapshotPolicy], read_snapshot_policies]
+OddPolicies = Annotated[list[str], read_odd_policies]
 Mode = Annotated[str, _slm_mode]
 
 
@@ -68,7 +75,14 @@ def _stopped(
         "backups.policy-failing": "A snapshot policy's last run failed, or its repository is missing or read-only."
     }
 )
-def snapshot_policies(policies: Policies, backups: facts.Backups | None = None) -> Iterator[Finding]:
+def snapshot_policies(
+    policies: Policies, odd: OddPolicies, backups: facts.Backups | None = None
+) -> Iterator[Finding]:
+    if odd:
+        summary = f"Snapshot policy {some(odd)} could not be checked"
+        yield Finding(
+            "backups.policy-failing", "unknown", summary, "The server's entry has an unexpected form.", odd
+        )
     for policy in policies:
         unusable = _unusable(policy.repo, backups) if backups else ""
         if not policy.enabled or not (policy.failing or unusable):
