@@ -10,6 +10,7 @@ from eskit.errors import Refused
 
 # Servers take request lines of 4,096 bytes. The rest is left for a path prefix and the query.
 BATCH_BYTES = 3000
+NO_INDEX = ["-*"]  # in a snapshot's or a restore's body, where an empty list would mean all
 
 
 class Risk(StrEnum):

@@ -171,8 +171,36 @@ class Sample:
     def aliases(self):
         return {index.name: {"aliases": {}} for index in self.all}
 
-    def restores(self):
-        return {}
+    def starts(self):
+        def primaries(index):
+            start = {"primary": True, "type": "EMPTY_STORE", "start_time_in_millis": millis(index.created)}
+            return {"shards": [start | {"id": number} for number in range(index.shards)]}
+
+        return {index.name: primaries(index) for index in self.all}
+
+    def clock(self):
+        return {"nodes": {uuid(NODE): {"timestamp": millis(NOW)}}}
+
+    def shard_writes(self):
+        """A day's index is written on that day. The others are written still, but for the nearly empty."""
+
+        def primary(index):
+            last_write = index.created + timedelta(days=1)
+            unflushed = 40 if last_write > NOW or (not index.managed and index.docs > 100) else 0
+            total = index.docs // index.shards
+            age = 0 if unflushed else millis(NOW) - millis(last_write)
+            commit = {"max_seq_no": str(total - 1 - unflushed), "history_uuid": uuid(index.name)}
+            return {
+                "routing": {"primary": True},
+                "seq_no": {"max_seq_no": total - 1},
+                "commit": {"user_data": commit},
+                "translog": {"operations": unflushed, "earliest_last_modified_age": age},
+                "merges": {"total": 1},
+                "indexing": {"index_total": total, "delete_total": 0},
+            }
+
+        shards = {one.name: {str(n): [primary(one)] for n in range(one.shards)} for one in self.all}
+        return {"indices": {name: {"shards": own} for name, own in shards.items()}}
 
     def hidden_streams(self):
         return {"data_streams": []}

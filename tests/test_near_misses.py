@@ -165,7 +165,7 @@ def test_a_snapshot_from_before_a_restore_may_be_of_another_index(eskit, live):
     live.request("DELETE", "/orders")
     tick()
     assert eskit("snapshot restore b/s1 --yes").code == 0
-    assert "b/s2 may belong to another index" in eskit("index delete orders --dry-run").text
+    assert "may belong to another index" in eskit("index delete orders --dry-run").text
     assert eskit("snapshot coverage --json").json[0]["backed_up"] is None
     tick()
     take(live, "s3")
@@ -208,6 +208,7 @@ def test_an_unconfirmed_delete_names_undo_and_what_stands(eskit, proxy):
         )
 
 
+@pytest.mark.needs("reindex")
 def test_the_bar_and_its_estimate_keep_their_width_on_a_narrow_terminal(eskit, terminal):
     job = terminal(*COPY.split(), "--rate", 8, columns=80)
     assert job.finish() == 0

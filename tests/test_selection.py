@@ -160,7 +160,7 @@ def test_coverage_includes_streams_and_knows_a_namesake_from_a_backup(cli, backe
 
     rows = {row["stream"] or row["name"]: row["snapshot"] for row in result.json}
     assert rows == {"bare": None, "reborn": None, "events": "repo/first", "saved": "repo/first"}
-    assert "earlier index of the same name: reborn" in result.err and ".secret" in result.err
+    assert "reborn: repo/first holds an earlier index" in result.err and ".secret" in result.err
 
 
 def test_the_plan_of_a_delete_says_what_is_backed_up(cli, backed_up):
@@ -168,7 +168,7 @@ def test_the_plan_of_a_delete_says_what_is_backed_up(cli, backed_up):
 
     bare, reborn, saved = (target["note"] for target in plan["targets"])
     assert bare.endswith("NO BACKUP") and "earlier index" in reborn
-    assert "backup repo/first" in saved and "may predate later writes" in saved
+    assert "backup repo/first" in saved and "unchanged since" in saved
 
 
 def test_an_unreadable_repository_makes_coverage_unknown_rather_than_none(cli, backed_up, proxy):

@@ -10,6 +10,7 @@ from typing import Any
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import ODD_DATA, Reader, number, optional, parser
 from eskit.cluster.settings import read_skipped, read_states, read_unlistable
+from eskit.cluster.system_indices import read_system_indices
 from eskit.errors import EskitError, NotAvailable
 from eskit.text import some
 from eskit.units import from_millis
@@ -31,6 +32,7 @@ class Index:
     uuid: str | None
     hidden: bool  # hidden, system, or named with a leading dot
     frozen: bool = field(default=False, kw_only=True)  # its data is in a repository, and not on the nodes
+    system: bool = field(default=False, kw_only=True)  # it belongs to the server, or to Kibana and the like
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ def read_hidden(reader: Reader) -> dict[str, bool]:
 def read_indices(reader: Reader) -> dict[str, Index]:
     """Every index, in order of name."""
     hidden = optional(read_hidden, reader) or {}
+    system = set(optional(read_system_indices, reader) or ())
     rows = reader.get("indices")
     if hidden.keys() - {row["index"] for row in rows}:
         rows += _unlistable_rows(reader)
@@ -103,6 +106,7 @@ def read_indices(reader: Reader) -> dict[str, Index]:
             uuid=row.get("uuid"),
             hidden=name[0] == "." or hidden.get(name, False),
             frozen=frozen,
+            system=name in system,
         )
     return indices
 

@@ -40,6 +40,9 @@ class LiveReader(Reader):
     def again(self, now: datetime | None = None) -> "LiveReader":
         return LiveReader(self.host, now, self._first)
 
+    def as_first_planned(self, key: object, measure: Callable[[], T]) -> T:
+        return self._first.once((self.now, key), measure)
+
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return in_parallel(work, items)
 
@@ -78,7 +81,7 @@ class LiveReader(Reader):
         while True:
             status = None
             try:
-                status, raw = self.connection.read("POST" if body else "GET", target, body, spec.costly)
+                status, raw = self.connection.read(spec.method, target, body, spec.costly)
                 # A health request that names a missing index gets 408, with an ordinary body.
                 if 200 <= status < 300 or (status == 408 and b'"timed_out"' in raw):
                     return raw

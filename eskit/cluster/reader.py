@@ -58,6 +58,10 @@ class Reader(ABC):
         """A new look at the same cluster."""
         return self
 
+    def as_first_planned(self, key: object, measure: Callable[[], T]) -> T:
+        """A figure that moves and goes into a request. The gate plans twice, and wants the same request."""
+        return measure()
+
     def pause(self, seconds: float) -> None:
         """Let time pass between two samples. In a capture, it has already."""
         if self.live:

@@ -60,21 +60,29 @@ def read_active_recoveries(reader: Reader) -> list[Recovery]:
 
 
 @dataclass(frozen=True, slots=True)
-class Restore:
-    repo: str
-    snapshot: str
+class Start:
+    """When the last of an index's primaries started on its node, and from what."""
+
     at: datetime
+    from_peer: bool  # one of them moved there, or was a replica first
+    repo: str | None
+    snapshot: str | None  # the server forgets it when the shard moves or restarts
+    saved_as: str | None  # the index's name in the snapshot
 
 
 @parser
-def read_restores(reader: Reader) -> dict[str, Restore]:
-    """The indices that came from a snapshot. The server forgets it when their shards move or restart."""
-    return {
-        index: Restore(source["repository"], source["snapshot"], at)
-        for index, entry in reader.get("restores").items()
-        for shard in entry["shards"]
-        if (source := shard.get("source")) and (at := from_millis(shard.get("start_time_in_millis")))
-    }
+def read_starts(reader: Reader) -> dict[str, Start]:
+    starts = {}
+    for index, entry in reader.get("starts").items():
+        # A promoted replica is still listed as one, and then nothing is known of that primary.
+        primaries = [shard for shard in entry["shards"] if shard["primary"]]
+        if {shard["id"] for shard in primaries} != {shard["id"] for shard in entry["shards"]}:
+            continue
+        source: dict[str, str] = next((shard["source"] for shard in primaries if shard.get("source")), {})
+        if at := from_millis(max((shard["start_time_in_millis"] for shard in primaries), default=None)):
+            from_peer = any(shard["type"] == "PEER" for shard in primaries)
+            starts[index] = Start(at, from_peer, *map(source.get, ("repository", "snapshot", "index")))
+    return starts
 
 
 def read_recoveries(reader: Reader, names: Iterable[str]) -> list[Recovery]:

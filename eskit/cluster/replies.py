@@ -37,6 +37,13 @@ def reason_of(error: Any) -> str:
     return one_line(redact(": ".join(reasons) or str(error or "")))
 
 
+def _why_rejected(error: Any) -> str:
+    """For an API key, the main reason only says that no other login was sent."""
+    more = error.get("additional_unsuccessful_credentials") if isinstance(error, dict) else None
+    reason = reason_of("; ".join(map(str, more)) if isinstance(more, list) else more or error)
+    return f" It says: {reason.rstrip('.')}." if reason else ""
+
+
 def failure(host: str, status: int, raw: bytes) -> EskitError:
     """The error that a reply with this status stands for."""
     try:
@@ -47,7 +54,7 @@ def failure(host: str, status: int, raw: bytes) -> EskitError:
     reason = reason_of(error).rstrip(".")
     if status == 401:
         hint = "Check the password or API key in the config; `eskit host check` tests it."
-        return LoginRejected(f"Host {host} rejected the credentials (HTTP 401).", hint)
+        return LoginRejected(f"Host {host} rejected the credentials (HTTP 401).{_why_rejected(error)}", hint)
     if 300 <= status < 400:
         hint = "eskit follows no redirect, to keep credentials in place. Put the final address in url."
         return Rejected(f"Host {host} answered with a redirect (HTTP {status}).", hint)

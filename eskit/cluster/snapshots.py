@@ -2,20 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from sys import intern
 from typing import Any
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader, optional, parser
-from eskit.cluster.settings import Settings, flatten, read_index_settings
+from eskit.cluster.settings import Settings, flatten
 from eskit.errors import EskitError, ServerError
 from eskit.text import one_line
 from eskit.units import from_millis
 
 # Lifecycle actions put words such as `shrink-` or `partial-` before the name of a backing index.
-_BACKING = re.compile(r"(?:.*-)?\.[df]s-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}")
+_BACKING = re.compile(r"(?:.*-)?\.(?:migrated-)*[df]s-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}")
+# ILM names its snapshots DATE-INDEX-POLICY-ID, and ISM ends them with the time.
+_BY_ILM = re.compile(r"\d{4}\.\d\d\.\d\d-.+-[\w-]{22}")
+_BY_ISM = re.compile(r".+-\d{4}\.\d\d\.\d\d-\d\d:\d\d:\d\d\.\d{3}")
+
+
+def stream_in_name(index: str) -> str | None:
+    """The data stream after which a backing index, or one of a failure store, is named."""
+    found = _BACKING.fullmatch(index)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class Snapshot:
     policy: str | None
     mark: str | None = None  # tells a snapshot that eskit asked for from any other of the same name
     retires: bool = False  # taken by `index retire`, which then deletes its indices
+    record: str = ""  # how many writes its indices had taken: see `shard_writes.make_record`
+    feature_of: dict[str, str] = field(default_factory=dict)  # the feature state of each system index
 
     @property
     def ref(self) -> str:
@@ -69,10 +80,18 @@ class Snapshot:
         return ()
 
     @property
+    def is_archive(self) -> bool:
+        """Whether it was taken to put indices away, and so says nothing about the regular backups."""
+        if len(self.indices) != 1 or self.policy:
+            return self.retires
+        dated = re.match(rf"\d{{4}}\.\d\d\.\d\d-{re.escape(self.indices[0])}-", self.name)
+        return self.retires or bool(dated or _BY_ILM.fullmatch(self.name) or _BY_ISM.fullmatch(self.name))
+
+    @property
     def stream_of(self) -> dict[str, str]:
         """The data stream of each backing index. A snapshot's listing shows that only by their names."""
-        found = ((index, _BACKING.fullmatch(index)) for index in self.indices)
-        return {index: match[1] for index, match in found if match and match[1] in self.streams}
+        found = ((index, stream_in_name(index)) for index in self.indices)
+        return {index: stream for index, stream in found if stream and stream in self.streams}
 
 
 @dataclass(frozen=True)
@@ -85,20 +104,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Mount:
-    """A searchable snapshot: an index whose data is in a repository."""
-
-    index: str
-    repo: str
-    repo_uuid: str | None
-    snapshot_uuid: str | None
-
-
-@dataclass(frozen=True)
 class Backups:
     repositories: dict[str, Repository]
     snapshots: list[Snapshot]  # oldest first
     unreadable: dict[str, EskitError]  # by repository
+
+    @property
+    def regular(self) -> list[Snapshot]:
+        return [snapshot for snapshot in self.snapshots if not snapshot.is_archive]
 
 
 @parser
@@ -110,6 +123,7 @@ def read_repositories(reader: Reader) -> dict[str, Repository]:
 
 
 def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
+    metadata = entry.get("metadata") or {}
     return Snapshot(
         repo=repo,
         name=entry["snapshot"],
@@ -126,9 +140,15 @@ def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
         },
         reason=entry.get("reason"),
         global_state=entry.get("include_global_state"),
-        policy=(entry.get("metadata") or {}).get("policy") or (entry.get("metadata") or {}).get("sm_policy"),
-        mark=(entry.get("metadata") or {}).get("planned_at"),
-        retires=(entry.get("metadata") or {}).get("retires") is True,
+        policy=metadata.get("policy") or metadata.get("sm_policy"),
+        mark=metadata.get("planned_at"),
+        retires=metadata.get("retires") is True,
+        record=str(metadata.get("writes", "")) if metadata.get("taken_by") == "eskit" else "",
+        feature_of={
+            index: state["feature_name"]
+            for state in entry.get("feature_states", ())
+            for index in state["indices"]
+        },
     )
 
 
@@ -243,20 +263,6 @@ def read_deletions(reader: Reader, repo: str) -> set[str]:
 
 
 @parser
-def read_mounts(reader: Reader) -> list[Mount]:
-    mounts = []
-    elastic, opensearch = "index.store.snapshot.", "index.searchable_snapshot."
-    for index, settings in sorted(read_index_settings(reader).items()):
-        if repo := settings.get(f"{elastic}repository_name") or settings.get(f"{opensearch}repository"):
-            uuid = settings.get(f"{elastic}snapshot_uuid") or settings.get(f"{opensearch}snapshot_id.uuid")
-            mounts.append(Mount(index, repo, settings.get(f"{elastic}repository_uuid"), uuid))
-    return mounts
-
-
-def mounted_from(reader: Reader, repo: Repository) -> list[str]:
-    """The indices that live in a repository, under whatever name it was registered when they were mounted."""
-    return [
-        mount.index
-        for mount in read_mounts(reader)
-        if mount.repo == repo.name or (repo.uuid and mount.repo_uuid == repo.uuid)
-    ]
+def read_features(reader: Reader) -> list[str]:
+    """The names under which the server saves system indices."""
+    return sorted(feature["name"] for feature in reader.get("features")["features"])

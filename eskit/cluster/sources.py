@@ -11,7 +11,8 @@ class Source:
 
     path: str
     shape: type = dict
-    body: Callable[..., Any] | None = None  # made from the arguments, and sent by POST
+    body: Callable[..., Any] | None = None  # made from the arguments
+    method: str = "GET"
     costly: bool = False  # never repeated after a timeout or a tripped breaker
     secrets: bool = False  # the reply can hold some, so it is masked
     skips_system: bool = False  # system indices are left out, or the server would log a warning
@@ -26,9 +27,40 @@ _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
 _PAGE = "sort=start_time&size=500"
 _NODE_STATS = "/_nodes/stats/jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
 _RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
-_RESTORES = "filter_path=*.shards.source.repository,*.shards.source.snapshot,*.shards.start_time_in_millis"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
+
+
+def _only(prefix: str, *fields: str) -> str:
+    return "filter_path=" + ",".join(f"{prefix}.{field}" for field in fields)
+
+
+_STARTS = _only(
+    "*.shards",
+    "id",
+    "primary",
+    "type",
+    "start_time_in_millis",
+    "source.repository",
+    "source.snapshot",
+    "source.index",
+)
+_WRITES = _only(
+    "indices.*.shards.*",
+    "routing.primary",
+    "seq_no.max_seq_no",
+    "commit.user_data.max_seq_no",
+    "commit.user_data.history_uuid",
+    "translog.operations",
+    "translog.earliest_last_modified_age",
+    "merges.total",
+    "indexing.index_total",
+    "indexing.delete_total",
+)
+
+
+def _privileges(index: str, *privileges: str) -> dict[str, Any]:
+    return {"index": [{"names": [index], "privileges": list(privileges)}]}
 
 
 def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
@@ -45,7 +77,9 @@ SOURCES = {
     "health_report": Source("/_health_report?verbose=false"),
     "license": Source("/_license?filter_path=license.type,license.expiry_date_in_millis"),
     "certificates": Source("/_ssl/certificates", list),
+    "privileges": Source("/_security/user/_has_privileges", body=_privileges),
     # Nodes
+    "clock": Source("/_nodes/_local/stats/process?filter_path=nodes.*.timestamp"),
     "nodes": Source(f"/_nodes/settings,jvm,process?{_FLAT}", secrets=True),
     "node_stats": Source(_NODE_STATS),
     "node_stats_again": Source("/_nodes/stats/breaker,thread_pool,indexing_pressure"),
@@ -74,9 +108,13 @@ SOURCES = {
     "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
     "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),
     "recoveries": Source("/{}/_recovery"),
-    "restores": Source(f"{{all}}/_recovery?{_EVERY}&{_RESTORES}", costly=True),
+    "starts": Source(f"{{all}}/_recovery?{_EVERY}&{_STARTS}", costly=True),
+    "shard_writes": Source(
+        f"{{all}}/_stats/translog,merge,indexing?level=shards&forbid_closed_indices=false&{_EVERY}&{_WRITES}",
+        costly=True,
+    ),
     "active_recoveries": Source("/_recovery?active_only=true"),
-    "explain": Source("/_cluster/allocation/explain", body=_shard, secrets=True),
+    "explain": Source("/_cluster/allocation/explain", body=_shard, method="POST", secrets=True),
     # Lifecycle
     "ilm_status": Source("/_ilm/status"),
     "ilm_policies": Source("/_ilm/policy", secrets=True),
@@ -104,6 +142,7 @@ SOURCES = {
     ),
     "running_snapshots": Source("/_snapshot/_status", costly=True, secrets=True),
     # Backups
+    "features": Source("/_features"),
     "repositories": Source("/_snapshot", secrets=True),
     "snapshots": Source("/_snapshot/{}/_all", costly=True, secrets=True),
     "snapshot": Source("/_snapshot/{}/{}", secrets=True),

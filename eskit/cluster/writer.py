@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from eskit.cluster.live import LiveReader
 from eskit.cluster.replies import Rejected, decode, failure
 from eskit.errors import EskitError, NotAvailable, Refused, ServerError
-from eskit.plan import Request, exact
+from eskit.plan import NO_INDEX, Request, exact
 
 # The server itself waits up to 30 s for its master, and as long again for the nodes.
 EXTRA_SECONDS = 35
@@ -18,7 +18,7 @@ def check_exact(request: Request) -> None:
     for segment in request.path.partition("?")[0].split("/")[1:]:
         exact(unquote(name) for name in segment.split(","))
     body = request.body or {}
-    if "indices" in body:
+    if "indices" in body and body["indices"] != NO_INDEX:
         exact(body["indices"])
     for action in body.get("actions", ()):
         for kind, names in action.items():

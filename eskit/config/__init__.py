@@ -164,6 +164,10 @@ class Host(Table):
         return [value for _, value in (*self, *(self.aws or ())) if isinstance(value, Secret)]
 
     @property
+    def logs_in(self) -> bool:
+        return bool(self.api_key or self.password or self.bearer_token or self.aws or self.client_cert)
+
+    @property
     def is_capture(self) -> bool:
         """Whether this host is a set of files rather than a server."""
         return not self.url

@@ -16,6 +16,7 @@ from eskit.cluster import (
     shards,
     snapshots,
     templates,
+    unseen,
     usage,
 )
 
@@ -35,3 +36,4 @@ Pipelines = Annotated[pipelines.Pipelines, pipelines.read_pipelines]
 Shards = Annotated[list[shards.Shard], shards.read_shards]
 Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]
+Unseen = Annotated[list[str], unseen.read_unseen]

@@ -64,7 +64,7 @@ def overview_of(reader: Reader) -> Overview:
         default=None,
     )
     newest = None
-    if backups and backups.snapshots and (last := backups.snapshots[-1]).started_at:
+    if backups and backups.snapshots and (last := (backups.regular or backups.snapshots)[-1]).started_at:
         age = max(int((reader.now - last.started_at).total_seconds()), 0)
         newest = NewestSnapshot(last.ref, last.state, last.started_at, age)
     known = by_name is not None

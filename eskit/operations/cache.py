@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from eskit.cluster import cache
+from eskit.cluster.coverage import read_covers
 from eskit.cluster.expiry import read_all_policies
 from eskit.cluster.indices import read_indices
 from eskit.cluster.live import LiveReader
@@ -32,6 +33,7 @@ def fetch_everything(cluster: Reader) -> None:
     """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
     diagnose(cluster)
     overview_of(cluster)
+    optional(read_covers, cluster)
     optional(lifecycle_explain, cluster)
     optional(read_all_policies, cluster)
     for key in list(cluster.fetched):

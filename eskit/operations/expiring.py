@@ -1,15 +1,18 @@
 """Which indices the server is about to delete, and whether they are backed up."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from eskit.cluster.coverage import cover_of
+from eskit.cluster.coverage import Cover, read_covers
 from eskit.cluster.expiry import expiry_of
+from eskit.cluster.freshness import Backup
 from eskit.cluster.indices import read_aliases, read_indices, read_stream_stores
-from eskit.cluster.lifecycle import ISM, Managed, NoLifecycle, read_managed, read_stopped
+from eskit.cluster.lifecycle import Managed, NoLifecycle, read_managed, read_stopped
 from eskit.cluster.reader import Reader, optional
+from eskit.cluster.unseen import unseen_note
 from eskit.data import Listing
 from eskit.operations import operation
 from eskit.operations.listing import Limit, first
@@ -25,7 +28,7 @@ Names = Annotated[Sequence[str], "Indices, data streams, aliases, or patterns wi
 class Expiring:
     name: str
     expires_at: datetime | None  # the earliest time
-    backed_up: bool | None  # None: a repository could not be read, or its snapshots have no dates
+    backed_up: bool | None  # True only if it is unchanged since the snapshot
     note: str | None
     snapshot: str | None
     snapshot_at: datetime | None
@@ -34,6 +37,7 @@ class Expiring:
     size_bytes: int | None
     overdue: bool  # the server should have deleted it by now; the note says what holds that up
     date_unknown: bool  # what the date follows from could not be read
+    backup: Backup
 
 
 def managed_among(cluster: Reader, names: Sequence[str]) -> Listing[Managed]:
@@ -65,27 +69,22 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
     indices, rows = read_indices(cluster), []
     for one, end in found:
         index = indices.get(one.index)
-        cover = optional(cover_of, cluster, index) if index else None
-        copy = cover.snapshot if cover else None
-        taken = copy.started_at if copy else None
-        notes = [end.note]
-        if cover and cover.namesake:
-            notes.append("only an earlier index of this name is in a snapshot")
-        elif taken and one.aged_from and one.system != ISM and taken < one.aged_from:
-            notes.append("its snapshot may lack the last writes")
+        cover = read_covers(cluster)[one.index] if index else Cover(Backup.UNKNOWN)
+        copy = cover.snapshot
         rows.append(
             Expiring(
                 name=one.index,
                 expires_at=end.at,
-                backed_up=cover.backed_up if cover else None,
-                note="; ".join(filter(None, notes)) or None,
+                backed_up=cover.backed_up,
+                note="; ".join(filter(None, [end.note, cover.note])) or None,
                 snapshot=copy.ref if copy else None,
-                snapshot_at=taken,
+                snapshot_at=copy.started_at if copy else None,
                 system=one.system,
                 policy=one.policy,
                 size_bytes=index.size_bytes if index else None,
                 overdue=end.due_since is not None,
                 date_unknown=end.unknown,
+                backup=cover.backup,
             )
         )
     return sorted(rows, key=lambda row: (row.expires_at is None, row.expires_at or until))
@@ -95,7 +94,7 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
     Risk.READ,
     example="eskit index expiring --within 7d",
     agent=True,
-    columns="name expires_at backed_up note",
+    columns="name expires_at backup note",
 )
 def index_expiring(
     cluster: Reader,
@@ -115,28 +114,36 @@ def index_expiring(
         return Listing([], [f"{error.message} No index expires by itself."], {"expiring": 0})
     rows = expiring_rows(cluster, managed, until)
     dated = [row for row in rows if row.expires_at]
-    bare, unsure = (sum(row.backed_up is value for row in dated) for value in (False, None))
+    backups = Counter(row.backup for row in dated)
+    bare, written, unsure = backups[Backup.NONE], backups[Backup.WRITTEN], backups[Backup.UNKNOWN]
     unknown, overdue = sum(row.date_unknown for row in rows), sum(row.overdue for row in rows)
     undated = len(rows) - len(dated) - unknown
+    unseen = unseen_note(cluster, split_names(names) or ["*"], hidden=True)
     incomplete = bool(managed.exit_code or unknown)
-    summary = f"Expiring within {within}: {'at least ' if incomplete else ''}{count(len(dated), 'index')}"
+    summary = (
+        f"Expiring within {within}: {'at least ' if incomplete or unseen else ''}{count(len(dated), 'index')}"
+    )
     notes = [
         f"{summary}, {bare:,} with no backup. Dates are the earliest, in UTC." if dated else f"{summary}."
     ]
+    if written:
+        notes.append(f"Written since their snapshot: {count(written, 'index')}.")
     if unsure:
-        notes.append(f"The backups of {count(unsure, 'index')} are unknown: see `eskit snapshot list`.")
+        notes.append(f"The backups of {count(unsure, 'index')} are unknown: see the note beside each.")
     if undated:
         notes.append(f"No date yet for {count(undated, 'index')}: see the note beside each.")
     if unknown:
         notes.append(f"The date of {count(unknown, 'index')} is unknown: see the note beside each.")
     if overdue:
         notes.append(f"Overdue: {count(overdue, 'index')}. The note beside each says why.")
-    if not managed and not incomplete:
+    if not (managed or incomplete or unseen):
         notes.append("No policy manages " + ("these indices." if names else "any index."))
     if stopped := optional(read_stopped, cluster):
         notes.append(f"{stopped}, so it deletes nothing until it is started.")
     totals = {"expiring": len(dated), "not_backed_up": bare, "no_date_yet": undated}
-    totals |= {"overdue": overdue, "date_unknown": unknown}
-    listing = Listing(rows, [*notes, *managed.notes], totals | {"complete": not incomplete})
+    totals |= {"overdue": overdue, "date_unknown": unknown, "written_since": written}
+    listing = Listing(
+        rows, [*notes, *managed.notes, unseen], totals | {"complete": not (incomplete or unseen)}
+    )
     listing.exit_code = int(incomplete)
     return first(listing, limit)

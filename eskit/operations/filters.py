@@ -25,7 +25,7 @@ class Filters:
     smaller_than: Annotated[str | None, "Only indices smaller than this."] = None
     health: Annotated[Literal["green", "yellow", "red"] | None, "Only indices of this health."] = None
     keep_newest: Annotated[int | None, "Leave out the newest N of each pattern."] = None
-    hidden: Annotated[bool, "Let patterns match hidden and system indices."] = False
+    hidden: Annotated[bool, "Let patterns match hidden indices. To change a system index, name it."] = False
     allow_empty: Annotated[bool, "A name or pattern that matches nothing is no error."] = False
     max_targets: Annotated[int | None, "Refuse if more than this many are selected."] = None
 

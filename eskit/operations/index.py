@@ -14,7 +14,7 @@ from eskit.operations import operation
 from eskit.operations.listing import Limit, first
 from eskit.operations.selection import ALL, Filters, contents, one_index, select
 from eskit.plan import Risk
-from eskit.text import count
+from eskit.text import count, some
 
 _ORDER = {"docs": "docs", "size": "size_bytes", "created": "created_at"}
 _WORST_FIRST = ("red", "yellow", None, "green")
@@ -59,6 +59,8 @@ def index_list(
     rows.notes.insert(
         0, f"{count(len(rows), 'index')} ({shares}): {contents(rows)}." if rows else "No index matches."
     )
+    if system := [index.name for index in rows if index.system]:
+        rows.notes.append(f"System indices: {some(system, 20)}.")
     return first(rows, limit)
 
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
+from eskit.cluster.coverage import backup_note
 from eskit.cluster.indices import Index, read_aliases
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.assignments import Assignments, Resets, parse_assignments
-from eskit.operations.coverage import backup_note
 from eskit.operations.listing import at_least
 from eskit.operations.selection import (
     ALL,
@@ -82,7 +82,7 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
     doomed = {index.name for index in chosen}
     emptied = [name for name, alias in read_aliases(cluster).items() if alias.members.keys() <= doomed]
     notes = [f"These aliases point at nothing else, and will go too: {some(emptied, 10)}."] if emptied else []
-    targets = [target_of(index, backup_note(cluster, index)) for index in chosen]
+    targets = [target_of(index, backup_note(cluster, index.name)) for index in chosen]
     return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
+from eskit.cluster.coverage import backup_note
 from eskit.cluster.expiry import read_policies
 from eskit.cluster.indices import read_indices
 from eskit.cluster.lifecycle import (
@@ -43,9 +44,12 @@ def _due(cluster: Reader, managed: Iterable[Managed]) -> dict[str, Expiring]:
 def _loss(cluster: Reader, due: list[Expiring]) -> str:
     if not due:
         return ""
-    bare = [row.name for row in due if not row.backed_up]
+    bare = [row.name for row in due if not row.snapshot]
+    behind = [row.name for row in due if row.snapshot and not row.backed_up]
     held = contents([read_indices(cluster)[row.name] for row in due])
-    backups = f"No backup is known of {some(bare, 10)}." if bare else "Each is in a snapshot."
+    gaps = [f"No backup is known of {some(bare, 10)}."] if bare else []
+    gaps += [f"The snapshot of {some(behind, 10)} may lack later writes."] if behind else []
+    backups = " ".join(gaps) or "Each is in a snapshot, unchanged since."
     due_now = "may be due" if any(row.date_unknown for row in due) else "due"
     return (
         f"{held}, in {some((row.name for row in due), 10)}: {due_now} for deletion by the server. {backups}"
@@ -53,9 +57,10 @@ def _loss(cluster: Reader, due: list[Expiring]) -> str:
 
 
 def _target(cluster: Reader, name: str, due: Expiring | None) -> Target:
-    backup = f"in {due.snapshot}" if due and due.backed_up else "no backup is known"
     will = "may" if due and due.date_unknown else "will"
-    return target_of(read_indices(cluster)[name], f"{will} be deleted; {backup}" if due else "")
+    return target_of(
+        read_indices(cluster)[name], f"{will} be deleted; {backup_note(cluster, name)}" if due else ""
+    )
 
 
 @operation(Risk.MODIFY, example="eskit lifecycle start", agent=True)

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from eskit.cluster.allocation import entries
+from eskit.cluster.mounts import mounted_from
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import Setting, read_node_files
-from eskit.cluster.snapshots import Repository, mounted_from, read_repositories, read_snapshots
+from eskit.cluster.snapshots import Repository, read_repositories, read_snapshots
 from eskit.data import Listing, fields_of
 from eskit.errors import EskitError, Refused, UsageError
 from eskit.operations import operation

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.indices import Index
+from eskit.cluster.mounts import read_mounts
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import IndexState, read_states
-from eskit.cluster.snapshots import parse_snapshot, read_mounts
+from eskit.cluster.snapshots import parse_snapshot
 from eskit.errors import Refused
 from eskit.operations import operation
 from eskit.operations.selection import (

@@ -1,6 +1,7 @@
 """Turning names and patterns into exact indices. Listing and changing use the same rules."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.indices import (
@@ -13,6 +14,7 @@ from eskit.cluster.indices import (
 )
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.templates import stream_or_own_name
+from eskit.cluster.unseen import GRANT, read_unseen, unseen_note
 from eskit.data import Listing
 from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
 from eskit.operations.exclusions import exclusions, read_groups
@@ -35,7 +37,11 @@ def split_names(names: Sequence[str]) -> list[str]:
 
 
 def select(
-    cluster: Reader, names: Sequence[str], filters: Filters, must_match: bool = False
+    cluster: Reader,
+    names: Sequence[str],
+    filters: Filters,
+    must_match: bool = False,
+    tell_hidden: bool = True,
 ) -> Listing[Index]:
     """The indices by name. A missing one is an error; with `must_match`, so is a pattern with no match."""
     indices = read_indices(cluster)
@@ -51,6 +57,7 @@ def select(
             passed_over |= hidden
             if must_match and not groups[-1] and not filters.allow_empty:
                 hint = "Hidden or system indices match it: add --hidden." if hidden else ""
+                hint = hint or unseen_note(cluster, [name], filters.hidden)
                 raise NotFound(f"No index matches '{name}'.", hint or "`eskit index list` shows what exists.")
         elif name in indices:
             named.append(indices[name])
@@ -65,7 +72,7 @@ def select(
         groups = [[index for index in group if index.name not in excluded] for group in groups]
     rows = narrow(groups, filters, cluster.now, indices)
     rows.notes += notes
-    if left_out := passed_over - {index.name for index in named}:
+    if tell_hidden and (left_out := passed_over - {index.name for index in named}):
         rows.notes.append(f"Left out: {count(len(left_out), 'hidden index')} (see --hidden).")
     if filters.max_targets is not None and len(rows) > filters.max_targets:
         message = (
@@ -85,6 +92,8 @@ def not_an_index(cluster: Reader, name: str) -> EskitError:
         return UsageError(f"'{name}' is a data stream, not an index.", hint)
     if name[0] == "-":
         return UsageError(f"'{name}' cannot be the name of an index.", "To leave indices out, use --exclude.")
+    if cluster.host.logs_in and name in (optional(read_unseen, cluster) or ()):
+        return EskitError(f"Index {name} exists, but the account may not see it.", GRANT)
     hint = did_you_mean(name, read_indices(cluster), "`eskit index list` shows what exists.")
     return NotFound(f"There is no index named '{name}'.", hint)
 
@@ -100,7 +109,22 @@ def select_to_change(cluster: Reader, names: Sequence[str], filters: Filters) ->
         raise UsageError("No index is named.", "Give at least one name or pattern.")
     if not filters.hidden and any("*" in name for name in names):
         read_hidden(cluster)  # a listing can do without this, but a change must know what is hidden
-    return select(cluster, names, filters, must_match=True)
+    names = split_names(names)
+    spared = _system_by_chance(cluster, names) if filters.hidden else []
+    chosen = select(cluster, names, replace(filters, exclude=[*filters.exclude, *spared]), must_match=True)
+    if spared:
+        chosen.notes.append(f"Left out, system indices (name one to change it): {some(spared, 10)}.")
+    if cluster.host.logs_in and (note := unseen_note(cluster, names, filters.hidden)):
+        chosen.notes.append(note)
+    return chosen
+
+
+def _system_by_chance(cluster: Reader, names: Sequence[str]) -> list[str]:
+    """The system indices that only a wide pattern matches. `.kibana*` means them, and `*` or `.*` does not."""
+    matches = matcher(names).match
+    meant = matcher(name for name in names if name[0] == "." and not name.startswith(".*")).match
+    system = (name for name, index in read_indices(cluster).items() if index.system)
+    return [name for name in system if matches(name) and not meant(name)]
 
 
 def nothing_selected(selected: Listing[Index]) -> Plan:
@@ -113,6 +137,8 @@ def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -
         message = f"Will not {verb} {name}: it is the current write index of {writers[name]}."
         rollover = shell_line("eskit index rollover", writers[name])
         hint = f"Roll over first (`{rollover}`), or add --exclude {shell_word(name)}."
+        if any(index.system for index in indices if index.name == name):
+            hint = f"It is a system index, which the server manages. Add --exclude {shell_word(name)}."
         raise Refused(message, hint)
 
 
@@ -155,5 +181,6 @@ def refuse_red(indices: Sequence[Index], verb: str) -> None:
 
 
 def target_of(index: Index, note: str = "") -> Target:
-    state = "closed, " if index.status == "close" else ""
+    state = "system index, " if index.system else ""
+    state += "closed, " if index.status == "close" else ""
     return Target("index", index.name, index.uuid, "; ".join(filter(None, [state + contents([index]), note])))

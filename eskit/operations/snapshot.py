@@ -36,6 +36,7 @@ class SnapshotDetail(SnapshotRow):
     global_state: bool | None
     indices: list[str]
     streams: list[str]
+    feature_states: list[str]
     reason: str | None
     failures: dict[str, str]
 
@@ -105,6 +106,7 @@ def snapshot_show(cluster: Reader, snapshot: Ref) -> SnapshotDetail:
         global_state=found.global_state,
         indices=sorted(found.indices),
         streams=sorted(found.streams),
+        feature_states=sorted(set(found.feature_of.values())),
         reason=found.reason,
         failures=found.failures,
     )

@@ -1,16 +1,19 @@
 """Taking and deleting snapshots."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.coverage import held_by
 from eskit.cluster.identity import read_identity
-from eskit.cluster.indices import Index, Stream, read_indices, read_streams
-from eskit.cluster.reader import Reader
+from eskit.cluster.indices import Index, Stream, read_hidden, read_indices, read_streams
+from eskit.cluster.mounts import read_mounts
+from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_backups
+from eskit.cluster.unseen import read_unseen, unseen_among, unseen_note
 from eskit.data import Listing
-from eskit.errors import NotFound
+from eskit.errors import NotFound, UsageError
 from eskit.operations import operation
 from eskit.operations.selection import (
     ALL,
@@ -19,10 +22,10 @@ from eskit.operations.selection import (
     nothing_selected,
     refuse_red,
     select,
-    select_to_change,
     split_names,
     target_of,
 )
+from eskit.operations.snapshot_features import Features, features_to_save
 from eskit.operations.snapshot_names import (
     Included,
     new_snapshot_name,
@@ -44,32 +47,57 @@ def snapshot_create(
     *,
     index: Included = (),
     global_state: Annotated[bool, "Also save cluster settings, templates and system indices."] = False,
+    feature_state: Features = (),
     filters: Filters = ALL,
 ) -> Plan:
     """Back up indices and data streams, and wait until every shard is in the snapshot."""
     repo, template = split_ref(snapshot)
     name = new_snapshot_name(cluster, repo, template)
-    chosen, streams = _select(cluster, split_names(index) or ["*"], filters)
-    if not chosen:
+    patterns, features = split_names(index) or ["*"], features_to_save(cluster, feature_state)
+    if features and not index:
+        filters = replace(filters, allow_empty=True)
+    chosen, streams = _select(cluster, patterns, filters)
+    chosen.notes += _left_out(cluster, patterns, {one.name for one in chosen}, global_state or bool(features))
+    chosen.notes += filter(None, [unseen_note(cluster, patterns, filters.hidden)])
+    if not chosen and not features:
         return nothing_selected(chosen)
     refuse_red(chosen, "back up")
-    backing = {member for stream in streams for member in stream.indices}
+    backing = {member for stream in streams for member in stream.members}
     targets = [target_of(one) for one in chosen if one.name not in backing]
     for stream in streams:
-        held = contents([read_indices(cluster)[member] for member in stream.indices])
+        held = contents([read_indices(cluster)[member] for member in stream.members])
         targets.append(Target("data stream", stream.name, note=held))
-    step = create_step(cluster, repo, name, [target.name for target in targets], global_state)
+    names = [target.name for target in targets]
+    step = create_step(cluster, repo, name, names, global_state, features=features)
+    targets += [Target("feature state", feature) for feature in features]
     notes = chosen.notes
     if not global_state:
         notes.append("Left out: cluster settings, templates and pipelines (see --global-state).")
-    return Plan(f"Create snapshot {repo}/{name} of {count(len(chosen), 'index')}", targets, [step], notes)
+    if features:
+        notes.append(f"Of the system indices, only those of {some(features, NAMED)} are saved.")
+    elif global_state and _has_features(cluster):
+        notes.append("The global state brings every system index, as feature states.")
+    summary = f"Create snapshot {repo}/{name} of {count(len(chosen), 'index')}"
+    if unseen := unseen_among(cluster, patterns, filters.hidden):
+        summary += f", leaving out {len(unseen):,} that the account may not see: {some(unseen, NAMED)}"
+    return Plan(summary, targets, [step], notes)
+
+
+def _has_features(cluster: Reader) -> bool:
+    return read_identity(cluster).is_elasticsearch(7, 12)
 
 
 def _select(cluster: Reader, names: list[str], filters: Filters) -> tuple[Listing[Index], list[Stream]]:
     """The indices, and the data streams of which every index is among them."""
-    everything = read_streams(cluster).values()
-    if names == ["*"] and not read_indices(cluster):
+    everything, indices = read_streams(cluster).values(), read_indices(cluster)
+    if names == ["*"] and not indices and not filters.allow_empty:
         raise NotFound("There is no index to back up.", "`eskit index list` shows what exists.")
+    # From version 8, a system index can be saved only with its feature.
+    by_feature = read_identity(cluster).is_elasticsearch(8)
+    unwanted = [name for name, index in indices.items() if by_feature and index.system]
+    if asked := [name for name in names if name in unwanted]:
+        message = f"{asked[0]} is a system index, which the server saves only as a feature state."
+        raise UsageError(message, "Use --feature-state NAME, or --global-state for all of them.")
     streams: dict[str, Stream] = {}
     wanted: list[str] = []
     for name in names:
@@ -80,35 +108,35 @@ def _select(cluster: Reader, names: list[str], filters: Filters) -> tuple[Listin
         streams |= {stream.name: stream for stream in found}
         if not found or ("*" in name and select(cluster, [name], Filters(hidden=filters.hidden))):
             wanted.append(name)
-    wanted += [member for stream in streams.values() for member in stream.indices]
-    unwanted: list[str] = []
-    # From version 8, a system index can be saved only as part of the global state.
-    if filters.hidden and read_identity(cluster).is_elasticsearch(8):
-        unwanted += [i["name"] for i in cluster.get("resolve")["indices"] if "system" in i["attributes"]]
-    chosen = select_to_change(cluster, wanted, replace(filters, exclude=[*filters.exclude, *unwanted]))
-    taken = {index.name for index in chosen}
-    whole = [stream for _, stream in sorted(streams.items()) if taken.issuperset(stream.indices)]
+    wanted += [member for stream in streams.values() for member in stream.members]
+    read_hidden(cluster)  # a listing can do without this, but a backup must know what is hidden
+    excluded = [*filters.exclude, *unwanted] if filters.hidden else filters.exclude
     # The selection only counts the hidden indices, and counts those of a stream among them.
-    chosen.notes = [note for note in chosen.notes if "--hidden" not in note]
-    chosen.notes += _left_out(cluster, names, taken)
-    return chosen, whole
+    chosen = select(cluster, wanted, replace(filters, exclude=excluded), must_match=True, tell_hidden=False)
+    taken = {index.name for index in chosen}
+    return chosen, [stream for _, stream in sorted(streams.items()) if taken.issuperset(stream.members)]
 
 
-def _left_out(cluster: Reader, names: list[str], taken: set[str]) -> list[str]:
+def _left_out(cluster: Reader, names: list[str], taken: set[str], with_features: bool) -> list[str]:
     matches = matcher(names).match
     members = {
-        name for stream in read_streams(cluster).values() if matches(stream.name) for name in stream.indices
+        name for stream in read_streams(cluster).values() if matches(stream.name) for name in stream.members
     }
-    left = [
-        index
-        for name, index in read_indices(cluster).items()
-        if name not in taken and (matches(name) or name in members)
-    ]
-    groups = {
-        "by the filters": [index.name for index in left if not index.hidden],
-        "hidden or in a data stream (see --hidden)": [index.name for index in left if index.hidden],
-    }
-    return [f"Left out, {why}: {some(found, NAMED)}." for why, found in groups.items() if found]
+    groups = defaultdict(list)
+    for name, index in read_indices(cluster).items():
+        if name in taken or not (matches(name) or name in members):
+            continue
+        if index.system and _has_features(cluster):
+            if not with_features:
+                groups["system indices (see --feature-state)"].append(name)
+        elif index.hidden:
+            groups["hidden or in a data stream (see --hidden)"].append(name)
+        else:
+            groups["by the filters"].append(name)
+    notes = [f"Left out, {why}: {some(found, NAMED)}." for why, found in sorted(groups.items())]
+    if mounted := [mount.index for mount in optional(read_mounts, cluster) or () if mount.index in taken]:
+        notes.append(f"Mounted, so the snapshot will hold none of their data: {some(mounted, NAMED)}.")
+    return notes
 
 
 @operation(Risk.DESTROY, example="eskit snapshot delete backups/nightly-2026.01.31")
@@ -125,7 +153,8 @@ def snapshot_delete(
         notes.append(f"Still being taken, and will be aborted: {some(running, NAMED)}.")
     if last := last_backed_up(cluster, chosen):
         notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
-    if gone := [name for name in last if name not in read_indices(cluster)]:
+    present = {*read_indices(cluster), *(optional(read_unseen, cluster) or ())} if last else set()
+    if gone := [name for name in last if name not in present]:
         notes.append(f"No longer in the cluster either, so lost for good: {some(gone, NAMED)}.")
     what = f"snapshot {chosen[0].ref}" if len(chosen) == 1 else count(len(chosen), "snapshot")
     return Plan(f"Delete {what}", [snapshot_target(snapshot) for snapshot in chosen], steps, notes)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.coverage import Held, held_by
+from eskit.cluster.mounts import read_mounts
 from eskit.cluster.reader import Reader, optional
-from eskit.cluster.snapshots import Snapshot, read_deletions, read_mounts, read_snapshots
+from eskit.cluster.snapshots import Snapshot, read_deletions, read_snapshots
 from eskit.errors import NotFound, Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.listing import at_least

@@ -9,9 +9,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from eskit.cluster.indices import Index, read_aliases, read_hidden, read_indices, read_streams
+from eskit.cluster.mounts import read_mounts
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_states
-from eskit.cluster.snapshots import read_mounts, read_shard_counts
+from eskit.cluster.snapshots import read_shard_counts
 from eskit.errors import Refused
 from eskit.operations.selection import contents, refuse_kept, refuse_write_indices
 from eskit.operations.snapshot_steps import Extras, Restoration, drill_steps, restore_step, temporary_copies

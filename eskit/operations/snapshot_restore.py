@@ -11,13 +11,14 @@ from eskit.errors import NotFound, Refused, UsageError, did_you_mean
 from eskit.operations import operation
 from eskit.operations.exclusions import exclusions, read_groups
 from eskit.operations.selection import split_names, target_of
+from eskit.operations.snapshot_features import Features, features_to_restore, restore_features
 from eskit.operations.snapshot_names import Excluded, Included, Ref, one_snapshot
 from eskit.operations.snapshot_replace import replace_steps, to_replace, without
 from eskit.operations.snapshot_steps import DATA_ONLY, Extras, Restoration, restore_step, snapshot_target
 from eskit.operations.steps import check_new_name, holder_of
 from eskit.outcomes import aliases, expect
 from eskit.plan import Plan, Risk, Step, Target
-from eskit.text import count, matcher, some
+from eskit.text import count, matcher, shell_line, shell_word, some
 from eskit.units import show_size
 
 
@@ -32,6 +33,7 @@ def snapshot_restore(
     exclude: Excluded = (),
     prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
     replace: Annotated[bool, "Overwrite existing indices, once a trial restore has worked."] = False,
+    feature_state: Features = (),
     extras: Extras = DATA_ONLY,
 ) -> Plan:
     """Bring indices and data streams back from a snapshot, and wait until their shards have started.
@@ -41,12 +43,38 @@ def snapshot_restore(
     if extras.aliases and extras.no_aliases:
         raise UsageError("--aliases and --no-aliases contradict each other.", "Keep one.")
     found = one_snapshot(cluster, snapshot)
-    what, notes = choose(cluster, found, index, exclude, prefix)
-    if not what.new_names:
-        return Plan("The filters leave no index.", notes=notes)
     if extras.global_state and found.global_state is False:
         raise Refused(f"{found.ref} holds no global state.", "Leave out --global-state.")
-    old = to_replace(cluster, what, split_names(index)) if replace else {}
+    names = split_names(index)
+    features = features_to_restore(found, feature_state, names)
+    if not features:
+        return _restore_indices(cluster, found, names, exclude, prefix, replace, extras)
+    if prefix:
+        raise UsageError("System indices cannot be renamed.", "Leave out --prefix, or restore them apart.")
+    plan = Plan(f"Restore from {found.ref}", notes=[f"{found.ref}: {snapshot_target(found).note}."])
+    if names := [name for name in names if name not in found.feature_of]:
+        plan = _restore_indices(cluster, found, names, exclude, prefix, replace, extras)
+    # Last, as the account may not outlive the restore of its feature.
+    targets, step = restore_features(
+        cluster, found, features, replace, extras.global_state and not plan.steps
+    )
+    summary = f"{plan.summary}, and feature state {some(features)}" if plan.steps else step.summary
+    return Plan(summary, [*plan.targets, *targets], [*plan.steps, step], plan.notes, plan.rollback)
+
+
+def _restore_indices(
+    cluster: Reader,
+    found: Snapshot,
+    names: Sequence[str],
+    exclude: Sequence[str],
+    prefix: str,
+    replace: bool,
+    extras: Extras,
+) -> Plan:
+    what, notes = choose(cluster, found, names, exclude, prefix)
+    if not what.new_names:
+        return Plan("The filters leave no index.", notes=notes)
+    old = to_replace(cluster, what, names) if replace else {}
     new = without(what, old)
     check_names(cluster, new)
     notes += [check_room(cluster, what), *_about_extras(new, extras)]
@@ -87,8 +115,15 @@ def choose(
     stream_of = snapshot.stream_of
     chosen: set[str] = set()
     matched: set[str] = set()
+    system: set[str] = set()
     for name in split_names(names) or ["*"]:
         found = list(filter(matcher([name]).match, held))
+        system.update(one for one in found if one in snapshot.feature_of)
+        if found and system.issuperset(found):
+            line = shell_line("eskit snapshot restore --feature-state", snapshot.feature_of[found[0]])
+            message = f"Only system indices match '{name}', and they come back only as a feature state."
+            raise Refused(message, f"`{line} {shell_word(snapshot.ref)}` restores {found[0]} in place.")
+        found = [one for one in found if one not in system]
         matched.update(found)
         # A listing does not say what is hidden, so the dot has to.
         visible = [
@@ -114,8 +149,13 @@ def choose(
     if broken := sorted(coming - set(snapshot.complete_indices)):
         message = f"{snapshot.ref} is {snapshot.state}, and lacks shards of {some(broken)}."
         raise Refused(message, "Use another snapshot, or leave those out with --exclude.")
-    left = sorted(matched - chosen - coming)
-    return what, [*notes, f"Left out, hidden or excluded: {some(left, 20)}."] if left else notes
+    if left := sorted(matched - chosen - coming):
+        notes.append(f"Left out, hidden or excluded: {some(left, 20)}.")
+    if system:
+        notes.append(
+            f"Left out, system indices (see `snapshot restore --feature-state`): {some(sorted(system), 20)}."
+        )
+    return what, notes
 
 
 def check_names(cluster: Reader, what: Restoration) -> None:

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from eskit.cluster.identity import read_identity
+from eskit.cluster.indices import read_streams
+from eskit.cluster.mounts import read_mounts
+from eskit.cluster.privileges import lacking_privileges
 from eskit.cluster.reader import Reader
-from eskit.cluster.snapshots import Snapshot, read_mounts
+from eskit.cluster.shard_writes import make_record
+from eskit.cluster.snapshots import Snapshot
 from eskit.errors import Refused
 from eskit.operations.steps import check_new_name
 from eskit.outcomes import drill, expect, restore, snapshots
-from eskit.plan import Request, Step, Target, batches, path
+from eskit.plan import NO_INDEX, Request, Step, Target, batches, path
 from eskit.text import count, some
 from eskit.units import show_time
 
@@ -23,6 +27,7 @@ BLOCK_SETTINGS = tuple(
     f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
 )
 PLACEMENT_SETTINGS = ("index.routing.allocation.*",)
+GLOBAL_STATE = "The present persistent settings, templates, pipelines and lifecycle policies of the cluster."
 # Hidden, so that no pattern of a search or a policy finds the copy.
 TEMPORARY = {"index.hidden": True, "index.number_of_replicas": 0, "index.auto_expand_replicas": "false"}
 
@@ -80,21 +85,35 @@ def create_step(
     names: Sequence[str],
     global_state: bool = False,
     retires: bool = False,
+    features: Sequence[str] = (),
 ) -> Step:
     """Snapshot these indices and data streams. It is done only when every shard of each is there."""
     mark = cluster.now.isoformat()
+    metadata: dict[str, Any] = {"taken_by": "eskit", "planned_at": mark}
+    if retires:
+        metadata["retires"] = True
+    if record := cluster.as_first_planned(("writes", *names), lambda: _record(cluster, names)):
+        metadata["writes"] = record
     body = {
-        "indices": list(names),
+        "indices": list(names) or NO_INDEX,
         "include_global_state": global_state,
         "partial": False,
-        "metadata": {"taken_by": "eskit", "planned_at": mark} | ({"retires": True} if retires else {}),
+        "metadata": metadata,
     }
+    if features:
+        body["feature_states"] = list(features)
     return Step(
-        f"Snapshot {some(names)} to {repo}/{name}",
+        f"Snapshot {some([*names, *(f'feature state {one}' for one in features)])} to {repo}/{name}",
         Request("PUT", path("/_snapshot/{}/{}", repo, name), body),
-        expect(snapshots.taken, repo=repo, name=name, mark=mark, names=names),
+        expect(snapshots.taken, repo=repo, name=name, mark=mark, names=names, features=features),
         long=True,
     )
+
+
+def _record(cluster: Reader, names: Sequence[str]) -> str:
+    streams = read_streams(cluster)
+    members = [member for name in names if name in streams for member in streams[name].members]
+    return make_record(cluster, [*names, *members])
 
 
 def delete_snapshot_steps(cluster: Reader, chosen: Sequence[Snapshot]) -> list[Step]:
@@ -133,13 +152,12 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
         body["ignore_index_settings"] = dropped
     if extras.global_state and read_identity(cluster).is_elasticsearch(7, 12):
         body["feature_states"] = ["none"]  # or it would overwrite system indices, users and roles among them
-    replaced = "The present persistent settings, templates, pipelines and lifecycle policies of the cluster."
     return Step(
         f"Restore {some([*names[: len(what.indices)], *what.new_streams])} from {snapshot.ref}",
         Request("POST", path("/_snapshot/{}/{}/_restore", snapshot.repo, snapshot.name), body),
         expect(restore.restored, ref=snapshot.ref, names=names, streams=what.new_streams),
         guard=expect(restore.names_free, names=names),
-        loses=replaced if extras.global_state else "",
+        loses=GLOBAL_STATE if extras.global_state else "",
         long=True,
     )
 
@@ -151,6 +169,10 @@ def temporary_copies(
     prefix = f"eskit-{purpose}-{cluster.now:%Y%m%d-%H%M%S-%f}-"
     for name in names:
         check_new_name(cluster, prefix + name, inherited=True)
+    # Without these, the copy would be restored, and could then be neither counted nor removed.
+    if names and (lacking := lacking_privileges(cluster, prefix + names[0], ("read", "delete_index"))):
+        message = f"The account lacks {' and '.join(lacking)} on the trial copies, named eskit-{purpose}-*."
+        raise Refused(message, "Grant its role the index privileges read and delete_index on eskit-*.")
     lots = batches(prefix + name for name in names)
     return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
 

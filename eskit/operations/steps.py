@@ -21,8 +21,13 @@ LOCKS = (".blocks.metadata", ".blocks.read_only", ".blocks.read_only_allow_delet
 
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
-    by_name = {index.name: index for index in chosen}
-    return ((names, [by_name[name] for name in names]) for names in batches(by_name))
+    """The server may refuse a system index, and with it a whole request. So each goes alone, and last."""
+    by_name = {index.name: index for index in chosen if not index.system}
+    for names in batches(by_name):
+        yield names, [by_name[name] for name in names]
+    for index in chosen:
+        if index.system:
+            yield [index.name], [index]
 
 
 def still_the_same(batch: Sequence[Index]) -> Check:
@@ -44,7 +49,9 @@ def delete_steps(chosen: Sequence[Index]) -> list[Step]:
 
 def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
     """Set the values (None resets one) where they differ. Indices that had the same values share a step."""
-    return [step for part in around_locks(values) for step in _alike_steps(cluster, chosen, part)]
+    groups = [[index for index in chosen if index.system is system] for system in (False, True)]
+    parts = around_locks(values)
+    return [step for group in groups for part in parts for step in _alike_steps(cluster, group, part)]
 
 
 def around_locks(values: dict[str, Any]) -> list[dict[str, Any]]:

@@ -50,8 +50,11 @@ def ours(reader: Reader, reply: Reply, ref: str, names: list[str]) -> Verdict:
 
 
 def removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
-    left = read_states(reader, names)
-    return Verdict("absent", f"Still there: {some(left)}.") if left else Verdict("done")
+    if not (left := read_states(reader, names)):
+        return Verdict("done")
+    # With ignore_unavailable, the server skips what the account may not delete, and acknowledges.
+    why = " The server passed over it: the account may lack delete_index there." if reply else ""
+    return Verdict("absent", f"Still there: {some(left)}.{why}")
 
 
 def intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdict:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from eskit.cluster.mounts import mounted_from
 from eskit.cluster.reader import Reader
-from eskit.cluster.snapshots import mounted_from, read_repositories, read_snapshots
+from eskit.cluster.snapshots import read_repositories, read_snapshots
 from eskit.errors import ServerError
 from eskit.outcomes import Reply, Verdict
 from eskit.text import count, some

@@ -35,6 +35,10 @@ def restored(
     missing = [name for name in names if name not in states or states[name].closed]
     if missing := missing or [name for name in streams if name not in read_streams(reader)]:
         return Verdict("absent", f"Not there, or closed: {some(missing)}.")
+    # A snapshot's listing does not show every index of a data stream to be one.
+    members = [member for name in streams for member in read_streams(reader)[name].members]
+    names = [*names, *(name for name in members if name not in states and _is_restored(reader, name))]
+    states = read_states(reader, names)
     primaries = read_primaries(reader, names)
     recoveries = [found for found in read_recoveries(reader, names) if found.primary]
     ours = {(found.index, found.shard): found for found in recoveries if found.source == ref}
@@ -64,6 +68,26 @@ def restored(
     detail = f"{started} of {count(len(primaries), 'primary shard')} started, {copied} copied.{stall}"
     share = started + sum(ours[key].fraction for key in waiting if key in ours)
     return Verdict("working", detail, share / len(primaries))
+
+
+def _is_restored(reader: Reader, name: str) -> bool:
+    """A stream may have rolled over already."""
+    return not any(found.type == "EMPTY_STORE" for found in read_recoveries(reader, [name]))
+
+
+def as_planned(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    """Each name stands for the same index as in the plan, or still for none."""
+    found = {name: state.uuid for name, state in read_states(reader, uuids).items()}
+    if others := [name for name, uuid in uuids.items() if found.get(name) != uuid]:
+        return Verdict("failed", f"Deleted or made since the plan: {some(others)}.")
+    return Verdict("done")
+
+
+def features_restored(reader: Reader, reply: Reply, ref: str, uuids: dict[str, str | None]) -> Verdict:
+    """The system indices that had these UUIDs have given way to the snapshot's."""
+    if old := [name for name, state in read_states(reader, uuids).items() if state.uuid == uuids[name]]:
+        return Verdict("absent", f"Not replaced: {some(old)}.")
+    return restored(reader, reply, ref, list(uuids))
 
 
 def made_otherwise(recoveries: Sequence[Recovery], ref: str) -> list[str]:

@@ -1,13 +1,24 @@
 """Whether snapshots were taken whole, or are gone."""
 
+from collections.abc import Sequence
+
+from eskit.cluster.mounts import read_mounts
 from eskit.cluster.reader import Reader, optional
-from eskit.cluster.snapshots import Snapshot, read_deletions, read_mounts, read_progress, read_snapshot
+from eskit.cluster.snapshots import Snapshot, read_deletions, read_progress, read_snapshot
 from eskit.outcomes import Reply, Verdict
 from eskit.text import count, one_line, some
 from eskit.units import show_size
 
 
-def taken(reader: Reader, reply: Reply, repo: str, name: str, mark: str, names: list[str]) -> Verdict:
+def taken(
+    reader: Reader,
+    reply: Reply,
+    repo: str,
+    name: str,
+    mark: str,
+    names: list[str],
+    features: Sequence[str] = (),
+) -> Verdict:
     """The snapshot that carries this mark holds every shard of these indices and data streams."""
     if not (snapshot := read_snapshot(reader, repo, name)):
         # With a reply, it was under way. A server keeps no record of one that it could not finish.
@@ -22,7 +33,12 @@ def taken(reader: Reader, reply: Reply, repo: str, name: str, mark: str, names: 
     if missing := sorted(set(names) - {*snapshot.indices, *snapshot.streams}):
         return Verdict("failed", f"{snapshot.ref} was taken, but lacks {some(missing)}.")
     holds = f"{count(len(snapshot.indices), 'index')}, {count(snapshot.shards or 0, 'shard')}"
-    return Verdict("done", f"{snapshot.ref} is complete: {holds}.")
+    said = f"{snapshot.ref} is complete: {holds}."
+    if saved := sorted(set(snapshot.feature_of.values())):
+        said += f" Feature states: {some(saved, 20)}."
+    if empty := [feature for feature in features if feature not in saved]:
+        said += f" No system index to save in: {some(empty)}."
+    return Verdict("done", said)
 
 
 def _progress(reader: Reader, snapshot: Snapshot) -> Verdict:

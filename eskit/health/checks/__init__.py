@@ -1,6 +1,7 @@
 """Every check. Among findings of one severity, earlier ones come first, so causes stand before symptoms."""
 
 from eskit.health.checks import (
+    access,
     allocation,
     backups,
     blocks,
@@ -22,6 +23,7 @@ from eskit.health.checks import (
 
 CHECKS = (
     blocks.cluster_blocks,  # these forbid every other fix
+    access.account_reach,
     breakers.breaker_limits,
     disk.disk_space,
     blocks.index_blocks,

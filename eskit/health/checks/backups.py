@@ -1,10 +1,15 @@
 """Whether there are backups, and whether they can be trusted."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from eskit.cluster.snapshots import Backups, Snapshot
+from eskit.cluster.coverage import predates
+from eskit.cluster.indices import Index
+from eskit.cluster.mounts import mount_of
+from eskit.cluster.snapshots import Backups, Snapshot, stream_in_name
+from eskit.cluster.usage import Usage
 from eskit.errors import EskitError, ServerError
 from eskit.health import facts
 from eskit.health.check import check
@@ -72,20 +77,28 @@ def repositories(backups: facts.Backups) -> Iterator[Finding]:
 
 @check(
     {
-        "backups.none": "There is no repository, or no snapshot in any.",
+        "backups.none": "There is no repository, or no snapshot in any. "
+        "Those of `index retire`, and the one-index snapshots of a lifecycle policy, count for none of these three.",
         "backups.incomplete": "A repository's newest snapshot is partial or failed, and no later one makes up; or "
         "the newest of all holds no index.",
         "backups.stale": "The newest complete snapshot is older than twice the usual gap plus an hour; or, where "
-        f"there is no rhythm, than {STALE_WITHOUT_RHYTHM.days} days.",
+        f"there is no rhythm, than {STALE_WITHOUT_RHYTHM.days} days. Or that holds for the newest snapshot of an "
+        "index in use, while others go on.",
     }
 )
 def snapshots(
-    backups: facts.Backups, now: facts.Now, indices: facts.Indices | None = None
+    backups: facts.Backups,
+    now: facts.Now,
+    indices: facts.Indices | None = None,
+    usage: facts.Usage | None = None,
 ) -> Iterator[Finding]:
-    finished = [snapshot for snapshot in backups.snapshots if snapshot.state != "IN_PROGRESS"]
-    if not backups.snapshots and not backups.unreadable:
+    regular = backups.regular
+    finished = [snapshot for snapshot in regular if snapshot.state != "IN_PROGRESS"]
+    if not regular and not backups.unreadable:
         fix = [call for repo in backups.repositories for call in _take_snapshot(backups, repo)][:1]
         cause = f"No snapshot is in {some(backups.repositories)}." if backups.repositories else ""
+        if backups.snapshots:
+            cause = f"Every snapshot was taken to put indices away, such as {backups.snapshots[-1].ref}."
         advice = "Take snapshots on a schedule." if fix else "Register a repository with `eskit repo create`."
         evidence = {"repositories": list(backups.repositories)}
         cause = cause or "No snapshot repository is registered."
@@ -125,7 +138,11 @@ def snapshots(
             "Correct the pattern in the job that takes the snapshots.",
         )
     if complete := [snapshot for snapshot in finished if snapshot.state == "SUCCESS" and snapshot.indices]:
-        yield from _stale(complete, backups, now)
+        stale = list(_stale(complete, backups, now))
+        yield from stale
+        if not stale and indices and usage:
+            in_use = {name: index for name, index in indices.items() if index.docs and usage.in_use(index)}
+            yield from _left_behind(in_use, usage, finished, backups, now)
 
 
 def _incomplete(
@@ -150,24 +167,31 @@ def _incomplete(
     )
 
 
-def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterator[Finding]:
-    last = complete[-1]
-    starts = [s.started_at for s in complete if s.repo == last.repo and s.started_at]
+def _usual_gap(series: list[Snapshot]) -> timedelta | None:
+    starts = [one.started_at for one in series if one.repo == series[-1].repo and one.started_at]
     gaps = sorted([gap for a, b in pairwise(starts) if (gap := b - a) >= SHORTEST_RHYTHM][-10:])
-    usual = gaps[len(gaps) // 2] if len(gaps) >= 2 else None
-    age = now - starts[-1]
-    if age <= (2 * usual + SLACK if usual else STALE_WITHOUT_RHYTHM):
+    return gaps[len(gaps) // 2] if len(gaps) >= 2 else None
+
+
+def _is_overdue(last: Snapshot, usual: timedelta | None, now: datetime) -> bool:
+    allowed = 2 * usual + SLACK if usual else STALE_WITHOUT_RHYTHM
+    return bool(last.started_at and now - last.started_at > allowed)
+
+
+def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterator[Finding]:
+    last, usual = complete[-1], _usual_gap(complete)
+    if not (last.started_at and _is_overdue(last, usual, now)):
         return
     rhythm = f"They used to come every {show_duration(usual)}, and have stopped." if usual else ""
     yield Finding(
         "backups.stale",
         "warning",
-        f"The newest complete snapshot is {show_duration(age)} old",
-        f"{last.ref} was taken on {show_time(starts[-1])}. {rhythm}".strip(),
+        f"The newest complete snapshot is {show_duration(now - last.started_at)} old",
+        f"{last.ref} was taken on {show_time(last.started_at)}. {rhythm}".strip(),
         [last.repo],
         {
             "snapshot": last.ref,
-            "started_at": starts[-1],
+            "started_at": last.started_at,
             "usual_gap_seconds": usual and usual.total_seconds(),
         },
         _take_snapshot(backups, last.repo),
@@ -175,28 +199,83 @@ def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterato
     )
 
 
+def _left_behind(
+    in_use: dict[str, Index], usage: Usage, finished: list[Snapshot], backups: Backups, now: datetime
+) -> Iterator[Finding]:
+    """One job that goes on, for a few indices, must not hide that the others' has stopped."""
+    others = in_use.keys() - set(finished[-1].indices)
+    series = defaultdict(list)
+    for snapshot in finished:
+        for name in others.intersection(snapshot.complete_indices):
+            series[name].append(snapshot)
+    behind = {}
+    for name, own in sorted(series.items()):
+        usual = _usual_gap(own)
+        was_regular = usual or name in usage.written
+        if was_regular and _is_overdue(own[-1], usual, now) and not predates(own[-1], in_use[name]):
+            behind[name] = own[-1]
+    last = max(behind.values(), key=lambda snapshot: snapshot.started_at or now, default=None)
+    if last and last.started_at:
+        yield Finding(
+            "backups.stale",
+            "warning",
+            f"No snapshot of {some(behind)} was taken in {show_duration(now - last.started_at)}",
+            f"The last was {last.ref}, on {show_time(last.started_at)}. Later ones, such as "
+            f"{finished[-1].ref}, hold only other indices.",
+            list(behind),
+            {"snapshot": last.ref, "started_at": last.started_at},
+            _take_snapshot(backups, last.repo),
+            "Find out why the job that took their snapshots has stopped.",
+        )
+
+
 @check(
-    {"backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none."}
+    {
+        "backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none. "
+        "A snapshot of an earlier index of the same name does not count; that is info until the next snapshot."
+    }
 )
-def coverage(backups: facts.Backups, indices: facts.Indices) -> Iterator[Finding]:
-    last = next((snapshot for snapshot in reversed(backups.snapshots) if snapshot.complete_indices), None)
+def coverage(
+    backups: facts.Backups, indices: facts.Indices, settings: facts.IndexSettings | None = None
+) -> Iterator[Finding]:
+    last = next((snapshot for snapshot in reversed(backups.regular) if snapshot.complete_indices), None)
     if backups.unreadable or last is None or last.started_at is None:
         return
-    tried = {name for snapshot in backups.snapshots for name in snapshot.indices}
-    left_out = [
-        index.name
-        for index in indices.values()
-        if index.name not in tried and index.docs and (not index.hidden or index.name.startswith(".ds-"))
-        if index.created_at and index.created_at < last.started_at
-    ]
+    tried = {name: snapshot for snapshot in backups.snapshots for name in snapshot.indices}
+    left_out, made_anew = [], []
+    for name, index in indices.items():
+        is_data = index.docs and not index.system and (not index.hidden or stream_in_name(name))
+        if not (is_data and index.created_at) or mount_of(name, (settings or {}).get(name, {})):
+            continue
+        if name in tried and not predates(tried[name], index):
+            continue
+        if index.created_at < last.started_at:
+            left_out.append(name)
+        elif name in tried:
+            made_anew.append(name)
     if left_out:
+        cause = (
+            f"{last.ref} was taken with a list of indices that leaves {count(len(left_out), 'index')} out."
+        )
+        if namesakes := [name for name in left_out if name in tried]:
+            cause += f" Snapshots hold only an earlier index of the same name: {some(namesakes)}."
         yield Finding(
             "backups.uncovered",
             "warning",
             f"No snapshot holds {some(left_out)}",
-            f"{last.ref} was taken with a list of indices that leaves {count(len(left_out), 'index')} out.",
+            cause,
             left_out,
             {"snapshot": last.ref, "indices_in_it": len(last.indices)},
             _take_snapshot(backups, last.repo),
             "Add them to the job that takes the snapshots, or ignore this finding for them in the config.",
+        )
+    if made_anew:
+        yield Finding(
+            "backups.uncovered",
+            "info",
+            f"No snapshot holds the present {some(made_anew)}",
+            f"Deleted and made again since {last.ref}. Snapshots hold only an earlier index of the same name.",
+            made_anew,
+            {"snapshot": last.ref, "indices_in_it": len(last.indices)},
+            _take_snapshot(backups, last.repo),
         )

@@ -97,12 +97,17 @@ def index_blocks(
         if key == FLOOD_BLOCK and _disk_is_full(disks):
             continue
         groups: dict[Severity, list[str]] = defaultdict(list)
+        system = []
         for name, index in indices.items():
             blocked = settings.get(name, {}).get(key) == "true" and (
                 index.status != "close" or key == METADATA
             )
-            if blocked and (severity := _weigh(key, name, usage)):
+            if blocked and key == FLOOD_BLOCK and index.system:
+                system.append(name)
+            elif blocked and (severity := _weigh(key, name, usage)):
                 groups[severity].append(name)
+        if system:
+            yield _flooded_system(system)
         names = groups["critical"] + groups["warning"]
         if names:
             roles = [f"{name} is {usage.written[name]}" for name in names if name in usage.written]
@@ -131,6 +136,19 @@ def index_blocks(
                 {key: "true"},
                 advice=f"If clients write there, lift it: `eskit index set NAME --reset {key}`.",
             )
+
+
+def _flooded_system(names: list[str]) -> Finding:
+    """Even a superuser may not change a system index's settings."""
+    return Finding(
+        "blocks.index",
+        "warning",
+        f"Writes to system indices are refused: {some(names)}",
+        f"{Setting(FLOOD_BLOCK, 'true', 'index')}. The server sets it when a disk passes the flood_stage watermark.",
+        names,
+        {FLOOD_BLOCK: "true"},
+        advice="The server lifts it at its next look at the disks, by default within 30 s.",
+    )
 
 
 def _goes_on(pattern: str, usage: Usage) -> bool:

@@ -36,6 +36,7 @@ def disk_space(
     index_settings: facts.IndexSettings | None = None,
     shards: facts.Shards | None = None,
     groups: facts.Unassigned | None = None,
+    indices: facts.Indices | None = None,
 ) -> Iterator[Finding]:
     if disks and not disks[0].enforced:
         switch = settings.get("cluster.routing.allocation.disk.threshold_enabled")
@@ -69,7 +70,9 @@ def disk_space(
     for shard in shards or ():
         if shard.node in nodes:
             largest[shard.index] += shard.size_bytes or 0
-    fix = _reset(disks, mark, settings, blocked, no_creation)
+    # Only the server may lift the block of a system index.
+    system = {name for name, index in (indices or {}).items() if index.system}
+    fix = _reset(disks, mark, settings, [name for name in blocked if name not in system], no_creation)
     yield Finding(
         "disk.watermark",
         "critical" if past_high or any(shard.primary for shard in stuck) else "warning",
