@@ -1,11 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Each worker starts nodes of its own.
+WORKERS ?= 2
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
 
-.PHONY: test lint demo bench eval docs
+.PHONY: test check lint demo bench eval docs
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+check: lint
+	$(PYTEST) -m "not live" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -52,6 +52,12 @@ def isolated(monkeypatch, tmp_path_factory):
     return home
 
 
+@pytest.fixture(autouse=True)
+def brief_samples(monkeypatch):
+    """Once a test has tripped a breaker, each report on that node would wait a second to see it rise."""
+    monkeypatch.setattr("eskit.cluster.counters.SAMPLE_SECONDS", 0.02)
+
+
 @pytest.fixture
 def proxy(live):
     with Proxy(live.url) as running:

@@ -176,6 +176,7 @@ def test_a_disk_that_is_really_full_gets_advice_and_no_write(cli, live, hosts, p
         (f"cluster set --setting {SWITCH}=none", False),
     ],
 )
+@pytest.mark.needs("opensearch")
 def test_lifting_the_create_block_warns_that_it_may_return(cli, live, hosts, line, warned):
     override(live, {"cluster.blocks.create_index": True, "cluster.blocks.create_index.auto_release": False})
 

@@ -1,6 +1,9 @@
 """Pressure and shape: live where a small node can show it, and on constructed or recorded replies where not."""
 
 import json
+import os
+import shutil
+import tempfile
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +13,7 @@ from eskit.cluster.dated import AMBIGUOUS, NO_DATE, date_in
 from eskit.health.diagnosis import diagnose
 from scripts.sample import GB, NOW, Sample, SampleIndex, SampleReader, millis
 from tests.support.cures import set_cluster
+from tests.support.engine.machine import MEMORY
 
 
 def alarms(cli, area):
@@ -78,6 +82,18 @@ def test_a_daily_series_that_has_stopped_is_named(cli, live, hosts):
     assert found["summary"] == "The daily series stopped-* has stopped"
 
 
+@pytest.fixture
+def used_disk(live):
+    """A node that keeps its data in memory has a disk that would count as 0% full."""
+    if not live.repo_root.startswith(str(MEMORY)):
+        yield
+        return
+    with tempfile.TemporaryFile(dir=MEMORY) as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(MEMORY).total // 80)
+        yield
+
+
+@pytest.mark.usefixtures("used_disk")
 def test_top_and_threads_and_the_node_list_read_a_busy_node(cli, live, hosts):
     for name in ("busy", "idle"):
         live.create_index(name, docs=1)

@@ -34,7 +34,8 @@ def passes(server, request):
 
 def cause(server, incident):
     for request in incident["setup"]:
-        assert passes(server, request), request
+        if server.is_opensearch or not request.get("only_opensearch"):
+            assert passes(server, request), request
     if settle := incident.get("settle"):
         probe = {"method": "GET", "path": settle["path"], "contains": settle["until_contains"]}
         assert any(passes(server, probe) or time.sleep(0.2) for _ in range(300))
@@ -45,7 +46,11 @@ def alarms(cli):
     return [finding for finding in findings if finding["severity"] != "info"]
 
 
-@pytest.mark.parametrize("id", [id for id in INCIDENTS if id not in HEALTHY])
+def case(id):
+    return pytest.param(id, marks=pytest.mark.needs(*INCIDENTS[id].get("needs", ())))
+
+
+@pytest.mark.parametrize("id", [case(id) for id in INCIDENTS if id not in HEALTHY])
 def test_an_incident_is_traced_to_its_cause_and_cured_or_advised_on(cli, live, hosts, proxy, id):
     incident = INCIDENTS[id]
     cause(live, incident)
