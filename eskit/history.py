@@ -1,21 +1,30 @@
 """The journal: one file per change, in which each request is noted before it leaves."""
 
 import getpass
+import io
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from eskit import files
+from eskit.data import to_json
 from eskit.errors import EskitError, NotFound
 from eskit.plan import Call, Plan, Receipt, Risk, Step, StepResult
 
 FORMAT = 1
+UNDO = "undo"  # the operation of an entry that reverses another
+OPEN = ("running", "unknown")  # the receipts that a later look may replace
+GLANCE_BYTES = 16 * 1024  # far more than an intent takes to name its host, its origin and what it undoes
+
+Damaged = dict[str, EskitError]  # what is wrong with each file that cannot be read, by its id
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,20 @@ class Entry:
     def path(self) -> Path:
         return _path(self.intent.id)
 
+    @property
+    def undid(self) -> str | None:
+        """The id of the change that this one has undone."""
+        call = self.intent.call
+        finished = self.receipt is not None and self.receipt.status == "done"
+        return call.arguments.get("id") if call.operation == UNDO and finished else None
+
+    @cached_property
+    def undone_by(self) -> str | None:
+        """The id of the change that has undone this one."""
+        id = self.intent.id
+        later = [other for other in reversed(_ids()) if other > id]
+        return next((entry.intent.id for entry in _mentioning(id, later) if entry.undid == id), None)
+
     def note(self, event: str, step: str | None = None, value: Any = None) -> None:
         record = {"event": event, "at": datetime.now(UTC), "step": step, "value": value}
         files.append_record(self.path, record)
@@ -73,7 +96,7 @@ class Entry:
             case "result":
                 self.results[step] = value if isinstance(value, StepResult) else StepResult(**value)
             case "receipt":
-                self.receipt = TypeAdapter(Receipt).validate_python(value)
+                self.receipt = _adapter(Receipt).validate_python(value)
 
     def may_have_acted(self, step: str) -> bool:
         return step in self.sent and step not in self.rejected
@@ -99,8 +122,18 @@ class Entry:
             pass
 
 
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    """Building one costs far more than reading an entry."""
+    return TypeAdapter(kind)
+
+
+def _folder() -> Path:
+    return files.state_dir() / "history"
+
+
 def _path(id: str) -> Path:
-    return files.state_dir() / "history" / f"{id}.jsonl"
+    return _folder() / f"{id}.jsonl"
 
 
 def _user() -> str:
@@ -111,18 +144,23 @@ def _user() -> str:
 
 
 def begin(host: str, cluster_uuid: str | None, origin: Origin, call: Call, risk: Risk, plan: Plan) -> Entry:
-    intent = Intent(files.new_id(), datetime.now(UTC), _user(), host, cluster_uuid, origin, call, risk, plan)
+    id = files.new_id()
+    if call.operation == UNDO and id < call.arguments["id"]:
+        # The clock was set back. An undoing is looked for only among the ids that sort after its change.
+        id = f"{call.arguments['id']}-{id[-7:]}"
+    intent = Intent(id, datetime.now(UTC), _user(), host, cluster_uuid, origin, call, risk, plan)
     files.append_record(_path(intent.id), {"version": FORMAT, "intent": intent})
     return Entry(intent)
 
 
-def _read(path: Path) -> Entry | None:
+def _read(id: str) -> Entry | None:
+    path = _path(id)
     try:
         if not (records := files.read_records(path)):
             return None  # the intent never reached the disk whole, so nothing was sent
         first, *rest = records
         files.check_format(path, first["version"], FORMAT)
-        entry = Entry(TypeAdapter(Intent).validate_python(first["intent"]))
+        entry = Entry(_adapter(Intent).validate_python(first["intent"]))
         for record in rest:
             entry._apply(record)
     except (OSError, ValueError, KeyError, TypeError):
@@ -130,37 +168,104 @@ def _read(path: Path) -> Entry | None:
     return entry
 
 
-def _paths() -> list[Path]:
-    return sorted(_path("").parent.glob("*.jsonl"), reverse=True)
+def _ids() -> list[str]:
+    """Newest first."""
+    folder = _folder()
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (a Path for each is slow)
+    return sorted((name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")), reverse=True)
 
 
-def entries() -> Iterator[Entry]:
-    """Newest first, without those that are `unreadable`."""
-    for path in _paths():
-        with suppress(EskitError):
-            if entry := _read(path):
-                yield entry
+def _contents(ids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """The start and the end of each file, unparsed: enough to rule most out."""
+    folder = _folder()
+    for id in ids:
+        content = b""
+        with suppress(OSError), io.FileIO(f"{folder}/{id}.jsonl") as file:
+            content = file.read(GLANCE_BYTES)
+            if len(content) == GLANCE_BYTES:
+                file.seek(-GLANCE_BYTES, os.SEEK_END)
+                content += file.read()
+        yield id, content
 
 
-def unreadable() -> dict[str, EskitError]:
-    """What is wrong with each file that cannot be read, by its id."""
-    errors = {}
-    for path in _paths():
+def _lacks(content: bytes, value: str | None) -> bool:
+    """Whether a file is plainly an entry in whose intent this value does not occur."""
+    return (
+        value is not None and content.startswith(b'{"version":1,') and to_json(value).encode() not in content
+    )
+
+
+def _ends_for_good(content: bytes) -> bool:
+    last_line = content.rstrip().rpartition(b"\n")[2]
+    try:
+        record = json.loads(last_line)
+        return record["event"] == "receipt" and record["value"]["status"] not in OPEN
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False
+
+
+def _readable(ids: Iterable[str], damaged: Damaged | None = None) -> Iterator[Entry]:
+    for id in ids:
         try:
-            _read(path)
+            entry = _read(id)
         except EskitError as error:
-            errors[path.stem] = error
-    return errors
+            if damaged is not None:
+                damaged[id] = error
+            continue
+        if entry:
+            yield entry
+
+
+def _candidates(host: str | None, cluster_uuid: str | None) -> Iterator[tuple[str, bytes]]:
+    for id, content in _contents(_ids()):
+        if not _lacks(content, host) and not _lacks(content, cluster_uuid):
+            yield id, content
+
+
+def _is_on(entry: Entry, host: str | None, cluster_uuid: str | None) -> bool:
+    return host in (None, entry.intent.host) and cluster_uuid in (None, entry.intent.cluster_uuid)
+
+
+def entries(
+    host: str | None = None, *, cluster_uuid: str | None = None, damaged: Damaged | None = None
+) -> Iterator[Entry]:
+    """The changes, or those of one host or cluster, newest first. A file is read when its turn comes.
+
+    An undoing comes before its change, so `undone_by` costs nothing here.
+    The files that were passed over as unreadable are added to `damaged`.
+    """
+    undoings: dict[str, str] = {}
+    for entry in _readable((id for id, _ in _candidates(host, cluster_uuid)), damaged):
+        if entry.undid:
+            undoings[entry.undid] = entry.intent.id
+        entry.undone_by = undoings.get(entry.intent.id)
+        if _is_on(entry, host, cluster_uuid):
+            yield entry
+
+
+def open_entries(
+    host: str | None = None, *, cluster_uuid: str | None = None, damaged: Damaged | None = None
+) -> Iterator[Entry]:
+    """As `entries`, but only those with no final receipt. The others are not parsed."""
+    ids = (id for id, content in _candidates(host, cluster_uuid) if not _ends_for_good(content))
+    for entry in _readable(ids, damaged):
+        if _is_on(entry, host, cluster_uuid) and (entry.receipt is None or entry.receipt.status in OPEN):
+            yield entry
+
+
+def _mentioning(value: str, ids: Iterable[str]) -> Iterator[Entry]:
+    return _readable(id for id, content in _contents(ids) if not _lacks(content, value))
 
 
 def load(id: str) -> Entry:
     """The change with this id, or the one whose id ends so."""
-    paths = [path for path in _paths() if id and path.stem.endswith(id)]
-    if len(paths) == 1 and (entry := _read(paths[0])):
+    found = [whole for whole in _ids() if id and whole.endswith(id)]
+    if len(found) == 1 and (entry := _read(found[0])):
         return entry
-    problem = "More than one change has" if len(paths) > 1 else "No change has"
+    problem = "More than one change has" if len(found) > 1 else "No change has"
     raise NotFound(f"{problem} the id '{id}'.", "`eskit history` lists them.")
 
 
 def of_tool_call(tool_call: str) -> Entry | None:
-    return next((entry for entry in entries() if entry.intent.origin.tool_call == tool_call), None)
+    found = _mentioning(tool_call, _ids())
+    return next((entry for entry in found if entry.intent.origin.tool_call == tool_call), None)

@@ -16,12 +16,14 @@ from eskit.cluster.opening import open_reader
 from eskit.cluster.reader import Reader
 from eskit.data import Listing, to_json
 from eskit.errors import Refused, UsageError
-from eskit.history import Entry
+from eskit.history import Damaged, Entry
 from eskit.operations.listing import at_least
 from eskit.plan import Request, Risk
 from eskit.text import one_line
 from eskit.units import show_time
 from eskit.workflows import resume, undo
+
+SHOWN = 20  # in a terminal, unless --limit says otherwise
 
 Id = Annotated[str | None, "A change's id, or the end of it. Default: the host's latest."]
 
@@ -51,7 +53,7 @@ class PastChange:
     steps: list[PastStep]
 
 
-def _describe(entry: Entry, undone: dict[str, str]) -> PastChange:
+def _describe(entry: Entry) -> PastChange:
     intent = entry.intent
     numbered = [(str(number), step) for number, step in enumerate(intent.plan.steps)]
     reversals = [(f"undo-{key}", step.undo) for key, step in reversed(numbered) if step.undo]
@@ -73,7 +75,7 @@ def _describe(entry: Entry, undone: dict[str, str]) -> PastChange:
         risk=intent.risk,
         targets=[target.name for target in intent.plan.targets],
         outcome=entry.receipt.status if entry.receipt else "unfinished",
-        undone_by=undone.get(intent.id),
+        undone_by=entry.undone_by,
         steps=steps,
     )
 
@@ -92,19 +94,20 @@ def _show(change: PastChange, whole: bool) -> None:
             line(str(text), " " * 13)
 
 
-def _name_unreadable() -> list[str]:
-    errors = history.unreadable()
-    for error in errors.values():
+def _name_unreadable(damaged: Damaged) -> None:
+    for error in damaged.values():
         output.remark(f"Left out: {error.message} {error.hint}", "yellow")
-    return list(errors)
 
 
-def _latest(find: Callable[[str], Entry], options: Options, verb: str) -> Entry:
+def _latest(find: Callable[[str, Damaged], Entry], options: Options, verb: str) -> Entry:
     """With --yes nobody reads the plan, so an older change must not pass for the latest."""
-    unreadable = _name_unreadable()
-    entry = find(options.one_host().name)
+    damaged: Damaged = {}
+    try:
+        entry = find(options.one_host().name, damaged)
+    finally:
+        _name_unreadable(damaged)
     id = entry.intent.id
-    if options.yes and any(other[:8].isdecimal() and other > id for other in unreadable):
+    if options.yes and any(other[:8].isdecimal() and other > id for other in damaged):
         hint = f"If {id} is meant ({entry.intent.plan.summary}), run `eskit {verb} {id}`."
         raise Refused("The latest change may be one that cannot be read.", hint)
     return entry
@@ -115,18 +118,21 @@ def show_history(
     options: Options,
     id: Annotated[str | None, "One change, by its id or the end of it."] = None,
     *,
-    limit: Annotated[int | None, "Show at most this many changes."] = None,
+    limit: Annotated[
+        int | None, f"Show at most this many changes. Default: {SHOWN} in a terminal, else all."
+    ] = None,
 ) -> None:
     """List the changes made through eskit, newest first: who, what was sent, what it replaced, and the outcome.
 
     It covers every host, unless --host names some.
     """
     at_least(1, limit=limit)
-    entries = [history.load(id)] if id else (e for e in history.entries() if options.covers(e.intent.host))
-    if not id:
-        _name_unreadable()
-    undone = undo.undone()
-    changes = [_describe(entry, undone) for entry in islice(entries, limit)]
+    damaged: Damaged = {}
+    covered = (entry for entry in history.entries(damaged=damaged) if options.covers(entry.intent.host))
+    entries = iter([history.load(id)]) if id else covered
+    shortened = limit is None and sys.stdout.isatty() and not (options.json or options.csv)
+    changes = [_describe(entry) for entry in islice(entries, SHOWN if shortened else limit)]
+    _name_unreadable(damaged)
     if options.json or options.csv:
         reading.show(Listing(changes), options)
         return
@@ -134,6 +140,8 @@ def show_history(
         if place:
             output.say()
         _show(change, whole=bool(id))
+    if shortened and next(entries, None):
+        output.remark(f"These are the newest {SHOWN}. --limit N shows more, and --json or a pipe gives all.")
     if not changes:
         where = f" on {options.host}" if options.host else ""
         output.remark(f"No change has been made through eskit{where}.")

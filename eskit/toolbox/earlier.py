@@ -12,7 +12,6 @@ from eskit.history import Entry
 from eskit.outcomes import Patience
 from eskit.plan import Receipt
 from eskit.workflows.resume import is_unfinished
-from eskit.workflows.undo import undone
 
 
 def sent_change(key: str) -> Entry | None:
@@ -28,7 +27,7 @@ def sent_change(key: str) -> Entry | None:
 def check(entry: Entry, find_host: Callable[[str], Host], patience: Patience) -> Receipt:
     """The receipt of a change that was sent. Nothing more is sent, even if steps of it remain."""
     id = entry.intent.id
-    if id in undone():
+    if entry.undone_by:
         return _receipt(entry, "failed", f"It has been undone since. See `eskit history {id}`.")
     if entry.receipt and not is_unfinished(entry):
         return entry.receipt

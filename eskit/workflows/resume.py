@@ -9,7 +9,6 @@ from eskit.gate import Approver, Proposal
 from eskit.history import Entry
 from eskit.outcomes import Patience
 from eskit.plan import Receipt
-from eskit.workflows.undo import undone
 
 
 def is_unfinished(entry: Entry) -> bool:
@@ -17,10 +16,9 @@ def is_unfinished(entry: Entry) -> bool:
     return not rolled_back and (entry.receipt is None or entry.receipt.status in ("running", "unknown"))
 
 
-def last_unfinished(host: str) -> Entry:
-    gone = undone()
-    for entry in history.entries():
-        if entry.intent.host == host and is_unfinished(entry) and entry.intent.id not in gone:
+def last_unfinished(host: str, damaged: history.Damaged | None = None) -> Entry:
+    for entry in history.open_entries(host, damaged=damaged):
+        if is_unfinished(entry) and not entry.undone_by:
             return entry
     raise NotFound(f"No change on host {host} is unfinished.", "`eskit history` lists the changes.")
 
@@ -28,7 +26,7 @@ def last_unfinished(host: str) -> Entry:
 def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal | None:
     """The steps that were never sent. None if all were, and only their results are missing."""
     intent = entry.intent
-    if not is_unfinished(entry) or intent.id in undone():
+    if not is_unfinished(entry) or entry.undone_by:
         hint = (
             f"`eskit history {intent.id}` shows how it ended. `eskit undo {intent.id}` reverses what stands."
         )

@@ -7,34 +7,22 @@ from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Proposal
-from eskit.history import Entry
+from eskit.history import UNDO, Damaged, Entry
 from eskit.outcomes import Verdict, look
 from eskit.plan import Call, Plan, Step
 
-UNDO = "undo"
 
-
-def undone() -> dict[str, str]:
-    """The id of each change that was undone, with the id of the undoing."""
-    finished = (
-        entry.intent for entry in history.entries() if entry.receipt and entry.receipt.status == "done"
-    )
-    return {intent.call.arguments["id"]: intent.id for intent in finished if intent.call.operation == UNDO}
-
-
-def last_change(host: str) -> Entry:
+def last_change(host: str, damaged: Damaged | None = None) -> Entry:
     """The newest change on a host that still stands. Undoings are passed over, so that undo walks back."""
-    gone = undone()
-    for entry in history.entries():
-        intent = entry.intent
-        if intent.host == host and intent.call.operation != UNDO and intent.id not in gone and entry.standing:
+    for entry in history.entries(host, damaged=damaged):
+        if entry.intent.call.operation != UNDO and not entry.undone_by and entry.standing:
             return entry
     raise NotFound(f"There is no change to undo on host {host}.", "`eskit history` lists the changes.")
 
 
 def prepare_undo(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal:
-    if by := undone().get(entry.intent.id):
-        raise Refused(f"Change {entry.intent.id} was already undone, by {by}.")
+    if entry.undone_by:
+        raise Refused(f"Change {entry.intent.id} was already undone, by {entry.undone_by}.")
     entry.require_idle()
     call = Call(UNDO, {"id": entry.intent.id})
     return gate.prepare(reader, call, dry_run=dry_run, planner=lambda cluster: _plan(cluster, entry))
