@@ -38,6 +38,10 @@ class Unreachable(EskitError):
     exit_code = 4
 
 
+class Oversized(Unreachable):
+    """A reply is over a limit of size or nesting. The next one would be, too."""
+
+
 class NotFound(EskitError):
     """A name or a pattern matches nothing."""
 

@@ -1,5 +1,6 @@
 """Where eskit keeps files, and how it writes them so that a kill or a full disk damages none."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import IO, Any
 
 import platformdirs
 
+from eskit import limits
 from eskit.data import to_json
 from eskit.errors import EskitError, UsageError
 
@@ -36,10 +38,12 @@ def expanded(path: str | Path) -> Path:
         return Path(path).absolute()
 
 
-def read_user_file(path: Path) -> str:
+def read_user_file(path: Path, limit: limits.Limit = limits.USER_FILE) -> str:
     """The text of a file that a person saved, with or without a byte-order mark."""
     try:
-        return expanded(path).read_text(encoding="utf-8-sig")
+        with expanded(path).open("rb") as file:
+            raw = limit.read(file, str(path))
+        return io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
     except OSError as error:
