@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench import clusters, tools
 from bench.measure import interleaved, once, row
-from tests.support.engine import start_cluster, start_server
+from tests.support.engine import catalog, start_cluster, start_server
 from tests.support.fake_model import FakeModel, call, say
 from tests.support.proxy import Proxy
 
@@ -52,7 +52,7 @@ class Bench:
     def large(self):
         """A live node with 1,000 indices, 300 of them yellow."""
         if not self._large:
-            self._large = self.stack.enter_context(start_server())
+            self._large = self.stack.enter_context(start_server("opensearch"))
             clusters.populate(self._large, 1000, 300)
         return self._large
 
@@ -142,7 +142,7 @@ class Bench:
             yield row("the same: peak memory", round(whole.peak_mb), 400, " MB")
 
     def fleet(self):
-        with start_cluster() as small, Proxy(small.url) as proxy:
+        with start_cluster(engine=catalog.LOCAL["opensearch"]) as small, Proxy(small.url) as proxy:
             clusters.populate(small, 20, 6)
             proxy.latency = 0.1
             self.configure({f"host-{number}": proxy.url for number in range(20)})
