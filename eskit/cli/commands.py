@@ -49,7 +49,24 @@ class _Leaf(TyperCommand):
             if flag in valued and (value.startswith("--") or not value.strip()) and not ctx.resilient_parsing:
                 hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
                 raise UsageError(f"{flag} has no value.", hint)
+        if not ctx.resilient_parsing:
+            self._refuse_repeats(words)
         return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, words: list[str]) -> None:
+        """Of an option that takes one value, click would keep the last and say nothing."""
+        options = {flag: p for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
+        values: dict[str, str] = {}
+        rest = iter(words)
+        for word in rest:
+            flag, equals, value = word.partition("=")
+            if flag not in options:
+                continue
+            if not equals:
+                value = next(rest, "")
+            if not options[flag].multiple and values.setdefault(flag, value) != value:
+                hint = "A read takes several hosts as --host a,b." if flag == "--host" else "Keep one."
+                raise UsageError(f"{flag} takes one value, and is given twice with different ones.", hint)
 
 
 @dataclass(frozen=True)
