@@ -134,7 +134,7 @@ class _Service:
             if not proposal.is_confirmed_by(text):
                 return results.of_decline("" if text.lower() in ("n", "no", "y", "yes") else text)
             receipt = gate.commit(proposal, Origin("mcp", shown.call.id))
-            return results.of_receipt(receipt, proposal.plan.notes)
+            return results.of_receipt(receipt, proposal.plan)
 
         return _reply(await run_sync(self.toolbox.attempt, shown.call, settle))
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
+from eskit.diff import Difference
 from eskit.errors import Refused
 
 # Servers take request lines of 4,096 bytes. The rest is left for a path prefix and the query.
@@ -49,6 +50,24 @@ class Check:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
+class Effect(StrEnum):
+    DELETED = "deleted"
+    RECREATED = "recreated"  # deleted, and brought back by a later step
+    CLOSED = "closed"
+    UNREADABLE = "unreadable"
+    UNWRITABLE = "unwritable"
+    ALIASES_REPLACED = "aliases replaced"  # by those in a snapshot
+    ALIAS_REMOVED = "alias removed"  # the names are those of aliases
+
+
+@dataclass(frozen=True)
+class Impact:
+    """What a step does to indices that clients may use. The gate says what that means for their aliases."""
+
+    effect: Effect
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class Step:
     summary: str
@@ -59,6 +78,7 @@ class Step:
     loses: str = ""  # what would be gone afterwards; any loss makes the plan destructive
     undo: "Step | None" = None
     long: bool = False  # may take hours, so the wait has no limit unless one is given
+    impacts: list[Impact] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,8 @@ class Plan:
     steps: Sequence[Step] = ()
     notes: Sequence[str] = ()
     rollback: bool = False  # when a step fails, undo those before it
+    diff: Sequence[Difference] = ()
+    losses: Sequence[str] = ()  # beyond the steps' own; the gate fills this in from their impacts
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from typing import IO
 
 from eskit.cli import output
+from eskit.cli.plan_text import plan_lines
 from eskit.errors import NobodyToAsk
 from eskit.gate import Decision, Proposal
 from eskit.outcomes import Patience, Verdict
 from eskit.plan import Receipt, Request, Risk
+from eskit.sealing import without_seals
 from eskit.text import inline
 from eskit.units import parse_duration
 
@@ -26,33 +28,15 @@ _LONGEST_BODY = 2000
 
 
 def request_line(request: Request) -> str:
-    body = "" if request.body is None else json.dumps(request.body, ensure_ascii=False)
+    body = "" if request.body is None else without_seals(json.dumps(request.body, ensure_ascii=False))
     if len(body) > _LONGEST_BODY:
         body = f"{body[:_LONGEST_BODY]}… (--dry-run --json shows all)"
     return f"{request.method} {request.path} {body}".rstrip()
 
 
-def show_plan(proposal: Proposal, stream: IO[str]) -> None:
-    def line(text: str, first: str = "", color: str | None = None, bold: bool = False) -> None:
-        output.write(stream, output.wrap(text, stream, first), color, bold)
-
-    plan = proposal.plan
-    line(f"{plan.summary} [{proposal.risk}]", bold=True)
-    line(f"{proposal.host} (cluster {proposal.cluster})", "Host: ")
-    line("Targets:")
-    for target in plan.targets:
-        line(f"{target.kind} {target.name}" + (f": {target.note}" if target.note else ""), "  - ")
-    line("Steps:")
-    for number, step in enumerate(plan.steps, 1):
-        line(step.summary, f"  {number}. ")
-        if step.request:
-            line(request_line(step.request), "     ")
-        if step.previous:
-            line(json.dumps(step.previous, ensure_ascii=False), "     now: ")
-    for note in plan.notes:
-        line(note, "Note: ", "yellow")
-    for loss in dict.fromkeys(step.loses for step in plan.steps if step.loses):
-        line(loss, "Lost: ", "red")
+def show_plan(proposal: Proposal, stream: IO[str], brief: bool = False) -> None:
+    for line in plan_lines(proposal, brief):
+        output.write(stream, output.wrap(line.text, stream, line.prefix), line.color, line.bold)
 
 
 def at_terminal() -> bool:
@@ -100,7 +84,7 @@ def ask(proposal: Proposal) -> Decision:
 
 def agree(proposal: Proposal) -> Decision:
     """The approver behind the person's own --yes."""
-    show_plan(proposal, sys.stderr)
+    show_plan(proposal, sys.stderr, brief=True)
     return Decision(True)
 
 

@@ -41,6 +41,8 @@ def _facts(view: Overview) -> dict[str, str]:
             if view.docs is None
             else f"{count(view.docs, 'document')}, {show_size(view.size_bytes)}"
         )
+        if view.docs is not None and view.counts_are_partial:
+            held = f"at least {held}"
         indices = f"{view.indices:,}{hidden}, {held}"
     if newest := view.newest_snapshot:
         snapshot = (

@@ -34,6 +34,11 @@ class Index:
     frozen: bool = field(default=False, kw_only=True)  # its data is in a repository, and not on the nodes
     system: bool = field(default=False, kw_only=True)  # it belongs to the server, or to Kibana and the like
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether `docs` is all of them. A closed index has no count, and a red one that of its started shards."""
+        return self.docs is not None and self.health != "red"
+
 
 @dataclass(frozen=True)
 class Alias:

@@ -47,6 +47,10 @@ class LiveReader(Reader):
         return in_parallel(work, items)
 
     def get(self, source: str, *arguments: str) -> Any:
+        reply = self.get_unmasked(source, *arguments)
+        return mask(reply) if SOURCES[source].secrets else reply
+
+    def get_unmasked(self, source: str, *arguments: str) -> Any:
         key, spec = (source, *arguments), SOURCES[source]
         self.fetched.setdefault(key, datetime.now(UTC))
         raw = self.once(key, lambda: self._fetch(spec, arguments))
@@ -54,7 +58,7 @@ class LiveReader(Reader):
         if not isinstance(reply, spec.shape):
             message = f"Host {self.host.name} answered, but not as Elasticsearch or OpenSearch would."
             raise Unreachable(message, "Check its url.")
-        return mask(reply) if spec.secrets else reply
+        return reply
 
     def _fetch(self, spec: Source, arguments: tuple[str, ...]) -> bytes:
         body = json.dumps(spec.body(*arguments)).encode() if spec.body else None

@@ -27,6 +27,7 @@ class Reader(ABC):
     """One look at a cluster: each thing is read when first needed, and then stays as it was."""
 
     live = False
+    masks = True
     only_explained: tuple[str, int, bool] | None = None  # a bundle explains one shard, of its own choosing
 
     def __init__(self, host: Host, now: datetime) -> None:
@@ -41,6 +42,10 @@ class Reader(ABC):
     @abstractmethod
     def get(self, source: str, *arguments: str) -> Any:
         """The reply for one of `SOURCES`, secrets masked."""
+
+    def get_unmasked(self, source: str, *arguments: str) -> Any:
+        """For `cluster/unmasked.py` alone."""
+        return self.get(source, *arguments)
 
     @property
     def gaps(self) -> list[str]:

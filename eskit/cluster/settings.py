@@ -190,7 +190,9 @@ def _without_cluster_state(reader: Reader, names: list[str]) -> dict[str, IndexS
     uuids = {row["index"]: row["uuid"] for row in reader.get("indices")}
     states = {}
     for name in filter(uuids.__contains__, names):
-        index = mask(reader.get("definition", name)[name])
+        index = reader.get("definition", name)[name]
+        if reader.masks:
+            index = mask(index)
         settings = flatten(index["settings"])
         states[name] = IndexState(
             name, uuids[name], False, settings, list(index["aliases"]), index["mappings"]

@@ -8,9 +8,11 @@ from eskit.cluster.live import LiveReader
 from eskit.cluster.replies import Rejected, decode, failure
 from eskit.errors import EskitError, NotAvailable, Refused, ServerError
 from eskit.plan import NO_INDEX, Request, exact
+from eskit.sealing import is_only_masked, unseal
 
 # The server itself waits up to 30 s for its master, and as long again for the nodes.
 EXTRA_SECONDS = 35
+SETTINGS_PATHS = ("/_settings", "/_cluster/settings")
 
 
 def check_exact(request: Request) -> None:
@@ -27,17 +29,31 @@ def check_exact(request: Request) -> None:
                 exact(names.get("alias", ""))
 
 
+def real_body(request: Request) -> dict[str, Any] | None:
+    """The body with its sealed values opened. An older history kept settings masked, and no more."""
+    if request.path.partition("?")[0].endswith(SETTINGS_PATHS) and is_only_masked(request.body):
+        message = "This would write a masked value (***) in place of a setting: the real one was not kept."
+        raise Refused(message, "`eskit history` shows which. Set it through the server's API.")
+    body: dict[str, Any] | None = unseal(request.body)
+    return body
+
+
 def send(reader: LiveReader, request: Request) -> dict[str, Any]:
     """Send once, and return the reply."""
     check_exact(request)
     host = reader.host
-    body = None if request.body is None else json.dumps(request.body).encode()
+    real = real_body(request)
+    body = None if real is None else json.dumps(real).encode()
     timeout = host.timeout + min(host.timeout, EXTRA_SECONDS)
     status, raw = reader.connection.send(request.method, request.path, body, timeout)
     if not 200 <= status < 300:
         raise failure(host.name, status, raw)
     reply = decode(host.name, raw)
-    return reply if isinstance(reply, dict) else {}
+    if not isinstance(reply, dict):
+        return {}
+    if real != request.body:  # the server echoes cluster settings, and the reply goes into the history
+        return {key: value for key, value in reply.items() if not isinstance(value, dict)}
+    return reply
 
 
 def had_no_effect(error: EskitError) -> bool:

@@ -11,6 +11,7 @@ from eskit.cluster.live import LiveReader
 from eskit.cluster.reader import Reader
 from eskit.config import Host
 from eskit.errors import Refused
+from eskit.gate.alias_effects import alias_effects
 from eskit.gate.run import Run
 from eskit.history import Origin
 from eskit.operations import find
@@ -85,10 +86,16 @@ def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool 
     identity = read_identity(reader)
     if reader.live and not dry_run:
         known.require_same(reader.host, identity)
+    elif reader.live and (warning := known.notice(reader.host, identity)):
+        reader.notices.append(warning)
     planner = planner or (lambda cluster: find(call.operation).run(cluster, call.arguments))
     plan = planner(reader)
-    plan = replace(plan, notes=[*plan.notes, *reader.gaps])
+    effects = alias_effects(reader, plan.steps)
+    notes = dict.fromkeys([*plan.notes, *effects.notes, *reader.notices, *reader.gaps])
+    plan = replace(plan, notes=list(notes), losses=effects.losses)
     for step in plan.steps:
+        if step.request:
+            writer.real_body(step.request)  # for its refusals, before anybody is asked
         for request in (step.request, step.undo and step.undo.request):
             if request:
                 writer.check_exact(request)
@@ -108,6 +115,7 @@ def _what_was_agreed(proposal: Proposal) -> dict[str, object]:
         "previous values": [step.previous for step in plan.steps],
         "requests": [step.request for step in plan.steps],
         "risk": proposal.risk,
+        "aliases that would be lost": plan.losses,
     }
 
 

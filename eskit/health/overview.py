@@ -48,6 +48,9 @@ class Overview:
     snapshots: int | None
     newest_snapshot: NewestSnapshot | None
     disks: list[DiskUse]
+    counts_are_partial: bool = (
+        False  # a closed or red index is missing from docs and size_bytes, or part of it
+    )
 
 
 def _total(values: list[int | None]) -> int | None:
@@ -93,4 +96,5 @@ def overview_of(reader: Reader) -> Overview:
             )
             for disk in optional(read_disks, reader) or ()
         ],
+        counts_are_partial=not all(index.is_counted for index in indices),
     )

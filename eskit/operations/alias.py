@@ -13,8 +13,8 @@ from eskit.operations.listing import Limit, first
 from eskit.operations.selection import ALL, one_index, select_to_change, split_names
 from eskit.operations.steps import holder_of
 from eskit.outcomes import expect
-from eskit.outcomes.aliases import has_members
-from eskit.plan import Plan, Request, Risk, Step, Target, exact
+from eskit.outcomes.aliases import has_members, have_members
+from eskit.plan import Effect, Impact, Plan, Request, Risk, Step, Target, exact
 from eskit.text import matcher, shell_line, some
 
 Members = dict[str, dict[str, Any]]
@@ -142,9 +142,7 @@ def _shared(alias: str, members: Members) -> dict[str, Any]:
 def _plan(cluster: Reader, alias: str, before: Members, after: Members, notes: list[str]) -> Plan:
     if before == after:
         return Plan(f"Alias {alias} is already so.")
-    if not after:
-        notes.append(f"{alias} will be gone, and a write to that name may create an index.")
-    elif before and Alias(alias, before).write_index and not Alias(alias, after).write_index:
+    if before and after and Alias(alias, before).write_index and not Alias(alias, after).write_index:
         notes.append(f"{alias} will have no write index, so writes through it will fail. See --write-index.")
     indices = read_indices(cluster)
     changed = sorted(name for name in before | after if before.get(name) != after.get(name))
@@ -160,8 +158,6 @@ def _plan(cluster: Reader, alias: str, before: Members, after: Members, notes: l
 def alias_step(alias: str, before: Members, after: Members) -> Step:
     gone = [name for name in before if name not in after]
     put = {name: member for name, member in after.items() if before.get(name) != member}
-    actions = [{"remove": {"index": name, "alias": alias}} for name in gone]
-    actions += [{"add": {"index": name, "alias": alias, **member}} for name, member in put.items()]
     parts = {
         "remove": gone,
         "add": [name for name in put if name not in before],
@@ -170,8 +166,33 @@ def alias_step(alias: str, before: Members, after: Members) -> Step:
     said = "; ".join(f"{verb} {some(names)}" for verb, names in parts.items() if names)
     return Step(
         f"Alias {alias}: {said or f'stop writing to {some(put)}'}",
-        Request("POST", "/_aliases", {"actions": actions}),
+        Request("POST", "/_aliases", {"actions": _actions(alias, before, after)}),
         expect(has_members, alias=alias, members=after),
         guard=expect(has_members, alias=alias, members=before),
         previous={name: before.get(name) for name in (*gone, *put)},
+        impacts=[] if after else [Impact(Effect.ALIAS_REMOVED, [alias])],
     )
+
+
+def aliases_step(before: dict[str, Members], after: dict[str, Members]) -> Step:
+    """One request for several aliases, each with its members before and after."""
+    steps = {alias: alias_step(alias, before[alias], after[alias]) for alias in before}
+    if len(steps) == 1:
+        return steps.popitem()[1]
+    actions = [action for alias in before for action in _actions(alias, before[alias], after[alias])]
+    return Step(
+        ". ".join(step.summary for step in steps.values()),
+        Request("POST", "/_aliases", {"actions": actions}),
+        expect(have_members, aliases=after),
+        guard=expect(have_members, aliases=before),
+        previous={alias: step.previous for alias, step in steps.items()},
+        impacts=[impact for step in steps.values() for impact in step.impacts],
+    )
+
+
+def _actions(alias: str, before: Members, after: Members) -> list[dict[str, Any]]:
+    actions = [{"remove": {"index": name, "alias": alias}} for name in before if name not in after]
+    for name, member in after.items():
+        if before.get(name) != member:
+            actions.append({"add": {"index": name, "alias": alias, **member}})
+    return actions

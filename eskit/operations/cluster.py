@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from eskit.cluster.identity import read_identity
 from eskit.cluster.reader import Reader
-from eskit.cluster.settings import CREATE_BLOCK, ClusterSettings, Setting, read_cluster_settings
+from eskit.cluster.settings import CREATE_BLOCK, Setting, read_cluster_settings
+from eskit.cluster.unmasked import unmasked
 from eskit.data import Listing
 from eskit.errors import Refused, UsageError
 from eskit.operations import operation
@@ -15,6 +16,8 @@ from eskit.operations.steps import LOCKS, around_locks, describe_values
 from eskit.outcomes import expect
 from eskit.outcomes.settings import as_text, on_cluster
 from eskit.plan import Plan, Request, Risk, Step, Target
+from eskit.sealing import seal
+from eskit.secrets import mask
 from eskit.text import matcher
 
 Layers = dict[str, dict[str, Any]]
@@ -52,10 +55,9 @@ def whole_cluster(cluster: Reader) -> Target:
     return Target("cluster", identity.name, identity.uuid, "the whole cluster")
 
 
-def cluster_settings_step(
-    settings: ClusterSettings, values: dict[str, Any], layer: str | None
-) -> Step | None:
+def cluster_settings_step(cluster: Reader, values: dict[str, Any], layer: str | None) -> Step | None:
     """With no layer, a value goes into the persistent one, and no transient value is left to hide it."""
+    settings = read_cluster_settings(unmasked(cluster))
     layers = {layer: values} if layer else {"persistent": values, "transient": dict.fromkeys(values)}
     wanted: Layers = {}
     previous: Layers = {}
@@ -67,24 +69,24 @@ def cluster_settings_step(
     return replace(_step(wanted, previous), undo=_step(previous, wanted)) if wanted else None
 
 
-def _steps(settings: ClusterSettings, values: dict[str, Any], layer: str | None) -> list[Step]:
+def _steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[Step]:
     steps = []
     for part in around_locks(values):
         if layer or not any(key.endswith(LOCKS) for key in part):
-            steps.append(cluster_settings_step(settings, part, layer))
+            steps.append(cluster_settings_step(cluster, part, layer))
         else:  # each layer of a block counts as a change of its own
-            steps.append(cluster_settings_step(settings, part, "persistent"))
-            steps.append(cluster_settings_step(settings, dict.fromkeys(part), "transient"))
+            steps.append(cluster_settings_step(cluster, part, "persistent"))
+            steps.append(cluster_settings_step(cluster, dict.fromkeys(part), "transient"))
     return [step for step in steps if step]
 
 
 def _step(values: Layers, previous: Layers) -> Step:
     return Step(
         "; ".join(f"{describe_values(given)} ({layer})" for layer, given in values.items()),
-        Request("PUT", "/_cluster/settings", values),
-        expect(on_cluster, values=values),
-        guard=expect(on_cluster, values=previous),
-        previous=previous,
+        Request("PUT", "/_cluster/settings", seal(values)),
+        expect(on_cluster, values=seal(values)),
+        guard=expect(on_cluster, values=seal(previous)),
+        previous=mask(previous),
     )
 
 
@@ -107,7 +109,7 @@ def cluster_set(
         raise Refused(f"{settings.get(hidden)} would hide the change.", "Leave out --layer to remove it too.")
     from_files = [key for key, value in values.items() if value is None and key in settings.node_file]
     notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
-    if not (steps := _steps(settings, values, layer)):
+    if not (steps := _steps(cluster, values, layer)):
         return Plan("Already so on the cluster.", notes=notes)
     if settings.get(CREATE_BLOCK).value == "true" and as_text(values.get(CREATE_BLOCK, "true")) != "true":
         notes.append(_BLOCK_MAY_RETURN)

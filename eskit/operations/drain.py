@@ -6,6 +6,7 @@ from eskit.cluster.allocation import entries, entries_matching
 from eskit.cluster.nodes import Node, read_nodes
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import ClusterSettings, Setting, read_cluster_settings
+from eskit.cluster.unmasked import unmasked
 from eskit.errors import Refused
 from eskit.operations import operation
 from eskit.operations.cluster import cluster_settings_step
@@ -13,6 +14,7 @@ from eskit.operations.drain_room import check_room
 from eskit.operations.node_check import NodeName, one_node
 from eskit.outcomes import expect
 from eskit.outcomes.drain import EXCLUDE, emptied, exclusions, shards_on
+from eskit.outcomes.settings import shown
 from eskit.plan import Plan, Risk, Step, Target
 from eskit.text import count, some
 from eskit.units import show_size
@@ -27,7 +29,7 @@ def node_drain(cluster: Reader, node: NodeName) -> Plan:
     found = one_node(cluster, node)
     if not found.holds_data:
         return Plan(f"{found.name} is not a data node, so it has no shards.")
-    settings, shards = read_cluster_settings(cluster), shards_on(cluster, found.name)
+    settings, shards = read_cluster_settings(unmasked(cluster)), shards_on(cluster, found.name)
     excluded = exclusions(cluster, found)
     if excluded and not shards:
         return Plan(f"{found.name} is already excluded, and empty.")
@@ -38,7 +40,7 @@ def node_drain(cluster: Reader, node: NodeName) -> Plan:
         key, entry = ("_id", found.id) if {",", "*"} & set(found.name) else ("_name", found.name)
         now = settings.get(EXCLUDE + key)
         layer = "transient" if now.origin == "transient" else "persistent"
-        if step := cluster_settings_step(settings, {now.key: ",".join([*entries(now), entry])}, layer):
+        if step := cluster_settings_step(cluster, {now.key: ",".join([*entries(now), entry])}, layer):
             steps.append(step)
     check = expect(emptied, id=found.id, name=found.name, shards=len(shards))
     steps.append(Step(f"Wait until {found.name} is empty", None, check, long=True))
@@ -53,7 +55,7 @@ def node_undrain(cluster: Reader, node: NodeName) -> Plan:
 
     The others on those lists stay. It also works for a node that has left.
     """
-    settings, nodes = read_cluster_settings(cluster), read_nodes(cluster)
+    settings, nodes = read_cluster_settings(unmasked(cluster)), read_nodes(cluster)
     keys = [setting.key for setting in settings.under(EXCLUDE)]
     listed = any(
         node in entries(Setting(key, layer.get(key), ""))
@@ -69,7 +71,7 @@ def node_undrain(cluster: Reader, node: NodeName) -> Plan:
     steps = []
     for layer in ("persistent", "transient"):
         values = {key: layers[layer] for key, layers in changes.items() if layer in layers}
-        if step := cluster_settings_step(settings, values, layer):
+        if step := cluster_settings_step(cluster, values, layer):
             steps.append(step)
     if not steps:
         return Plan(f"{found.name} is not excluded.")
@@ -85,7 +87,8 @@ def _without(settings: ClusterSettings, key: str, node: Node, others: list[Node]
         now = Setting(key, settings.layers[layer][key], layer) if key in settings.layers[layer] else below
         own = entries_matching(now, node)
         if sharing := [other.name for other in others if set(own) & set(entries_matching(now, other))]:
-            message = f"{now} excludes {some(sharing)} by the same entry as {node.name}."
+            masked = Setting(key, shown(key, now.value), now.origin)
+            message = f"{masked} excludes {some(sharing)} by the same entry as {node.name}."
             raise Refused(message, "Write the list that you want with `eskit cluster set`.")
         if own:
             rest = ",".join(entry for entry in entries(now) if entry not in own)

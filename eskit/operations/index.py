@@ -12,7 +12,7 @@ from eskit.cluster.settings import read_index_settings
 from eskit.data import Listing, fields_of
 from eskit.operations import operation
 from eskit.operations.listing import Limit, first
-from eskit.operations.selection import ALL, Filters, contents, one_index, select
+from eskit.operations.selection import ALL, Filters, contents, one_index, partial_note, select
 from eskit.plan import Risk
 from eskit.text import count, some
 
@@ -55,6 +55,9 @@ def index_list(
     }
     if uncounted := sum(index.docs is None or index.size_bytes is None for index in rows):
         rows.totals["indices_not_in_the_sums"] = uncounted
+    if partial := sum(index.docs is not None and not index.is_counted for index in rows):
+        rows.totals["indices_counted_in_part"] = partial
+        rows.notes.append(partial_note(rows))
     shares = ", ".join(f"{number:,} {health}" for health, number in by_health.most_common())
     rows.notes.insert(
         0, f"{count(len(rows), 'index')} ({shares}): {contents(rows)}." if rows else "No index matches."
@@ -79,6 +82,8 @@ def index_show(cluster: Reader, name: Annotated[str, "The index."]) -> IndexDeta
     settings = read_index_settings(cluster).get(name, {})
     if not settings:  # a bundle can list an index, and lack its settings
         cluster.notices.append(f"The settings of {name} could not be read.")
+    if note := partial_note([index]):
+        cluster.notices.append(note)
     return IndexDetail(
         **fields_of(index),
         aliases=[alias.name for alias in read_aliases(cluster).values() if name in alias.members],

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from eskit.cluster.coverage import backup_note
-from eskit.cluster.indices import Index, read_aliases
+from eskit.cluster.indices import Index
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.errors import Refused, UsageError
@@ -33,7 +33,7 @@ from eskit.operations.steps import (
     still_the_same,
 )
 from eskit.outcomes import expect, indices
-from eskit.plan import Plan, Request, Risk, Step, Target, path
+from eskit.plan import Effect, Impact, Plan, Request, Risk, Step, Target, path
 from eskit.text import some
 
 Replicas = Annotated[int | None, "The number of replicas of each shard."]
@@ -79,11 +79,8 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
         return nothing_selected(chosen)
     refuse_kept(cluster, [index.name for index in chosen], "delete")
     refuse_write_indices(cluster, chosen, "delete")
-    doomed = {index.name for index in chosen}
-    emptied = [name for name, alias in read_aliases(cluster).items() if alias.members.keys() <= doomed]
-    notes = [f"These aliases point at nothing else, and will go too: {some(emptied, 10)}."] if emptied else []
     targets = [target_of(index, backup_note(cluster, index.name)) for index in chosen]
-    return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen), [*chosen.notes, *notes])
+    return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen), chosen.notes)
 
 
 @operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
@@ -117,7 +114,9 @@ def _open(names: list[str], batch: list[Index]) -> Step:
 
 def _close(names: list[str], batch: list[Index]) -> Step:
     request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
-    return Step(f"Close {some(names)}", request, expect(indices.closed, names=names), still_the_same(batch))
+    check = expect(indices.closed, names=names)
+    impacts = [Impact(Effect.CLOSED, names)]
+    return Step(f"Close {some(names)}", request, check, still_the_same(batch), impacts=impacts)
 
 
 @operation(Risk.MODIFY, example="eskit index set 'logs-*' --setting refresh_interval=30s", agent=True)

@@ -8,6 +8,8 @@ from typing import Any, get_args
 REQUIRED: Any = inspect.Parameter.empty
 # As a third part of `Annotated`: the argument names a file of this machine, so no tool takes it.
 LOCAL_FILE = "local file"
+# Likewise: the argument is a list, and a lone string stands for a list of one.
+ONE_OR_MORE = "one or more"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Parameter:
     default: Any
     positional: bool
     local_file: bool = False
+    one_or_more: bool = False
 
     @property
     def flag(self) -> str:
@@ -36,9 +39,20 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
     return found
 
 
+def with_lists(parameters: Sequence[Parameter], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with a list for each lone string that may stand for one."""
+    given = dict(arguments)
+    for parameter in parameters:
+        value = given.get(parameter.name)
+        if parameter.one_or_more and isinstance(value, str):
+            given[parameter.name] = [value] if value else []
+    return given
+
+
 def gather(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments as the function takes them, with the fields of each dataclass put back together."""
     given = {name: value for name, value in arguments.items() if value is not None}
+    given = with_lists(parameters_of(function), given)
     for declared in list(inspect.signature(function).parameters.values())[1:]:
         if _is_group(declared):
             members = [name for name in declared.annotation.__dataclass_fields__ if name in given]
@@ -53,4 +67,6 @@ def _is_group(declared: inspect.Parameter) -> bool:
 def describe(declared: inspect.Parameter, positional: bool) -> Parameter:
     kind, help, *marks = get_args(declared.annotation)
     kind = list[str] if kind == Sequence[str] else kind
-    return Parameter(declared.name, kind, help, declared.default, positional, LOCAL_FILE in marks)
+    return Parameter(
+        declared.name, kind, help, declared.default, positional, LOCAL_FILE in marks, ONE_OR_MORE in marks
+    )

@@ -1,5 +1,6 @@
 """Copying an index on the server. The source is only ever read."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,12 +10,12 @@ from eskit.cluster.indices import Index, read_aliases
 from eskit.cluster.reader import Reader, optional
 from eskit.errors import Refused
 from eskit.operations import operation
-from eskit.operations.alias import alias_step
+from eskit.operations.alias import Members, aliases_step
 from eskit.operations.assignments import Assignments, parse_assignments
 from eskit.operations.listing import at_least
-from eskit.operations.parameters import LOCAL_FILE
+from eskit.operations.parameters import LOCAL_FILE, ONE_OR_MORE
 from eskit.operations.reindex_definition import Definition, define
-from eskit.operations.selection import one_index, target_of
+from eskit.operations.selection import one_index, split_names, target_of
 from eskit.operations.steps import check_new_name, describe_values, holder_of
 from eskit.outcomes import expect, indices, refresh, reindex, settings
 from eskit.plan import Check, Plan, Request, Risk, Step, Target, exact, path
@@ -30,9 +31,13 @@ def index_reindex(
     source: Annotated[str, "The index to copy."],
     dest: Annotated[str, "The new index."],
     *,
-    mapping: Annotated[str | None, "A JSON file with the new mapping.", LOCAL_FILE] = None,
+    mapping: Annotated[
+        str | None, "A file with the whole new mapping, as JSON or from Kibana's console.", LOCAL_FILE
+    ] = None,
     setting: Assignments = (),
-    swap_alias: Annotated[str | None, "Move this alias to the copy, once that is verified."] = None,
+    swap_alias: Annotated[
+        Sequence[str], "Move this alias to the copy, once that is verified. May be repeated.", ONE_OR_MORE
+    ] = (),
     rate: Annotated[int | None, "Copy at most this many documents a second."] = None,
     slices: Annotated[int | None, "The number of parallel parts. Default: one for each shard."] = None,
 ) -> Plan:
@@ -64,13 +69,19 @@ def index_reindex(
     steps.append(Step(f"Compare {dest} with {source}", None, expect(reindex.complete, dest=dest, **watched)))
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]
     notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
-    if swap_alias is not None:
-        steps += _swap(cluster, swap_alias, dest, watched, expect(reindex.can_leave, **pair))
-        known = swap_alias in read_aliases(cluster)
-        targets.append(Target("alias", swap_alias, note="" if known else "new: there is no such alias yet"))
-    if staying := [n for n, a in read_aliases(cluster).items() if source in a.members and n != swap_alias]:
+    existing = read_aliases(cluster)
+    moving = list(dict.fromkeys(split_names(swap_alias)))
+    if moving:
+        steps += _swap(cluster, moving, dest, watched, expect(reindex.can_leave, **pair))
+    for alias in moving:
+        targets.append(
+            Target("alias", alias, note="" if alias in existing else "new: there is no such alias yet")
+        )
+    if staying := [
+        name for name, alias in existing.items() if source in alias.members and name not in moving
+    ]:
         notes.append(f"These aliases stay on {source}: {some(staying, 10)}.")
-    return Plan(f"Reindex {source} into {dest}", targets, steps, notes)
+    return Plan(f"Reindex {source} into {dest}", targets, steps, notes, diff=definition.diff)
 
 
 def _check_disk(cluster: Reader, index: Index) -> None:
@@ -90,7 +101,8 @@ def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
         loses=f"Whatever is in {dest}.",
     )
     request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
-    steps = [Step(f"Create {dest}", request, expect(indices.started, names=[dest]), undo=remove)]
+    started = expect(indices.started, names=[dest])
+    steps = [Step(f"Create {dest}", request, started, loses=definition.loses, undo=remove)]
     if names := definition.template_aliases:
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
         summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
@@ -134,8 +146,23 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
     return [make_visible, copy]
 
 
-def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], can_leave: Check) -> list[Step]:
-    source, found = watched["source"], read_aliases(cluster).get(alias)
+def _swap(
+    cluster: Reader, aliases: list[str], dest: str, watched: dict[str, Any], can_leave: Check
+) -> list[Step]:
+    source = watched["source"]
+    before = {alias: _members(cluster, alias, source, dest) for alias in aliases}
+    after = {alias: _moved(members, source, dest) for alias, members in before.items()}
+    guard = expect(reindex.can_swap_all, aliases=before, copy={"dest": dest, **watched})
+    back = replace(aliases_step(after, before), guard=can_leave)
+    then = f"They are in {source}, and not behind {some(aliases)}. `eskit undo` reverses the move."
+    return [
+        replace(aliases_step(before, after), guard=guard, undo=back),
+        Step("Make sure that no write slipped in", None, expect(reindex.source_quiet, then=then, **watched)),
+    ]
+
+
+def _members(cluster: Reader, alias: str, source: str, dest: str) -> Members:
+    found = read_aliases(cluster).get(alias)
     if not found and (alias == dest or holder_of(cluster, alias)):
         raise Refused(
             f"{alias} is {holder_of(cluster, alias) or 'the new index'}, not an alias.", "Name an alias."
@@ -143,14 +170,9 @@ def _swap(cluster: Reader, alias: str, dest: str, watched: dict[str, Any], can_l
     if found and source not in found.members:
         message = f"Alias {alias} does not point at {source}, but at {some(found.members)}."
         raise Refused(message, "Leave out --swap-alias, and use `eskit alias set` afterwards.")
-    before = found.members if found else {}
-    after = {name: member for name, member in before.items() if name != source} | {
-        dest: before.get(source, {})
-    }
-    guard = expect(reindex.can_swap, alias=alias, members=before, copy={"dest": dest, **watched})
-    back = replace(alias_step(alias, after, before), guard=can_leave)
-    then = f"{alias} has moved, so it does not show them. They are in {source}; `eskit undo` moves it back."
-    return [
-        replace(alias_step(alias, before, after), guard=guard, undo=back),
-        Step("Make sure that no write slipped in", None, expect(reindex.source_quiet, then=then, **watched)),
-    ]
+    return found.members if found else {}
+
+
+def _moved(members: Members, source: str, dest: str) -> Members:
+    others = {name: member for name, member in members.items() if name != source}
+    return others | {dest: members.get(source, {})}

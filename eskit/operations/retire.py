@@ -80,8 +80,6 @@ def index_retire(
     notes = [*chosen.notes, f"`{restore}` brings them back, still write-blocked.", about]
     if already:
         notes.append(f"Already blocked, and left so if a step fails: {some(already)}.")
-    if aliases := sorted({alias for state in states.values() for alias in state.aliases}):
-        notes.append(f"They leave these aliases: {some(aliases, 20)}.")
     targets = [target_of(index) for index in chosen]
     return Plan(f"Retire {named(chosen)} to {repo}/{name}", targets, steps, notes, rollback=True)
 

@@ -162,11 +162,17 @@ def refuse_kept(cluster: Reader, names: Iterable[str], verb: str) -> None:
 
 def contents(indices: Sequence[Index]) -> str:
     """`1,200 documents, 3.1 MB`."""
-    counted = [index for index in indices if index.docs is not None]
+    counted = [index for index in indices if index.is_counted or index.docs]
     if not counted:
         return "an unknown number of documents"
     docs, size = sum(index.docs or 0 for index in counted), sum(index.size_bytes or 0 for index in counted)
-    return f"{'at least ' if len(counted) < len(indices) else ''}{count(docs, 'document')}, {show_size(size)}"
+    held = f"{count(docs, 'document')}, {show_size(size)}"
+    return held if all(index.is_counted for index in indices) else f"at least {held}"
+
+
+def partial_note(indices: Sequence[Index]) -> str:
+    red = [index.name for index in indices if index.docs is not None and not index.is_counted]
+    return f"Counts are partial, as only started shards are counted: {some(red)} (red)." if red else ""
 
 
 def named(indices: Sequence[Index]) -> str:
@@ -183,4 +189,5 @@ def refuse_red(indices: Sequence[Index], verb: str) -> None:
 def target_of(index: Index, note: str = "") -> Target:
     state = "system index, " if index.system else ""
     state += "closed, " if index.status == "close" else ""
+    state += "red, " if index.health == "red" else ""
     return Target("index", index.name, index.uuid, "; ".join(filter(None, [state + contents([index]), note])))

@@ -18,7 +18,7 @@ from eskit.operations.selection import contents, refuse_kept, refuse_write_indic
 from eskit.operations.snapshot_steps import Extras, Restoration, drill_steps, restore_step, temporary_copies
 from eskit.operations.steps import delete_steps
 from eskit.outcomes import drill, expect, indices
-from eskit.plan import Check, Request, Step, path
+from eskit.plan import Check, Effect, Impact, Request, Step, path
 from eskit.text import some
 
 
@@ -72,6 +72,8 @@ def replace_steps(
             own = replace(extras, no_aliases=not extras.aliases)
             own = own if last in lot.indices else replace(own, global_state=False)
             bring = restore_step(cluster, replace(what, indices=lot.indices, streams=()), own)
+            if extras.aliases:
+                bring = replace(bring, impacts=[Impact(Effect.ALIASES_REPLACED, [one.name for one in going])])
             swaps += swap(going, bring, expect(drill.replaceable, **pair))
             if swap is _recreate and not extras.aliases:
                 swaps += _put_aliases_back(cluster, going)
@@ -99,11 +101,13 @@ def _overwrite(going: list[Index], bring: Step, guard: Check) -> list[Step]:
     )
     request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
     close = Step(f"Close {some(names)}", request, expect(indices.closed, names=names), guard, undo=reopen)
-    return [close, *steps]
+    return [replace(close, impacts=[Impact(Effect.CLOSED, names)]), *steps]
 
 
 def _recreate(going: list[Index], bring: Step, guard: Check) -> list[Step]:
-    return [*(replace(step, guard=guard, loses=_loss(going)) for step in delete_steps(going)), bring]
+    impacts = [Impact(Effect.RECREATED, [index.name for index in going])]
+    deletes = [replace(one, guard=guard, loses=_loss(going), impacts=impacts) for one in delete_steps(going)]
+    return [*deletes, bring]
 
 
 def _put_aliases_back(cluster: Reader, going: list[Index]) -> list[Step]:

@@ -9,15 +9,24 @@ from typing import Any
 from eskit.cluster.indices import Index, read_aliases, read_indices, read_streams
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_states
+from eskit.cluster.unmasked import unmasked
 from eskit.data import to_json
 from eskit.errors import Refused, UsageError
 from eskit.operations.selection import contents
 from eskit.outcomes import expect, indices, settings
-from eskit.plan import Check, Request, Step, batches, path
+from eskit.plan import Check, Effect, Impact, Request, Step, batches, path
+from eskit.sealing import seal
+from eskit.secrets import mask
 from eskit.text import some
 
 REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
 LOCKS = (".blocks.metadata", ".blocks.read_only", ".blocks.read_only_allow_delete")
+_BLOCKS = {
+    "index.blocks.read": Effect.UNREADABLE,
+    "index.blocks.write": Effect.UNWRITABLE,
+    "index.blocks.read_only": Effect.UNWRITABLE,
+    "index.blocks.read_only_allow_delete": Effect.UNWRITABLE,
+}
 
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
@@ -42,6 +51,7 @@ def delete_steps(chosen: Sequence[Index]) -> list[Step]:
             expect(indices.deleted, uuids={index.name: index.uuid for index in batch}),
             guard=still_the_same(batch),
             loses=f"{contents(batch)}, in {some(names)}.",
+            impacts=[Impact(Effect.DELETED, names)],
         )
         for names, batch in in_batches(chosen)
     ]
@@ -67,7 +77,7 @@ def around_locks(values: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _alike_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
-    states = read_states(cluster, [index.name for index in chosen])
+    states = read_states(unmasked(cluster), [index.name for index in chosen])
     alike: dict[str, tuple[dict[str, Any], list[Index]]] = defaultdict(lambda: ({}, []))
     for index in chosen:
         now = states[index.name].settings if index.name in states else {}
@@ -94,19 +104,22 @@ def _alike_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any
 def _settings_step(
     names: list[str], batch: list[Index], values: dict[str, Any], previous: dict[str, Any]
 ) -> Step:
+    sealed = seal(values)
+    blocked = [effect for key, effect in _BLOCKS.items() if values.get(key) == "true"]
     drops_replicas = values.get(REPLICAS) == "0" or re.fullmatch("0+-0+", str(values.get(EXPAND)))
     return Step(
         f"{describe_values(values)} on {some(names)}",
-        Request("PUT", path("/{}/_settings", names), values),
-        expect(settings.on_indices, names=names, values=values),
+        Request("PUT", path("/{}/_settings", names), sealed),
+        expect(settings.on_indices, names=names, values=sealed),
         guard=still_the_same(batch),
-        previous=previous,
+        previous=mask(previous),
         loses=f"Every replica of {some(names)}: one failed disk then loses data." if drops_replicas else "",
+        impacts=[Impact(effect, names) for effect in blocked],
     )
 
 
 def describe_values(values: dict[str, Any]) -> str:
-    parts = (f"reset {k}" if v is None else f"set {k} to {settings.as_text(v)}" for k, v in values.items())
+    parts = (f"reset {k}" if v is None else f"set {k} to {settings.shown(k, v)}" for k, v in values.items())
     text = ", ".join(parts)
     return text[0].upper() + text[1:]
 

@@ -53,8 +53,8 @@ def _lifecycle(cluster: Reader, stream: Stream) -> tuple[str | None, str | None]
 def _contents(cluster: Reader, names: list[str]) -> tuple[int | None, int | None]:
     """The documents and the bytes, each unknown if it is so for any of the indices."""
     indices = [read_indices(cluster).get(name) for name in names]
-    docs = [index.docs if index else None for index in indices]
-    sizes = [index.size_bytes if index else None for index in indices]
+    docs = [index.docs if index and index.is_counted else None for index in indices]
+    sizes = [index.size_bytes if index and index.health != "red" else None for index in indices]
     return _total(docs), _total(sizes)
 
 

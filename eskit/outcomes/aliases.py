@@ -17,6 +17,11 @@ def has_members(reader: Reader, reply: Reply, alias: str, members: dict[str, dic
     return Verdict("done")
 
 
+def have_members(reader: Reader, reply: Reply, aliases: dict[str, dict[str, dict[str, Any]]]) -> Verdict:
+    verdicts = (has_members(reader, reply, alias, members) for alias, members in aliases.items())
+    return next((verdict for verdict in verdicts if verdict.state != "done"), Verdict("done"))
+
+
 def still_writable(reader: Reader, reply: Reply, writers: dict[str, str], restored: list[str]) -> Verdict:
     """No restored index has stopped or taken the writes of an alias. `writers` says where they went."""
     back = set(restored)

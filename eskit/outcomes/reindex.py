@@ -9,7 +9,7 @@ from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_shards
 from eskit.outcomes import Reply, Verdict
-from eskit.outcomes.aliases import has_members
+from eskit.outcomes.aliases import has_members, have_members
 from eskit.outcomes.indices import unchanged
 from eskit.outcomes.tasks import verdict_of
 from eskit.text import count, shell_line, some
@@ -68,6 +68,11 @@ def can_swap(
     reader: Reader, reply: Reply, alias: str, members: dict[str, Any], copy: dict[str, Any]
 ) -> Verdict:
     as_planned = has_members(reader, None, alias, members)
+    return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
+
+
+def can_swap_all(reader: Reader, reply: Reply, aliases: dict[str, Any], copy: dict[str, Any]) -> Verdict:
+    as_planned = have_members(reader, None, aliases)
     return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
 
 

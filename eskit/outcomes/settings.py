@@ -4,7 +4,10 @@ from typing import Any
 
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
+from eskit.cluster.unmasked import unmasked
 from eskit.outcomes import Reply, Verdict
+from eskit.sealing import unseal
+from eskit.secrets import mask
 
 # Elasticsearch writes this back with a default of its own choosing when it is reset.
 _KEPT_WHEN_RESET = "index.routing.allocation.include._tier_preference"
@@ -15,8 +18,13 @@ def as_text(value: Any) -> str | None:
     return ",".join(value) if isinstance(value, list) else value
 
 
+def shown(key: str, value: Any) -> str:
+    return "not set" if value is None else str(as_text(mask({key: value})[key]))
+
+
 def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str, Any]) -> Verdict:
-    states = read_states(reader, names)
+    states = read_states(unmasked(reader), names)
+    values = unseal(values)
     for name in names:
         if name not in states:
             return Verdict("failed", f"{name} no longer exists.")
@@ -24,15 +32,15 @@ def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str,
             found = as_text(states[name].settings.get(key))
             by_default = value is None and key == _KEPT_WHEN_RESET and (reply or {}).get("acknowledged")
             if found != as_text(value) and not by_default:
-                return Verdict("absent", f"{key} of {name} is {'not set' if found is None else found}.")
+                return Verdict("absent", f"{key} of {name} is {shown(key, found)}.")
     return Verdict("done")
 
 
 def on_cluster(reader: Reader, reply: Reply, values: dict[str, dict[str, Any]]) -> Verdict:
     """`values` has the form of the request: persistent and transient, each with its keys."""
-    layers = read_cluster_settings(reader).layers
-    for layer, wanted in values.items():
+    layers = read_cluster_settings(unmasked(reader)).layers
+    for layer, wanted in unseal(values).items():
         for key, value in wanted.items():
             if (found := as_text(layers[layer].get(key))) != as_text(value):
-                return Verdict("absent", f"The {layer} {key} is {'not set' if found is None else found}.")
+                return Verdict("absent", f"The {layer} {key} is {shown(key, found)}.")
     return Verdict("done")

@@ -92,7 +92,7 @@ class Toolbox:
         with self._person.waiting() as patience:
             receipt = earlier.check(entry, self._host, patience)
         note = "This was sent before the run was stopped. Nothing was sent again; do not repeat it."
-        draft = results.of_receipt(receipt, entry.intent.plan.notes)
+        draft = results.of_receipt(receipt, entry.intent.plan)
         content = fit({"resumed": note} | hide_values(draft.body), draft.narrow, self.mask)
         return Result(content, [f"Sent earlier, and not again. {draft.summary[0]}"], draft.is_error, receipt)
 
@@ -176,7 +176,7 @@ class Toolbox:
                 return results.of_decline(mask_pasted(decision.instructions))
         with self._person.waiting() as patience:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
-        return results.of_receipt(receipt, proposal.plan.notes)
+        return results.of_receipt(receipt, proposal.plan)
 
     def _ask(self, question: str) -> Draft:
         assert self._person.answer

@@ -9,7 +9,7 @@ from eskit.data import Listing, plain
 from eskit.gate import Proposal
 from eskit.operations import Operation
 from eskit.operations.health import Report
-from eskit.plan import Call, Receipt
+from eskit.plan import Call, Plan, Receipt
 from eskit.text import count, one_line
 from eskit.toolbox.tools import tool_name
 
@@ -83,8 +83,9 @@ def _how_to_narrow(operation: Operation) -> str:
     return f"Look at one thing with another tool. The person sees all with `eskit {operation.name} --json`."
 
 
-def of_receipt(receipt: Receipt, notes: Sequence[str]) -> Draft:
-    body = plain(receipt) | {"notes": list(notes), "totals": {"targets": len(receipt.targets)}}
+def of_receipt(receipt: Receipt, plan: Plan) -> Draft:
+    notes = [*plan.notes, *plan.losses]
+    body = plain(receipt) | {"notes": notes, "totals": {"targets": len(receipt.targets)}} | _diff(plan)
     del body["exit_code"]
     narrow = "Read the cluster to see the rest. Do not repeat the change."
     failed = receipt.status in ("failed", "unknown")
@@ -98,10 +99,16 @@ def of_dry_run(proposal: Proposal) -> Draft:
         "summary": plan.summary,
         "risk": proposal.risk,
         "steps": [step.summary for step in plan.steps],
-        "loses": [step.loses for step in plan.steps if step.loses],
+        "loses": [*(step.loses for step in plan.steps if step.loses), *plan.losses],
         "notes": list(plan.notes),
     }
-    return Draft(body, [f"Dry run, so not applied: {plan.summary}"], "The person saw all of it.")
+    return Draft(
+        body | _diff(plan), [f"Dry run, so not applied: {plan.summary}"], "The person saw all of it."
+    )
+
+
+def _diff(plan: Plan) -> dict[str, Any]:
+    return {"diff": plain(plan.diff)} if plan.diff else {}
 
 
 def of_decline(instructions: str) -> Draft:

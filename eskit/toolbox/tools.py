@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from eskit.errors import UsageError
 from eskit.operations import Operation
-from eskit.operations.parameters import REQUIRED, Parameter
+from eskit.operations.parameters import REQUIRED, Parameter, with_lists
 from eskit.plan import Risk
 from eskit.text import some
 
@@ -52,6 +52,7 @@ class Tool:
         if isinstance(arguments, dict):
             blank = {p.name: (None, "") if p.default is None else (None,) for p in self.parameters}
             arguments = {k: v for k, v in arguments.items() if v not in blank.get(k, ())}
+            arguments = with_lists(self.parameters, arguments)
         try:
             return self._model.model_validate(arguments).model_dump(by_alias=True, exclude_unset=True)
         except ValidationError as error:
