@@ -33,6 +33,7 @@ class Origin:
 
     front_end: str  # cli, ai, mcp or python
     tool_call: str | None = None
+    finding: str | None = None  # the id of the finding for which `health fix` made it
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,19 @@ class Entry:
         """The steps whose requests are known to have had no effect yet."""
         steps = enumerate(self.intent.plan.steps)
         return [step for number, step in steps if step.request and not self.may_have_acted(str(number))]
+
+    @property
+    def is_unfinished(self) -> bool:
+        rolled_back = any(key.startswith("undo-") for key in self.sent)
+        return not rolled_back and (self.receipt is None or self.receipt.status in OPEN)
+
+    @property
+    def is_idle(self) -> bool:
+        try:
+            self.require_idle()
+        except EskitError:
+            return False
+        return True
 
     def require_idle(self) -> None:
         """Fail if the process that makes this change is still at it."""

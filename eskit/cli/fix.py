@@ -33,7 +33,8 @@ def fix(
 ) -> int:
     """Apply the fixes of a health report, one by one, and check that each has worked.
 
-    It waits up to 60 s for each. With --yes, it applies only those that lose no data and need no judgement.
+    It waits up to 60 s for each. With --yes, it applies only those that lose no data, need no judgement,
+    and undo nothing that somebody may have meant.
     """
     reader = open_reader(options.one_host())
     greet(reader)
@@ -60,7 +61,9 @@ def _announce(event: Finding | Receipt) -> None:
     output.tell()
     output.tell(output.wrap(f"{event.id}: {event.summary}", sys.stderr), bold=True)
     output.remark(f"Cause: {event.cause}")
-    if event.stopgap or not event.automatic:
+    if event.left_because:
+        output.remark(event.left_because, "yellow")
+    elif event.stopgap or not event.automatic:
         output.remark(STOPGAP if event.stopgap else event.advice, "yellow")
 
 

@@ -14,6 +14,11 @@ from eskit.secrets import mask
 
 Settings = dict[str, Any]  # flat keys; each value is text or a list of text
 CREATE_BLOCK = "cluster.blocks.create_index"  # OpenSearch alone has it
+LIFECYCLE_SETTINGS = (
+    "index.lifecycle.name",
+    "index.plugins.index_state_management.policy_id",
+    "index.opendistro.index_state_management.policy_id",
+)
 
 
 @dataclass(frozen=True)

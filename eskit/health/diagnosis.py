@@ -16,6 +16,7 @@ from eskit.errors import EskitError, NotAvailable
 from eskit.health.checks import CHECKS
 from eskit.health.checks.indicators import fold_in
 from eskit.health.finding import WORST_FIRST, Finding
+from eskit.health.intent import mark_meant, without_indices
 from eskit.plan import Call
 from eskit.text import matcher, some
 
@@ -61,7 +62,7 @@ def diagnose(reader: Reader) -> Diagnosis:
     findings = sorted(fold_in(findings), key=lambda finding: WORST_FIRST.index(finding.severity))
     kept, ignored = _sift(findings, reader.host.ignore)
     return Diagnosis(
-        [_shorten(_name_templates(found, reader), reader) for found in kept],
+        [_shorten(_name_templates(found, reader), reader) for found in mark_meant(reader, kept)],
         ignored,
         not_available,
         sorted(unchecked),
@@ -77,26 +78,17 @@ def _sift(findings: list[Finding], rules: Sequence[Ignored]) -> tuple[list[Findi
             ignored.append(finding)
         elif spared:
             ignored.append(replace(finding, resources=sorted(spared)))
-            fix = [_without(call, spared) for call in finding.fix]
             kept.append(
                 replace(
                     finding,
                     summary=f"{finding.summary} ({len(spared)} ignored)",
                     resources=[name for name in finding.resources if name not in spared],
-                    fix=[call for call in fix if call.arguments.get("names") != []],
+                    fix=without_indices(finding.fix, spared),
                 )
             )
         else:
             kept.append(finding)
     return kept, ignored
-
-
-def _without(call: Call, spared: set[str]) -> Call:
-    if "names" not in call.arguments:
-        return call
-    return Call(
-        call.operation, call.arguments | {"names": [n for n in call.arguments["names"] if n not in spared]}
-    )
 
 
 def _name_templates(finding: Finding, reader: Reader) -> Finding:

@@ -19,6 +19,8 @@ from eskit.cluster import (
     unseen,
     usage,
 )
+from eskit.health import jobs
+from eskit.history import Entry
 
 Now = Annotated[datetime, attrgetter("now")]
 Health = Annotated[identity.ClusterHealth, identity.read_health]
@@ -37,3 +39,4 @@ Shards = Annotated[list[shards.Shard], shards.read_shards]
 Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]
 Unseen = Annotated[list[str], unseen.read_unseen]
+Unfinished = Annotated[list[Entry], jobs.read_unfinished]

@@ -25,6 +25,9 @@ class Finding:
     automatic: bool = True  # whether `health fix --yes` may apply the fix
     stopgap: bool = False  # the fix raises a limit, and leaves the reason why it was reached
     index_settings: Sequence[str] = ()  # the keys at fault, to look for in templates
+    # Where the fix would undo what somebody meant: why, and the part of it that would not.
+    left_because: str = ""
+    unasked_fix: Sequence[Call] = ()
 
     def shares_resources(self, other: "Finding") -> bool:
         return overlap(self.resources, other.resources)

@@ -62,7 +62,7 @@ def reported(finding: Finding, host: str) -> ReportedFinding:
         finding.resources,
         finding.evidence,
         [command_line(call, host) for call in finding.fix],
-        f"{STOPGAP if stopgap else ''} {finding.advice}".strip() or None,
+        " ".join(filter(None, [STOPGAP if stopgap else "", finding.advice, finding.left_because])) or None,
         finding.automatic and bool(finding.fix),
         stopgap,
         finding.fix,

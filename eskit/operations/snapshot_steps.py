@@ -9,6 +9,7 @@ from eskit.cluster.indices import read_streams
 from eskit.cluster.mounts import read_mounts
 from eskit.cluster.privileges import lacking_privileges
 from eskit.cluster.reader import Reader
+from eskit.cluster.settings import LIFECYCLE_SETTINGS
 from eskit.cluster.shard_writes import make_record
 from eskit.cluster.snapshots import Snapshot
 from eskit.errors import Refused
@@ -18,11 +19,6 @@ from eskit.plan import NO_INDEX, Request, Step, Target, batches, path
 from eskit.text import count, some
 from eskit.units import show_time
 
-LIFECYCLE_SETTINGS = (
-    "index.lifecycle.name",
-    "index.plugins.index_state_management.policy_id",
-    "index.opendistro.index_state_management.policy_id",
-)
 BLOCK_SETTINGS = tuple(
     f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
 )

@@ -11,7 +11,6 @@ from eskit.errors import EskitError
 from eskit.history import Entry
 from eskit.outcomes import Patience
 from eskit.plan import Receipt
-from eskit.workflows.resume import is_unfinished
 
 
 def sent_change(key: str) -> Entry | None:
@@ -29,7 +28,7 @@ def check(entry: Entry, find_host: Callable[[str], Host], patience: Patience) ->
     id = entry.intent.id
     if entry.undone_by:
         return _receipt(entry, "failed", f"It has been undone since. See `eskit history {id}`.")
-    if entry.receipt and not is_unfinished(entry):
+    if entry.receipt and not entry.is_unfinished:
         return entry.receipt
     try:
         receipt = gate.verify(open_reader(find_host(entry.intent.host)), id, patience)

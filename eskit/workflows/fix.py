@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from eskit import gate
 from eskit.cluster.reader import Reader
@@ -83,7 +83,7 @@ class Fixer:
                 break
             self.announce(finding)
             sent = len(self._changes)
-            why, code = self._apply(finding)
+            why, code = self._apply(finding, is_asked_for=bool(ids) or not self.unattended)
             tried[_attempt(finding)] = (why or "Its fix was applied, and it is still there.", code or 1)
             if code == INTERRUPTED:
                 return Repair([], [Left(found, "Interrupted.", code) for found in findings], self._changes)
@@ -96,10 +96,11 @@ class Fixer:
                 diagnosis = self._settle(finding, wait=not why)
         return self._sum_up(diagnosis, ids, seen, tried)
 
-    def _apply(self, finding: Finding) -> tuple[str, int]:
+    def _apply(self, finding: Finding, is_asked_for: bool) -> tuple[str, int]:
         """Why the fix was not applied in full, with an exit code; nothing, if it was."""
         sent = len(self._changes)
-        for call in finding.fix:
+        origin = replace(self.origin, finding=finding.id)
+        for call in finding.fix if is_asked_for or not finding.left_because else finding.unasked_fix:
             try:
                 proposal = gate.prepare(self.reader, call)
                 if not proposal.plan.steps:
@@ -108,7 +109,7 @@ class Fixer:
                     return "Its fix is destructive, so --yes does not cover it.", Refused.exit_code
                 if not self.approve(proposal).approved:
                     return "Its fix was declined.", Refused.exit_code
-                receipt = gate.commit(proposal, self.origin, self._patience)
+                receipt = gate.commit(proposal, origin, self._patience)
             except NobodyToAsk:
                 raise
             except EskitError as error:

@@ -11,14 +11,9 @@ from eskit.outcomes import Patience
 from eskit.plan import Receipt
 
 
-def is_unfinished(entry: Entry) -> bool:
-    rolled_back = any(key.startswith("undo-") for key in entry.sent)
-    return not rolled_back and (entry.receipt is None or entry.receipt.status in ("running", "unknown"))
-
-
 def last_unfinished(host: str, damaged: history.Damaged | None = None) -> Entry:
     for entry in history.open_entries(host, damaged=damaged):
-        if is_unfinished(entry) and not entry.undone_by:
+        if entry.is_unfinished and not entry.undone_by:
             return entry
     raise NotFound(f"No change on host {host} is unfinished.", "`eskit history` lists the changes.")
 
@@ -26,7 +21,7 @@ def last_unfinished(host: str, damaged: history.Damaged | None = None) -> Entry:
 def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal | None:
     """The steps that were never sent. None if all were, and only their results are missing."""
     intent = entry.intent
-    if not is_unfinished(entry) or entry.undone_by:
+    if not entry.is_unfinished or entry.undone_by:
         hint = (
             f"`eskit history {intent.id}` shows how it ended. `eskit undo {intent.id}` reverses what stands."
         )

@@ -8,6 +8,7 @@ from eskit.health.checks import (
     breakers,
     disk,
     indicators,
+    jobs,
     lifecycle,
     lifecycle_delays,
     limits,
@@ -24,6 +25,7 @@ from eskit.health.checks import (
 CHECKS = (
     blocks.cluster_blocks,  # these forbid every other fix
     access.account_reach,
+    jobs.unfinished_jobs,
     breakers.breaker_limits,
     disk.disk_space,
     blocks.index_blocks,

@@ -1,0 +1,193 @@
+"""Which fixes would undo what somebody meant. `health fix --yes` leaves those to a person."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from eskit import history
+from eskit.cluster.identity import read_identity
+from eskit.cluster.indices import read_aliases, read_indices
+from eskit.cluster.reader import Reader, optional
+from eskit.cluster.settings import LIFECYCLE_SETTINGS, read_cluster_settings, read_index_settings
+from eskit.health.finding import Finding
+from eskit.health.jobs import read_unfinished
+from eskit.history import Entry
+from eskit.plan import Call, Check
+from eskit.text import some
+from eskit.units import show_time
+
+CLOSED = "closed"  # stands among an index's settings for its state
+WRITE_BLOCK = "index.blocks.write"
+# The server never sets these by itself.
+BY_HAND = {
+    "cluster.blocks.read_only",
+    "cluster.blocks.read_only_allow_delete",
+    "cluster.routing.allocation.enable",
+    "action.auto_create_index",
+    "index.routing.allocation.enable",
+    "index.blocks.read_only",
+    "index.blocks.read",
+    "index.blocks.metadata",
+}
+DRAIN = "cluster.routing.allocation.exclude."
+
+
+class Spot(NamedTuple):
+    """One thing that a change can set."""
+
+    kind: str  # cluster, index or alias
+    name: str = ""
+    key: str = ""
+
+
+def mark_meant(reader: Reader, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings, each with what `health fix --yes` may still do for it, and why no more."""
+    spots = [list(_spots_of(finding)) if finding.automatic else [] for finding in findings]
+    reasons = _from_history(reader, {spot for own in spots for spot in own})
+    marked = []
+    for finding, own in zip(findings, spots, strict=True):
+        meant = {spot: why for spot in own if (why := reasons.get(spot) or _by_hand(reader, spot, finding))}
+        marked.append(_leaving(finding, meant) if meant else finding)
+    return marked
+
+
+def _spots_of(finding: Finding) -> Iterator[Spot]:
+    """What its fix would change, or overrule."""
+    for call in finding.fix:
+        given = call.arguments
+        keys = [*given.get("reset", ()), *(one.partition("=")[0] for one in given.get("setting", ()))]
+        match call.operation:
+            case "cluster set":
+                yield from (Spot("cluster", key=key) for key in keys)
+            case "index set":
+                keys += finding.index_settings
+                yield from (Spot("index", name, key) for name in given["names"] for key in keys)
+            case "index open":
+                yield from (Spot("index", name, CLOSED) for name in given["names"])
+            case "alias set":
+                yield Spot("alias", given["alias"])
+
+
+def _by_hand(reader: Reader, spot: Spot, finding: Finding) -> str:
+    only_a_person = f"only a person could have set {spot.key}"
+    if spot.key in BY_HAND:
+        return only_a_person
+    if spot.key == WRITE_BLOCK:
+        own = (optional(read_index_settings, reader) or {}).get(spot.name, {})
+        return "" if any(own.get(key) for key in LIFECYCLE_SETTINGS) else only_a_person
+    # A drain may cost a replica for a while, and nobody means it to leave an index red.
+    is_drain = spot.key.startswith(DRAIN) and finding.severity != "critical"
+    return "somebody may be draining that node" if is_drain else ""
+
+
+def _from_history(reader: Reader, spots: set[Spot]) -> dict[Spot, str]:
+    identity = optional(read_identity, reader)
+    if not (spots and identity and identity.uuid):
+        return {}
+    reasons: dict[Spot, str] = {}
+    for entry in read_unfinished(reader):
+        held = _same_indices(reader, entry) if entry.unsent else set()
+        why = f"the unfinished change {entry.intent.id} holds it ({entry.intent.plan.summary})"
+        reasons |= {spot: why for spot in spots if spot.kind == "index" and spot.name in held}
+    unexplained = spots - reasons.keys()
+    for entry in history.entries(cluster_uuid=identity.uuid):
+        for spot, written in _written_by(entry):
+            if spot not in unexplained:
+                continue
+            unexplained.remove(spot)  # the last change of it decides
+            is_same = spot.kind != "index" or spot.name in _same_indices(reader, entry)
+            if is_same and not entry.intent.origin.finding and written.stands(reader, spot):
+                intent = entry.intent
+                reasons[spot] = (
+                    f"{intent.user} did this on {show_time(intent.started_at)} (change {intent.id})"
+                )
+        if not unexplained:
+            break
+    return reasons
+
+
+def _same_indices(reader: Reader, entry: Entry) -> set[str]:
+    """Those of the change's indices that are still there. One that it created has no UUID in its plan."""
+
+    def find() -> set[str]:
+        indices = optional(read_indices, reader) or {}
+        targets = (one for one in entry.intent.plan.targets if one.kind == "index" and one.name in indices)
+        return {one.name for one in targets if one.uuid in (None, indices[one.name].uuid)}
+
+    return reader.once((_same_indices, entry.intent.id), find)
+
+
+@dataclass(frozen=True)
+class Written:
+    value: Any
+
+    def stands(self, reader: Reader, spot: Spot) -> bool:
+        """What cannot be read is taken to stand."""
+        if spot.kind == "alias":
+            aliases = optional(read_aliases, reader)
+            return aliases is None or (spot.name in aliases and aliases[spot.name].members == self.value)
+        if spot.key == CLOSED:
+            return bool(self.value)  # only a closed index has a fix that opens it
+        if spot.kind == "cluster":
+            settings = optional(read_cluster_settings, reader)
+            layers = [settings.transient, settings.persistent] if settings else None
+        else:
+            by_index = optional(read_index_settings, reader)
+            layers = None if by_index is None else [by_index.get(spot.name, {})]
+        return self.value is not None and (
+            layers is None or any(one.get(spot.key) == self.value for one in layers)
+        )
+
+
+def _written_by(entry: Entry) -> Iterator[tuple[Spot, Written]]:
+    """Last first. A step's check says what it has set."""
+    for step in reversed(entry.standing.values()):
+        yield from ((spot, Written(value)) for spot, value in _checked(step.check))
+    if entry.intent.call.operation == "index create" and entry.standing:
+        [step], [target] = entry.intent.plan.steps, entry.intent.plan.targets
+        given = (step.request.body or {}).get("settings", {}) if step.request else {}
+        # The replica count is a wish for the future, which the fix for too few nodes keeps.
+        own = {key: value for key, value in given.items() if key != "index.number_of_replicas"}
+        yield from ((Spot("index", target.name, key), Written(value)) for key, value in own.items())
+
+
+def _checked(check: Check) -> list[tuple[Spot, Any]]:
+    given = check.arguments
+    match check.name:
+        case "settings.on_cluster":
+            pairs = [pair for layer in given["values"].values() for pair in layer.items()]
+            pairs.sort(key=lambda pair: pair[1] is None)  # a value, before the reset of the other layer
+            return [(Spot("cluster", key=key), value) for key, value in pairs]
+        case "settings.on_indices":
+            values = given["values"].items()
+            return [(Spot("index", name, key), value) for name in given["names"] for key, value in values]
+        case "retire.blocked":
+            return [(Spot("index", name, WRITE_BLOCK), "true") for name in given["uuids"]]
+        case "indices.closed" | "indices.started" | "drill.opened":
+            return [(Spot("index", name, CLOSED), check.name == "indices.closed") for name in given["names"]]
+        case "aliases.has_members":
+            return [(Spot("alias", given["alias"]), given["members"])]
+    return []
+
+
+def _leaving(finding: Finding, meant: dict[Spot, str]) -> Finding:
+    """What is meant on some indices does not hold up the fix of the others."""
+    names = {spot.name for spot in meant}
+    is_partial = all(spot.kind == "index" for spot in meant)
+    rest = without_indices(finding.fix, names) if is_partial else []
+    if all(call.operation == "index refresh" for call in rest):
+        rest = []
+    what = f"{some(sorted(names))} alone" if rest else "this alone"
+    why = some(dict.fromkeys(meant.values()), 2)
+    left = f"A bare `health fix --yes` leaves {what}: {why}. Naming {finding.id} applies the fix."
+    return replace(finding, automatic=bool(rest), unasked_fix=rest, left_because=left)
+
+
+def without_indices(fix: Sequence[Call], names: set[str]) -> list[Call]:
+    calls = []
+    for call in fix:
+        if "names" not in call.arguments:
+            calls.append(call)
+        elif rest := [name for name in call.arguments["names"] if name not in names]:
+            calls.append(Call(call.operation, call.arguments | {"names": rest}))
+    return calls
