@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from eskit import files
 from eskit.data import to_json
 from eskit.errors import EskitError, NotFound
+from eskit.history_upgrade import upgrade
 from eskit.plan import Call, Plan, Receipt, Risk, Step, StepResult
 
 FORMAT = 1
@@ -58,6 +59,7 @@ class Entry:
     rejected: set[str] = field(default_factory=set)
     replies: dict[str, dict[str, Any]] = field(default_factory=dict)
     results: dict[str, StepResult] = field(default_factory=dict)
+    seen: dict[str, Any] = field(default_factory=dict)  # what guards have noted for later steps
     receipt: Receipt | None = None  # None while it runs, and after a kill
 
     @property
@@ -92,6 +94,8 @@ class Entry:
                 self.receipt = None
             case "rejected":
                 self.rejected.add(step)
+            case "seen":
+                self.seen |= value
             case "reply":
                 self.replies[step] = value
             case "result":
@@ -113,9 +117,22 @@ class Entry:
 
     @property
     def unsent(self) -> list[Step]:
-        """The steps whose requests are known to have had no effect yet."""
+        """The steps whose requests are known to have had no effect yet, or are to be sent again."""
         steps = enumerate(self.intent.plan.steps)
-        return [step for number, step in steps if step.request and not self.may_have_acted(str(number))]
+        return [step for number, step in steps if self.is_to_send(str(number), step)]
+
+    def is_to_send(self, key: str, step: Step) -> bool:
+        is_done = key in self.results and self.results[key].status == "done"
+        lacks_reply = step.repeatable and key not in self.replies and not is_done
+        return step.request is not None and (not self.may_have_acted(key) or lacks_reply)
+
+    @property
+    def so_far(self) -> dict[str, Any]:
+        """What no plan could know. A guard gets each part for which it has a parameter."""
+        return {
+            "seen": self.seen,
+            "destroyed": [name for one in self.standing.values() for name in one.destroys],
+        }
 
     @property
     def is_unfinished(self) -> bool:
@@ -174,6 +191,8 @@ def _read(id: str) -> Entry | None:
             return None  # the intent never reached the disk whole, so nothing was sent
         first, *rest = records
         files.check_format(path, first["version"], FORMAT)
+        for step in first["intent"]["plan"]["steps"]:
+            upgrade(step)
         entry = Entry(_adapter(Intent).validate_python(first["intent"]))
         for record in rest:
             entry._apply(record)

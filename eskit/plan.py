@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from eskit.diff import Difference
 from eskit.errors import Refused
@@ -34,13 +34,6 @@ class Request:
     path: str
     body: dict[str, Any] | None = None
 
-    @property
-    def deleted_indices(self) -> list[str]:
-        if self.method == "DELETE" and not self.path.startswith("/_"):
-            return [unquote(name) for name in self.path.partition("?")[0][1:].split(",")]
-        actions = (self.body or {}).get("actions", ()) if self.path.startswith("/_aliases") else ()
-        return [action["remove_index"]["index"] for action in actions if "remove_index" in action]
-
 
 @dataclass(frozen=True)
 class Check:
@@ -53,6 +46,7 @@ class Check:
 class Effect(StrEnum):
     DELETED = "deleted"
     RECREATED = "recreated"  # deleted, and brought back by a later step
+    OVERWRITTEN = "overwritten"  # the name stays, and the data goes
     CLOSED = "closed"
     UNREADABLE = "unreadable"
     UNWRITABLE = "unwritable"
@@ -79,6 +73,16 @@ class Step:
     undo: "Step | None" = None
     long: bool = False  # may take hours, so the wait has no limit unless one is given
     impacts: list[Impact] = field(default_factory=list)
+    repeatable: bool = False  # harmless to send twice, so `resume` does if no reply came
+    saved: list[str] = field(
+        default_factory=list
+    )  # the indices that the plan says a snapshot will still hold
+
+    @property
+    def destroys(self) -> list[str]:
+        """The indices whose data it takes away."""
+        fatal = (Effect.DELETED, Effect.RECREATED, Effect.OVERWRITTEN)
+        return [name for impact in self.impacts if impact.effect in fatal for name in impact.names]
 
 
 @dataclass(frozen=True)

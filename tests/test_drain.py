@@ -141,3 +141,18 @@ def test_a_node_that_dies_is_not_reported_as_drained(cli, cluster):
     result = cli("resume", "--yes")
 
     assert result.code == 1 and "left the cluster" in result.err
+
+
+def test_health_fix_does_not_cancel_a_drain(cli, cluster):
+    index(cluster, "logs")
+    assert cli("node", "drain", "node-2", "--yes").code == 0
+    cluster.create_index("new", replicas=1)
+
+    [left] = [
+        one
+        for one in cli("health", "fix", "--yes", "--json").json["left"]
+        if one["id"] == "allocation.filter"
+    ]
+
+    assert "did this on" in left["advice"] and lists(cluster) == {"persistent": "node-2"}
+    assert cli("health", "fix", "allocation.filter", "--yes").code == 0 and lists(cluster) == {}

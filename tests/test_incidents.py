@@ -15,6 +15,13 @@ RUN = uuid.uuid4().hex  # a broken repository leaves its files on a server that 
 HEALTHY = [id for id in INCIDENTS if id.startswith("healthy-")]
 # Only a person knows what the pipeline did, or where the repository belongs.
 ADVICE = {"ingest-step-gone": "pipeline", "backup-path-broken": "location"}
+# A person set the switch or the block, so a bare --yes leaves it.
+BY_NAME = {
+    "allocation-left-off": ["allocation.disabled"],
+    "compound-switch-and-tier": ["allocation.disabled", "allocation.filter"],
+    "live-index-frozen": ["blocks.index"],
+    "listing-forbidden": ["blocks.index"],
+}
 pytestmark = pytest.mark.every_engine
 
 
@@ -65,6 +72,9 @@ def test_an_incident_is_traced_to_its_cause_and_cured_or_advised_on(cli, live, h
 
     fixed = cli("health", "fix", "--yes", "--json")
 
+    if id in BY_NAME:
+        assert fixed.code == 1 and BY_NAME[id][0] in [finding["id"] for finding in fixed.json["left"]]
+        fixed = cli("health", "fix", *BY_NAME[id], "--yes", "--json")
     if id in ADVICE:
         (left,) = [finding for finding in fixed.json["left"] if incident["resource"] in finding["resources"]]
         assert ADVICE[id] in left["advice"] and proxy.writes == []
@@ -74,7 +84,7 @@ def test_an_incident_is_traced_to_its_cause_and_cured_or_advised_on(cli, live, h
         assert newest["state"] == "SUCCESS" and "backup-with-holes-orders" in newest["indices"]
     else:
         assert fixed.code == 0 and fixed.json["cured"], fixed.out + fixed.err
-        assert [finding["id"] for finding in fixed.json["left"]] == ["backups.none"]
+        assert [finding["id"] for finding in alarms(cli)] == ["backups.none"]
         for request in incident["cured"]:
             assert passes(live, request), request
         assert live.get("/_cluster/health")["status"] == "green"

@@ -26,7 +26,10 @@ def assert_left_until_named(eskit, proxy, id, *words):
     ("line", "id"),
     [
         (f"cluster set --setting {SWITCH}=primaries", "allocation.disabled"),
-        ("cluster set --setting cluster.routing.allocation.total_shards_per_node=1", "allocation.shards-per-node"),
+        (
+            "cluster set --setting cluster.routing.allocation.total_shards_per_node=1",
+            "allocation.shards-per-node",
+        ),
         ("index set orders --setting blocks.write=true", "blocks.index"),
         ("index set orders --setting refresh_interval=-1", "writes.refresh"),
         ("index set orders --replicas 1", "allocation.too-few-nodes"),

@@ -168,7 +168,8 @@ def undo_change(options: Options, id: Id = None) -> int:
 def resume_change(options: Options, id: Id = None) -> int:
     """Finish a change that was killed, interrupted or left to the server.
 
-    What was sent is checked against the cluster, and never sent again. The rest is shown and asked for.
+    What was sent is checked against the cluster, and not sent again unless that is harmless, as a refresh is.
+    The rest is shown and asked for.
     """
     entry = history.load(id) if id else _latest(resume.last_unfinished, options, "resume")
     reader = _reader_for(entry, options)

@@ -8,6 +8,8 @@ from typing import Any
 
 from eskit.cluster.indices import read_indices
 from eskit.cluster.reader import Reader, optional, parser
+from eskit.cluster.settings import read_states
+from eskit.errors import EskitError
 from eskit.plan import batches
 from eskit.units import from_millis
 
@@ -26,6 +28,10 @@ class Writes:
     history: str  # changes when the index is restored or made anew, and so starts other sequence numbers
     translog_at: datetime | None  # nothing was written after this, by the server's clock
 
+    @property
+    def mark(self) -> str:
+        return f"{self.history}:{self.total}"
+
 
 @dataclass(frozen=True, slots=True)
 class Segments:
@@ -40,15 +46,34 @@ def read_shard_writes(reader: Reader) -> dict[str, Writes]:
     now = optional(_read_clock, reader)  # after the ages, so that no write seems older than it is
     found = {}
     for name, index in read_indices(reader).items():
-        copies = (copy for shard in stats.get(name, {}).get("shards", {}).values() for copy in shard)
-        primaries = [copy for copy in copies if copy["routing"]["primary"] and _is_started(copy)]
+        primaries = _primaries(stats, name)
         if primaries and len(primaries) == index.primaries:
             found[name] = _sum_up(primaries, now)
     return found
 
 
-def _is_started(copy: dict[str, Any]) -> bool:
-    return "seq_no" in copy and "commit" in copy
+def _primaries(stats: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    copies = (copy for shard in stats.get(name, {}).get("shards", {}).values() for copy in shard)
+    return [copy for copy in copies if copy["routing"]["primary"] and "seq_no" in copy and "commit" in copy]
+
+
+def read_marks(reader: Reader, names: Iterable[str]) -> dict[str, str]:
+    """By index, a word that every write changes. An index that lacks a primary is an error."""
+    return {name: mark for batch in batches(names) for name, mark in _read_marks(reader, *batch).items()}
+
+
+@parser
+def _read_marks(reader: Reader, *names: str) -> dict[str, str]:
+    stats = reader.get("writes_of", ",".join(names)).get("indices", {})
+    states, marks = read_states(reader, names), {}
+    for name in names:
+        primaries = _primaries(stats, name)
+        if name not in states or len(primaries) != int(states[name].settings["index.number_of_shards"]):
+            raise EskitError(
+                f"Not every primary shard of {name} answered.", "`eskit health report` shows why."
+            )
+        marks[name] = _sum_up(primaries, None).mark
+    return marks
 
 
 @parser
@@ -97,14 +122,14 @@ def _read_flushed_segments(reader: Reader, names: str) -> dict[str, Segments]:
 
 
 def make_record(reader: Reader, names: Iterable[str]) -> str:
-    """The write counts of these indices, for a snapshot's metadata: `HISTORY:TOTAL`, for as many as fit.
+    """The write counts of these indices, for a snapshot's metadata: the marks of as many as fit.
 
     Those written last come first, as the translog can vouch for the others.
     """
     writes = optional(read_shard_writes, reader) or {}
     known = [writes[name] for name in names if name in writes]
     known.sort(key=lambda one: one.translog_at.timestamp() if one.translog_at else float("inf"), reverse=True)
-    record = " ".join(f"{one.history}:{one.total}" for one in known)
+    record = " ".join(one.mark for one in known)
     return record if len(record) <= RECORD_BYTES else record[:RECORD_BYTES].rpartition(" ")[0]
 
 

@@ -113,6 +113,9 @@ SOURCES = {
         f"{{all}}/_stats/translog,merge,indexing?level=shards&forbid_closed_indices=false&{_EVERY}&{_WRITES}",
         costly=True,
     ),
+    "writes_of": Source(
+        f"/{{}}/_stats/translog,merge,indexing?level=shards&forbid_closed_indices=false&{_WRITES}"
+    ),
     "active_recoveries": Source("/_recovery?active_only=true"),
     "explain": Source("/_cluster/allocation/explain", body=_shard, method="POST", secrets=True),
     # Lifecycle

@@ -101,7 +101,7 @@ def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool 
                 writer.check_exact(request)
         if step.loses and step.request:
             # Operations say this sooner. Here it also holds for an undo, and for a job planned earlier.
-            refuse_kept(reader, step.request.deleted_indices, "delete")
+            refuse_kept(reader, step.destroys, "destroy")
     declared = find(call.operation).risk if " " in call.operation else Risk.MODIFY
     risk = Risk.DESTROY if any(step.loses for step in plan.steps) else declared
     return Proposal(reader.host.name, identity.name, identity.uuid, call, risk, plan, reader, planner)
@@ -115,6 +115,7 @@ def _what_was_agreed(proposal: Proposal) -> dict[str, object]:
         "previous values": [step.previous for step in plan.steps],
         "requests": [step.request for step in plan.steps],
         "risk": proposal.risk,
+        "backups": [step.saved for step in plan.steps],
         "aliases that would be lost": plan.losses,
     }
 

@@ -8,7 +8,7 @@ from eskit.cluster.live import LiveReader
 from eskit.cluster.opening import greet
 from eskit.errors import INTERRUPTED, EskitError
 from eskit.history import Entry
-from eskit.outcomes import Patience, Verdict, look, watch
+from eskit.outcomes import Patience, Verdict, informed, look, watch
 from eskit.plan import Receipt, Step, StepResult
 from eskit.text import some
 
@@ -23,6 +23,7 @@ class Run:
     may_send: bool = True
     _error: EskitError | None = None  # why a request was turned away
     _running: bool = False  # whether the wait ended with the server still at work
+    _settled: bool = False  # whether looking again would show no more
 
     def forward(self) -> Receipt:
         """Go on from wherever the journal ends. Ctrl-C gives a receipt too, with exit code 130."""
@@ -57,12 +58,12 @@ class Run:
         return result
 
     def _attempt(self, key: str, step: Step) -> StepResult:
-        lost = ""
-        if step.request and not self.entry.may_have_acted(key):
+        lost, was_sent_earlier = "", self.entry.may_have_acted(key) and not step.repeatable
+        if step.request and self.entry.is_to_send(key, step):
             if not self.may_send:
                 return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
             try:
-                if step.guard and (verdict := look(self.reader.again(), step.guard)).state != "done":
+                if (verdict := self._guard(key, step)).state != "done":
                     return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
                 self.entry.note("sending", key)
                 cache.mark_stale(self.entry.intent.cluster_uuid)
@@ -80,14 +81,25 @@ class Run:
         verdict = self._watch(key, step)
         if verdict.state == "done" and step.request and not self.entry.replies.get(key):
             verdict = self._if_it_is_the_cluster(verdict)
+        # A lost request may yet arrive, but not between one `resume` and the next.
+        is_final = verdict.state == "unknown" or (verdict.state == "absent" and was_sent_earlier)
+        self._settled = is_final and not verdict.unread and not step.repeatable
         return self._judge(step, verdict, lost)
+
+    def _guard(self, key: str, step: Step) -> Verdict:
+        if not step.guard:
+            return Verdict("done")
+        verdict = look(self.reader.again(), informed(step.guard, self.entry.so_far))
+        if verdict.seen:
+            self.entry.note("seen", key, verdict.seen)
+        return verdict
 
     def _if_it_is_the_cluster(self, verdict: Verdict) -> Verdict:
         """Whatever answers `{}` in the cluster's place seems to show that a thing is gone."""
         try:
             greet(self.reader.again())
         except EskitError as error:
-            return Verdict("unknown", f"The result could not be checked. {error.message}")
+            return Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
         return verdict
 
     def _watch(self, key: str, step: Step) -> Verdict:
@@ -158,6 +170,8 @@ class Run:
             cache.mark_stale(intent.cluster_uuid)  # a refresh may have come while the server worked
         status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
         hint = f"`eskit resume {intent.id}` looks again and goes on."
+        if self._settled and not exit_code:
+            hint = "Looking again will show no more. If the change is still wanted, run the command again."
         if status == "done":
             hint = ""
         elif self._running and not exit_code:

@@ -73,7 +73,9 @@ def index_forcemerge(
         merges.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
         request = Request("POST", path("/{}/_refresh", batch))
         check = expect(merge.released, names=batch, most=max_segments)
-        refreshes.append(Step(f"Refresh {some(batch)}, to free the old segments", request, check))
+        refreshes.append(
+            Step(f"Refresh {some(batch)}, to free the old segments", request, check, repeatable=True)
+        )
     steps = [step for pair in zip(merges, refreshes, strict=True) for step in pair]
     targets = [target_of(index, f"up to {count(most[index.name], 'segment')} a shard") for index in due]
     return Plan(f"Merge {some(index.name for index in due)} down to {goal}", targets, steps, chosen.notes)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from eskit.cluster.coverage import backup_note
+from eskit.cluster.coverage import backup_note, read_covers
 from eskit.cluster.indices import Index
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
@@ -80,7 +80,8 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
     refuse_kept(cluster, [index.name for index in chosen], "delete")
     refuse_write_indices(cluster, chosen, "delete")
     targets = [target_of(index, backup_note(cluster, index.name)) for index in chosen]
-    return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen), chosen.notes)
+    saved = {name for name, cover in read_covers(cluster).items() if cover.backed_up}
+    return Plan(f"Delete {named(chosen)}", targets, delete_steps(chosen, saved), chosen.notes)
 
 
 @operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)

@@ -24,6 +24,7 @@ def index_refresh(cluster: Reader, names: Names, *, filters: Filters = ALL) -> P
             Request("POST", path("/{}/_refresh", batch_names)),
             expect(refreshed, primaries=sum(index.primaries or 0 for index in batch)),
             still_the_same(batch),
+            repeatable=True,
         )
         for batch_names, batch in in_batches(chosen)
     ]

@@ -18,7 +18,7 @@ from eskit.operations.reindex_definition import Definition, define
 from eskit.operations.selection import one_index, split_names, target_of
 from eskit.operations.steps import check_new_name, describe_values, holder_of
 from eskit.outcomes import expect, indices, refresh, reindex, settings
-from eskit.plan import Check, Plan, Request, Risk, Step, Target, exact, path
+from eskit.plan import Check, Effect, Impact, Plan, Request, Risk, Step, Target, exact, path
 from eskit.text import some
 from eskit.units import show_size
 
@@ -99,6 +99,7 @@ def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
         expect(indices.deleted, uuids={dest: None}),
         guard=expendable,
         loses=f"Whatever is in {dest}.",
+        impacts=[Impact(Effect.OVERWRITTEN, [dest])],  # not DELETED: its aliases leave it in an earlier step
     )
     request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
     started = expect(indices.started, names=[dest])
@@ -119,6 +120,7 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
         expect(refresh.refreshed, primaries=index.primaries),
         # In an undo this comes just before the copy is deleted.
         undo=Step(f"Make sure that no alias uses {dest}", None, unused),
+        repeatable=True,
     )
     # The task's id is not known when the plan is made, but a block ends the task just as well.
     stop = Step(

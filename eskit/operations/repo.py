@@ -183,7 +183,7 @@ def unregister_step(repo: Repository) -> Step:
 
 def verify_step(name: str) -> Step:
     request = Request("POST", path("/_snapshot/{}/_verify", name))
-    return Step(f"Verify {name} on every node", request, expect(repos.verified, name=name))
+    return Step(f"Verify {name} on every node", request, expect(repos.verified, name=name), repeatable=True)
 
 
 def _target(repo: Repository) -> Target:

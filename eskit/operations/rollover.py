@@ -1,6 +1,6 @@
 """Starting a new write index behind an alias or a data stream."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from eskit.cluster.indices import (
     FAILURES,
@@ -55,13 +55,25 @@ def index_rollover(
     target = path("/{}/_rollover/{}", name, new_index) if new_index else path("/{}/_rollover", name)
     step = Step(
         f"Roll {name} over from {old.name}",
-        Request("POST", f"{target}?wait_for_active_shards=0"),
+        Request("POST", f"{target}?wait_for_active_shards=0", _conditions(max_age, max_size, max_docs)),
         expect(lifecycle.rolled_over, name=name, old=old.name),
         guard=expect(lifecycle.writes_to, name=name, index=old.name),
         previous={"write_index": old.name},
     )
     kind = "data stream" if stream else "alias"
     return Plan(f"Roll over {kind} {name}", [Target(kind, name, old.uuid, contents([old]))], [step], notes)
+
+
+def _conditions(age: str | None, size: str | None, docs: int | None) -> dict[str, Any] | None:
+    """The server judges them again, as another rollover may come between eskit's look and its request."""
+    conditions: dict[str, Any] = {}
+    if age is not None:
+        conditions["max_age"] = f"{int(parse_duration(age).total_seconds())}s"
+    if size is not None:
+        conditions["max_size"] = f"{parse_size(size)}b"
+    if docs is not None:
+        conditions["max_docs"] = docs
+    return {"conditions": conditions} if conditions else None
 
 
 def _not_rollable(cluster: Reader, name: str) -> EskitError:

@@ -11,7 +11,7 @@ from eskit.operations.node_check import one_node
 from eskit.operations.selection import one_index, refuse_kept, target_of
 from eskit.operations.steps import still_the_same
 from eskit.outcomes import expect, shards
-from eskit.plan import Plan, Request, Risk, Step, exact
+from eskit.plan import Effect, Impact, Plan, Request, Risk, Step, exact
 from eskit.text import count, some
 
 
@@ -80,5 +80,6 @@ def shard_accept_loss(
         expect(shards.assigned, copies=[(name, shard, True)]),
         guard=still_the_same([index]),
         loses=f"{lost} in shard {shard} of {name}, even if the lost node comes back.",
+        impacts=[Impact(Effect.OVERWRITTEN, [name])],
     )
     return Plan(f"Accept the loss of data in {name}", [target_of(index)], [step])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from eskit.cluster.coverage import held_by
+from eskit.cluster.coverage import Held, held_by
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import Index, Stream, read_hidden, read_indices, read_streams
 from eskit.cluster.mounts import read_mounts
@@ -147,7 +147,7 @@ def snapshot_delete(
     chosen = select_snapshots(cluster, names)
     for snapshot in chosen:
         writable_repo(cluster, snapshot.repo)
-    steps = delete_snapshot_steps(cluster, chosen)
+    steps = delete_snapshot_steps(cluster, chosen, _held_elsewhere(cluster, chosen))
     notes = []
     if running := [snapshot.ref for snapshot in chosen if snapshot.state == "IN_PROGRESS"]:
         notes.append(f"Still being taken, and will be aborted: {some(running, NAMED)}.")
@@ -160,11 +160,16 @@ def snapshot_delete(
     return Plan(f"Delete {what}", [snapshot_target(snapshot) for snapshot in chosen], steps, notes)
 
 
-def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
-    """The indices that have a complete backup in these snapshots, and in no other."""
+def _held_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[Held, Snapshot]:
+    """Each index's newest complete snapshot among the others."""
     uuids = {snapshot.uuid for snapshot in doomed}
     others = (snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids)
-    kept = {held for snapshot in others for held in held_by(cluster, snapshot)}
+    return {held: snapshot for snapshot in others for held in held_by(cluster, snapshot)}
+
+
+def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+    """The indices that have a complete backup in these snapshots, and in no other."""
+    kept = _held_elsewhere(cluster, doomed)
     return sorted(
         {str(held) for snapshot in doomed for held in held_by(cluster, snapshot) if held not in kept}
     )

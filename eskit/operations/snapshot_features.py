@@ -11,7 +11,7 @@ from eskit.errors import NotAvailable, NotFound, Refused, did_you_mean
 from eskit.operations.selection import refuse_kept, split_names
 from eskit.operations.snapshot_steps import GLOBAL_STATE
 from eskit.outcomes import expect, restore
-from eskit.plan import NO_INDEX, Request, Step, Target, path
+from eskit.plan import NO_INDEX, Effect, Impact, Request, Step, Target, path
 from eskit.text import matcher, some
 
 Features = Annotated[Sequence[str], "The system indices of a feature, such as security; or a pattern."]
@@ -73,6 +73,7 @@ def restore_features(
         guard=expect(restore.as_planned, uuids=uuids),
         loses=" ".join(loses),
         long=True,
+        impacts=[Impact(Effect.OVERWRITTEN, list(present))],
     )
     targets = [
         Target("index", name, uuid, f"system index, of feature state {snapshot.feature_of[name]}")

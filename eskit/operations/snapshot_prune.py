@@ -1,7 +1,6 @@
 """Deleting the snapshots that a retention rule no longer wants."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.coverage import Held, held_by
@@ -14,7 +13,6 @@ from eskit.operations.listing import at_least
 from eskit.operations.snapshot_change import NAMED, last_backed_up
 from eskit.operations.snapshot_names import split_ref, writable_repo
 from eskit.operations.snapshot_steps import delete_snapshot_steps, snapshot_target
-from eskit.outcomes import expect, snapshots
 from eskit.plan import Plan, Risk
 from eskit.text import count, matcher, some
 from eskit.units import parse_duration
@@ -61,11 +59,7 @@ def snapshot_prune(
         raise Refused(message, "See them with --dry-run, without --max-targets.")
     if include_last_backups and (last := last_backed_up(cluster, doomed)):
         notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
-    steps = []
-    for one, step in zip(doomed, delete_snapshot_steps(cluster, doomed), strict=True):
-        successors = {latest[i].name: latest[i].uuid for i in held_by(cluster, one) if i in latest}
-        guard = expect(snapshots.prunable, repo=name, name=one.name, uuid=one.uuid, successors=successors)
-        steps.append(replace(step, guard=guard))
+    steps = delete_snapshot_steps(cluster, doomed, latest)
     summary = f"Prune {len(doomed):,} of {count(len(matched), 'snapshot')} in {repo}"
     return Plan(summary, [snapshot_target(one) for one in doomed], steps, notes)
 

@@ -16,7 +16,7 @@ from eskit.cluster.snapshots import read_shard_counts
 from eskit.errors import Refused
 from eskit.operations.selection import contents, refuse_kept, refuse_write_indices
 from eskit.operations.snapshot_steps import Extras, Restoration, drill_steps, restore_step, temporary_copies
-from eskit.operations.steps import delete_steps
+from eskit.operations.steps import delete_steps, still_the_same
 from eskit.outcomes import drill, expect, indices
 from eskit.plan import Check, Effect, Impact, Request, Step, path
 from eskit.text import some
@@ -90,14 +90,15 @@ def _loss(going: list[Index]) -> str:
 
 def _overwrite(going: list[Index], bring: Step, guard: Check) -> list[Step]:
     """The name never falls free, so no client can create an index there, and the aliases stay."""
-    steps = [replace(bring, guard=guard, loses=f"{_loss(going)} {bring.loses}".strip())]
+    impacts = [*bring.impacts, Impact(Effect.OVERWRITTEN, [index.name for index in going])]
+    steps = [replace(bring, guard=guard, loses=f"{_loss(going)} {bring.loses}".strip(), impacts=impacts)]
     if not (names := [index.name for index in going if index.status != "close"]):
         return steps
     reopen = Step(
         f"Open {some(names)}",
         Request("POST", path("/{}/_open?wait_for_active_shards=0", names)),
         expect(drill.opened, names=names),
-        guard=expect(drill.intact, old=guard.arguments["old"]),
+        guard=still_the_same(going),  # whoever has restored over it meanwhile wants it open too
     )
     request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
     close = Step(f"Close {some(names)}", request, expect(indices.closed, names=names), guard, undo=reopen)

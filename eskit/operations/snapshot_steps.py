@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
+from eskit.cluster.coverage import Held, held_by
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import read_streams
 from eskit.cluster.mounts import read_mounts
@@ -112,19 +113,24 @@ def _record(cluster: Reader, names: Sequence[str]) -> str:
     return make_record(cluster, [*names, *members])
 
 
-def delete_snapshot_steps(cluster: Reader, chosen: Sequence[Snapshot]) -> list[Step]:
-    """One step for each. A snapshot from which an index is mounted is refused."""
+def delete_snapshot_steps(
+    cluster: Reader, chosen: Sequence[Snapshot], elsewhere: dict[Held, Snapshot]
+) -> list[Step]:
+    """One step for each, which counts on the snapshots in `elsewhere`. One that backs a mount is refused."""
     steps = []
     for snapshot in chosen:
         if mounted := [mount.index for mount in read_mounts(cluster) if mount.snapshot_uuid == snapshot.uuid]:
             message = f"Will not delete {snapshot.ref}: it backs the searchable snapshot {some(mounted)}."
             raise Refused(message, "That index has no other copy of its data. Delete it first.")
         which = {"repo": snapshot.repo, "name": snapshot.name, "uuid": snapshot.uuid}
+        saved = [held for held in held_by(cluster, snapshot) if held in elsewhere]
+        successors = {elsewhere[held].ref: elsewhere[held].uuid for held in saved}
         step = Step(
             f"Delete {snapshot.ref}",
             Request("DELETE", path("/_snapshot/{}/{}", snapshot.repo, snapshot.name)),
             expect(snapshots.deleted, **which),
-            guard=expect(snapshots.deletable, **which),
+            guard=expect(snapshots.prunable, **which, successors=successors),
+            saved=sorted(map(str, saved)),
             loses=f"The backup of {some(sorted(snapshot.indices)) or 'no index'}, in {snapshot.ref}.",
             long=True,
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,18 +43,23 @@ def still_the_same(batch: Sequence[Index]) -> Check:
     return expect(indices.unchanged, uuids={index.name: index.uuid for index in batch})
 
 
-def delete_steps(chosen: Sequence[Index]) -> list[Step]:
-    return [
-        Step(
+def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[Step]:
+    """`saved` has those that the plan calls backed up, which is proved again just before they go."""
+    steps = []
+    for names, batch in in_batches(chosen):
+        uuids = {index.name: index.uuid for index in batch}
+        held = [name for name in names if name in saved]
+        step = Step(
             f"Delete {some(names)}",
             Request("DELETE", path("/{}", names)),
-            expect(indices.deleted, uuids={index.name: index.uuid for index in batch}),
-            guard=still_the_same(batch),
+            expect(indices.deleted, uuids=uuids),
+            guard=expect(indices.deletable, uuids=uuids, saved=held),
             loses=f"{contents(batch)}, in {some(names)}.",
             impacts=[Impact(Effect.DELETED, names)],
+            saved=held,
         )
-        for names, batch in in_batches(chosen)
-    ]
+        steps.append(step)
+    return steps
 
 
 def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:

@@ -5,9 +5,10 @@ step's request, or None when there was none or it was lost. The history stores o
 released one keeps its name and its arguments.
 """
 
+import inspect
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Literal
 
@@ -31,6 +32,8 @@ class Verdict:
     detail: str = ""
     fraction: float | None = None
     stalled: bool = False
+    unread: bool = False  # the cluster could not be read, so another look may tell
+    seen: dict[str, Any] = field(default_factory=dict)  # from a guard: to be journaled for later steps
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,22 @@ def expect(outcome: Callable[..., Verdict], **arguments: Any) -> Check:
     return Check(f"{outcome.__module__.rpartition('.')[2]}.{outcome.__name__}", plain(arguments))
 
 
-def look(reader: Reader, check: Check, reply: Reply = None) -> Verdict:
-    """One look, at what this reader has seen."""
+def _outcome_of(check: Check) -> Callable[..., Verdict]:
     module, _, name = check.name.partition(".")
     outcome: Callable[..., Verdict] = getattr(import_module(f"{__name__}.{module}"), name)
+    return outcome
+
+
+def informed(check: Check, so_far: dict[str, Any]) -> Check:
+    """The check with what it asks to know of its job. An undo's guards know of the job that is undone."""
+    wanted = inspect.signature(_outcome_of(check)).parameters.keys() - check.arguments.keys()
+    return replace(check, arguments=check.arguments | {key: so_far[key] for key in wanted & so_far.keys()})
+
+
+def look(reader: Reader, check: Check, reply: Reply = None) -> Verdict:
+    """One look, at what this reader has seen."""
     with parsing(reader, "the result"):
-        return outcome(reader, reply, **check.arguments)
+        return _outcome_of(check)(reader, reply, **check.arguments)
 
 
 def watch(
@@ -66,7 +79,7 @@ def watch(
             if verdict.state in ("done", "failed", "unknown"):
                 return verdict
         except EskitError as error:
-            verdict = Verdict("unknown", f"The result could not be checked. {error.message}")
+            verdict = Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
         now = time.monotonic()
         if verdict.state == "working":
             seen_at, moved_at = now, moved_at if verdict == last else now

@@ -76,9 +76,16 @@ def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], cop
     return intact(reader, reply, old)
 
 
-def spare(reader: Reader, reply: Reply, ref: str, old: dict[str, str], copies: list[str]) -> Verdict:
-    """The copies may go, because each real name holds either its old data or all of the new."""
-    changed = _changed(reader, old)
+def spare(
+    reader: Reader,
+    reply: Reply,
+    ref: str,
+    old: dict[str, str],
+    copies: list[str],
+    destroyed: list[str] | None = None,
+) -> Verdict:
+    """The copies may go, because each name that this job has touched holds its old data or all of the new."""
+    changed = [name for name in _changed(reader, old) if destroyed is None or name in destroyed]
     if changed and restore.restored(reader, {}, ref, changed).state != "done":
         said = f"{some(changed)} did not come back whole, so the snapshot's data is kept in {some(copies)}."
         return Verdict("failed", f"{said} Delete that once a restore with --replace has worked.")

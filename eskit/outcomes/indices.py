@@ -1,5 +1,9 @@
 """Whether indices exist, are open, and have started their shards."""
 
+from collections.abc import Sequence
+
+from eskit.cluster.coverage import backup_note, read_covers
+from eskit.cluster.indices import read_write_indices
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_explanation
@@ -17,6 +21,23 @@ def unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Ver
         if others
         else Verdict("done")
     )
+
+
+def deletable(
+    reader: Reader, reply: Reply, uuids: dict[str, str | None], saved: Sequence[str] = ()
+) -> Verdict:
+    """They are the same indices, and no write indices. A snapshot holds those in `saved` as they are now."""
+    if (verdict := unchanged(reader, reply, uuids)).state != "done":
+        return verdict
+    if writers := read_write_indices(reader, uuids):
+        name, front = next(iter(writers.items()))
+        return Verdict("failed", f"{name} has become the write index of {front} since the plan.")
+    for name in saved:
+        if not read_covers(reader)[name].backed_up:
+            return Verdict(
+                "failed", f"The plan said that {name} was backed up. Now: {backup_note(reader, name)}."
+            )
+    return Verdict("done")
 
 
 def deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:

@@ -70,6 +70,14 @@ def writes_to(reader: Reader, reply: Reply, name: str, index: str) -> Verdict:
 def rolled_over(reader: Reader, reply: Reply, name: str, old: str) -> Verdict:
     """Writes go to a new index, and that can take them."""
     new = _write_index(reader, name)
+    if reply and reply.get("rolled_over") is False:
+        if new == old:
+            return Verdict(
+                "failed", f"The server finds no condition met by {old}, which stays the write index."
+            )
+        return Verdict(
+            "done", f"Another rollover came first, so this one did nothing. {name} writes to {new}."
+        )
     if new is None or new == old:
         return Verdict("absent", f"The write index of {name} is {new or 'none'}.")
     verdict = indices.started(reader, reply, [new])

@@ -1,7 +1,12 @@
 """Whether indices are shut to writes, and safe to delete."""
 
+from typing import Any
+
+from eskit.cluster.freshness import Backup, freshness_of
+from eskit.cluster.indices import read_indices
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import IndexState, read_states
+from eskit.cluster.shard_writes import read_marks
 from eskit.cluster.snapshots import read_deletions, read_snapshot
 from eskit.outcomes import Reply, Verdict, indices, snapshots
 from eskit.text import some
@@ -53,12 +58,19 @@ def lifted(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
 
 
 def frozen(reader: Reader, reply: Reply, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
+    """They take no writes. How many they have taken is noted, for the snapshot that comes next."""
+    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+        return verdict
+    return Verdict("done", seen={"marks": read_marks(reader, uuids)})
+
+
+def _still_blocked(reader: Reader, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
     """They are the same indices, and still take no writes.
 
     The server lifts and sets a flood-stage block by itself, so that one counts only while the
     settings have the version in `flooded`.
     """
-    if (verdict := indices.unchanged(reader, reply, uuids)).state != "done":
+    if (verdict := indices.deletable(reader, None, uuids)).state != "done":
         return verdict
     for name, state in read_states(reader, uuids).items():
         stands = state.settings_version == flooded[name] if name in flooded else True
@@ -75,9 +87,23 @@ def backed_up(
     mark: str,
     uuids: Uuids,
     flooded: dict[str, int | None],
+    seen: dict[str, Any] | None = None,
 ) -> Verdict:
     """The snapshot is still there with every shard of these indices, and they have taken no write since."""
-    if not read_snapshot(reader, repo, name) or name in read_deletions(reader, repo):
+    snapshot = read_snapshot(reader, repo, name)
+    if not snapshot or name in read_deletions(reader, repo):
         return Verdict("failed", f"Snapshot {repo}/{name} has been deleted.")
-    verdict = snapshots.taken(reader, reply, repo, name, mark, list(uuids))
-    return frozen(reader, reply, uuids, flooded) if verdict.state == "done" else verdict
+    if (verdict := snapshots.taken(reader, reply, repo, name, mark, list(uuids))).state != "done":
+        return verdict
+    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+        return verdict
+    again = "Nothing more is deleted. Run the command again, for a new snapshot."
+    if marks := (seen or {}).get("marks"):
+        written = [index for index, now in read_marks(reader, uuids).items() if now != marks[index]]
+        said = f"Written after {snapshot.ref} began, although blocked now: {some(written)}. {again}"
+        return Verdict("failed", said) if written else Verdict("done")
+    # The job is from an eskit that noted no sequence numbers.
+    found = freshness_of(reader, {read_indices(reader)[index]: snapshot for index in uuids})
+    unproven = [index for index, one in found.items() if one.backup is not Backup.UNCHANGED]
+    said = f"{snapshot.ref} may lack later writes to {some(unproven)}. {again}"
+    return Verdict("failed", said) if unproven else Verdict("done")

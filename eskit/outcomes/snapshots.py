@@ -77,12 +77,12 @@ def deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> 
 def prunable(
     reader: Reader, reply: Reply, repo: str, name: str, uuid: str, successors: dict[str, str]
 ) -> Verdict:
-    """It can be deleted, and the newer snapshots of its indices, by name and UUID, are still there."""
-    going = optional(read_deletions, reader, repo) or ()
+    """It can be deleted, and the other snapshots of its indices, by name or REPO/NAME and UUID, are still there."""
     for other, its_uuid in successors.items():
-        found = read_snapshot(reader, repo, other)
-        if not found or found.uuid != its_uuid or other in going:
-            return Verdict("failed", f"{repo}/{other} is gone, so {name} may now be a last backup.")
+        its_repo, its_name = other.split("/", 1) if "/" in other else (repo, other)
+        found = read_snapshot(reader, its_repo, its_name)
+        if not found or found.uuid != its_uuid or its_name in read_deletions(reader, its_repo):
+            return Verdict("failed", f"{its_repo}/{its_name} is gone, so {name} may now be a last backup.")
     return deletable(reader, reply, repo, name, uuid)
 
 

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from eskit import gate, history
+from eskit.cluster.coverage import backup_note
+from eskit.cluster.indices import read_indices
 from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Approver, Proposal
 from eskit.history import Entry
+from eskit.operations.selection import target_of
 from eskit.outcomes import Patience
-from eskit.plan import Receipt
+from eskit.plan import Plan, Receipt, Target
 
 
 def last_unfinished(host: str, damaged: history.Damaged | None = None) -> Entry:
@@ -19,7 +22,7 @@ def last_unfinished(host: str, damaged: history.Damaged | None = None) -> Entry:
 
 
 def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal | None:
-    """The steps that were never sent. None if all were, and only their results are missing."""
+    """The steps that were never sent. None if only results are missing, unless it is a dry run."""
     intent = entry.intent
     if not entry.is_unfinished or entry.undone_by:
         hint = (
@@ -27,13 +30,28 @@ def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Propo
         )
         raise Refused(f"Change {intent.id} is over, so there is nothing to resume.", hint)
     entry.require_idle()
-    if not (unsent := entry.unsent):
+    if not entry.unsent and not dry_run:
         return None
-    notes = [f"This was planned on {intent.started_at:%Y-%m-%d %H:%M} UTC; counts are from then."]
-    rest = replace(
-        intent.plan, summary=f"Finish {intent.id}: {intent.plan.summary}", steps=unsent, notes=notes
-    )
-    return gate.prepare(reader, intent.call, dry_run=dry_run, planner=lambda cluster: rest)
+    return gate.prepare(reader, intent.call, dry_run=dry_run, planner=lambda cluster: _rest(cluster, entry))
+
+
+def _rest(cluster: Reader, entry: Entry) -> Plan:
+    intent = entry.intent
+    if not entry.unsent:
+        return Plan(f"Every request of {intent.id} was sent. Without --dry-run, resume checks their results.")
+    doomed = {name for step in entry.unsent for name in step.destroys}
+    targets = [_as_it_is(cluster, one) if one.name in doomed else one for one in intent.plan.targets]
+    now = " The targets that would lose data are shown as they are now." if doomed else ""
+    notes = [f"This was planned on {intent.started_at:%Y-%m-%d %H:%M} UTC; counts are from then.{now}"]
+    summary = f"Finish {intent.id}: {intent.plan.summary}"
+    return replace(intent.plan, summary=summary, targets=targets, steps=entry.unsent, notes=notes)
+
+
+def _as_it_is(cluster: Reader, target: Target) -> Target:
+    index = read_indices(cluster).get(target.name)
+    if index is None or index.uuid != target.uuid:
+        return replace(target, note="deleted or made anew since")
+    return target_of(index, backup_note(cluster, index.name))
 
 
 def resume(reader: Reader, entry: Entry, approve: Approver, patience: Patience) -> Receipt:

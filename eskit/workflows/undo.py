@@ -8,7 +8,7 @@ from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Proposal
 from eskit.history import UNDO, Damaged, Entry
-from eskit.outcomes import Verdict, look
+from eskit.outcomes import Verdict, informed, look
 from eskit.plan import Call, Plan, Step
 
 
@@ -45,7 +45,7 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
         if look(cluster, undo.check).state == "done":
             continue
         verdict = look(cluster, undo.guard, entry.replies.get(key)) if undo.guard else Verdict("done")
-        deletes = bool(undo.request and undo.request.deleted_indices and undo.loses)
+        deletes = bool(undo.destroys)
         if deletes and verdict.state != "done" and any(one.request for one in steps):
             # An index that must stay does not hold up the rest, and what only cleared its way is dropped.
             steps = [one for one in steps if one.request]
@@ -70,8 +70,10 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
 
 def _with_replies(entry: Entry, undo: Step) -> Step:
     """A guard with the argument `sent` gets the job's replies, which no plan could know."""
-    if not undo.guard or "sent" not in undo.guard.arguments:
+    if not undo.guard:
         return undo
+    if "sent" not in undo.guard.arguments:
+        return replace(undo, guard=informed(undo.guard, entry.so_far))
     sent = {step.request.path: entry.replies.get(key) for key, step in entry.standing.items() if step.request}
     return replace(undo, guard=replace(undo.guard, arguments=undo.guard.arguments | {"sent": sent}))
 
@@ -85,7 +87,7 @@ def _reverse(cluster: Reader, entry: Entry, key: str, step: Step, undo: Step, gu
                 f"Change {entry.intent.id} is not undone, because things have changed since. {verdict.detail}"
             )
             hint = f"`eskit history {entry.intent.id}` shows the old values, to set by hand."
-            if undo.request and undo.request.deleted_indices and undo.loses:
+            if undo.destroys:
                 hint = "If none of its documents is needed, remove it with `eskit index delete`."
             raise Refused(message, hint)
     return replace(undo, undo=replace(step, undo=None)) if step.previous else undo

@@ -24,10 +24,14 @@ def named(cli, *words):
 
 
 def cure(cli, live, probe, *words):
-    """The request `probe` fails, a finding has the words, and after `health fix --yes` it passes."""
+    """The request `probe` fails, a finding has the words, and after `health fix` it passes."""
     assert live.status(*probe) >= 400
     finding = named(cli, *words)
     fixed = cli("health", "fix", "--yes")
+    if meant := {
+        found["id"] for found in alarms(cli) if "A bare `health fix --yes`" in (found["advice"] or "")
+    }:
+        fixed = cli("health", "fix", *meant, "blocks.index", "--yes")
     assert alarms(cli) == [], fixed.out + fixed.err
     live.request(*probe)
     return finding
