@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import typer
 
+from eskit.cli.folding import fold
 from eskit.text import inline, printable
 
 
@@ -32,22 +33,13 @@ def paint(text: str, stream: IO[str], color: str | None = None, bold: bool = Fal
 
 
 def wrap(text: str, stream: IO[str], first: str = "", rest: str | None = None) -> str:
-    """Fold prose between words. A name is never broken, and never breaks the line."""
+    """Folded to the width of the stream. A name is never broken, and never breaks the line."""
     text = inline(text)
     rest = " " * len(first) if rest is None else rest
     columns = width(stream)
-    if columns is None or len(first + text) <= columns:
+    if columns is None or len(first + text.expandtabs()) <= columns:
         return first + text
-    import textwrap
-
-    return textwrap.fill(
-        text,
-        columns,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return fold(text, columns, first, rest)
 
 
 def write(stream: IO[str], text: str = "", color: str | None = None, bold: bool = False) -> None:

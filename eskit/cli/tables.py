@@ -9,12 +9,14 @@ from functools import lru_cache, partial
 from typing import Any
 
 from eskit.cli import output
+from eskit.cli.folding import fits
 from eskit.data import fields_of, plain, to_json
 from eskit.text import inline, printable
 from eskit.units import show_duration, show_size
 
 GAP = "  "
 NARROWEST = 20  # a column of names or prose is not squeezed below this
+STACK = "stack"  # a field that is drawn a frame to a line
 
 
 def _title(field: str) -> str:
@@ -77,15 +79,22 @@ def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = ""
     widest = widths.index(max(widths))
     if excess > 0:
         widths[widest] -= excess
-        # A name can have a line to itself, and so can prose at the end; prose in the middle cannot.
-        if widths[widest] < NARROWEST or (
-            widest < len(widths) - 1 and any(" " in c for c in cells[widest][1:])
-        ):
+        is_last = widest == len(widths) - 1
+        if STACK in columns or not _can_squeeze(cells[widest][1:], widths[widest], is_last):
             return _show_as_records(rows, columns, indent)
     color = output.has_color(sys.stdout)
     lines = [_line(row, widths, right, indent, color) for row in zip(*cells, strict=True)]
     lines[0] = output.paint(lines[0], sys.stdout, bold=True)
     return output.write_painted(sys.stdout, "\n".join(lines))
+
+
+def _can_squeeze(column: list[str], width: int, is_last: bool) -> bool:
+    """A name can have a line to itself, and prose at the end can be folded; prose in the middle cannot."""
+    if width < NARROWEST:
+        return False
+    if is_last:
+        return all(fits(cell, width) for cell in column)
+    return not any(" " in cell for cell in column)
 
 
 def _line(row: Sequence[str], widths: list[int], right: list[bool], indent: str, color: bool) -> str:
@@ -96,7 +105,7 @@ def _line(row: Sequence[str], widths: list[int], right: list[bool], indent: str,
             text = output.paint(text, sys.stdout, text)
         if room < 0:
             # Too long for its column: it keeps the rest of the line, and the others go on below.
-            text = output.wrap(text, sys.stdout, " " * start)[start:] if " " in text else text
+            text = output.wrap(text, sys.stdout, " " * start)[start:]
             line += f"{text}\n{' ' * (start + width)}{GAP}"
         else:
             line += f"{' ' * room}{text}{GAP}" if flush_right else f"{text}{' ' * room}{GAP}"
@@ -124,8 +133,14 @@ def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
         elif isinstance(value, list | tuple) and value and is_dataclass(value[0]):
             output.say(f"{indent}{name}")
             show_rows(value, indent=indent + GAP)
+        elif field == STACK and titles and value:
+            frames = (output.wrap(frame, sys.stdout, indent + GAP, indent + GAP * 3) for frame in value)
+            output.say("\n".join([f"{indent}{name}", *frames]))
         elif isinstance(value, str) and "\n" in value:
-            lines = (f"{indent}{GAP}| {line}" for line in value.splitlines())
+            bar = f"{indent}{GAP}| "
+            lines = (
+                output.wrap(line.expandtabs(4), sys.stdout, bar, bar + GAP) for line in value.splitlines()
+            )
             output.say("\n".join([f"{indent}{name}", *lines]))
         else:
             text = _cell(field if titles else "", value) + (" UTC" if isinstance(value, datetime) else "")
