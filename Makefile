@@ -19,11 +19,15 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Exit 2 means that no model is configured, and eskit has just said how to add one.
 demo: $(INSTALLED)
-	$(BIN)/eskit index list --host demo
+	$(BIN)/eskit index list --host demo --sort size --limit 5
+	@echo
 	$(BIN)/eskit health report --host demo
-	$(BIN)/eskit ai --host demo "health report for host demo" || [ $$? -eq 2 ]
+	@echo
+	@echo 'Next:'
+	@echo '  $(BIN)/eskit health fix --dry-run --host demo      # the requests that would fix it'
+	@echo '  $(BIN)/eskit ai --host demo "why is it yellow?"    # needs a model: see docs/agent.md'
+	@echo '  $(BIN)/eskit host add prod                         # your own cluster'
 
 bench: $(INSTALLED)
 	$(BIN)/python -m bench $(ARGS)
