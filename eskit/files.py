@@ -112,16 +112,26 @@ def read_records(path: Path) -> list[dict[str, Any]]:
 
     Any other that is no record raises ValueError: it may have told of something that happened.
     """
+    with path.open("rb") as file:
+        raw = limits.STORED.read(file, str(path))
+    limits.STORED.check_lines(raw, str(path))
+    meter = limits.Meter(limits.STORED, str(path))
     records = []
-    for line in path.read_bytes().splitlines():
+    for line in io.BytesIO(raw):
         # After a power cut, the end of a file can read as zeros.
-        if not (line := line.rstrip(b"\0")):
+        if not (line := line.rstrip(b"\0\r\n")):
             continue
         if not b'{"'.startswith(line[:2]):
             raise ValueError("not a record")
+        meter.add_document(line)
         with suppress(ValueError):
             records.append(json.loads(line))
     return records
+
+
+def read_stored(stream: limits.Readable, path: Path) -> Any:
+    """The JSON of a file that eskit wrote."""
+    return json.loads(limits.STORED.read_json(stream, str(path)))
 
 
 def check_format(path: Path, found: object, known: int) -> None:

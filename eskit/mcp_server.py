@@ -1,15 +1,17 @@
 """The toolbox as an MCP server. A change is put to the person through the client's elicitation."""
 
 import secrets
-from collections.abc import Callable
+import sys
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import anyio
 from anyio.to_thread import run_sync
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from eskit import __version__, gate
 from eskit.agent.prompt import system_prompt
@@ -17,6 +19,7 @@ from eskit.config import Config
 from eskit.errors import NobodyToAsk
 from eskit.gate import Proposal
 from eskit.history import Origin
+from eskit.mcp_input import Oversize, messages
 from eskit.operations import command_line
 from eskit.plan import Risk
 from eskit.text import printable, some
@@ -162,7 +165,22 @@ def serve(server: Server[Any]) -> None:
     """Until stdin closes. Meanwhile, the SDK sends stray output to stderr."""
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
+        async def lines() -> AsyncIterator[str]:
+            incoming = messages(sys.stdin.buffer)
+            while message := await run_sync(next, incoming, None):
+                if isinstance(message, Oversize):
+                    await writing.send(_refusal(message))
+                else:
+                    yield message
+
+        async with stdio_server(cast(Any, lines())) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(run)
+
+
+def _refusal(message: Oversize) -> SessionMessage:
+    error = types.ErrorData(
+        code=types.INVALID_REQUEST, message=f"{message.error.message} {message.error.hint}"
+    )
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=message.id, error=error))

@@ -4,9 +4,11 @@ recorded replies. No bundle made by the tools themselves is at hand."""
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 
 import pytest
 
+from eskit import limits
 from tests.support.fake_model import call, say
 
 COLUMNS = "health,status,index,uuid,pri,rep,docs.count,docs.deleted,store.size,pri.store.size,sth"
@@ -230,11 +232,11 @@ def test_what_is_no_bundle_or_too_large_is_refused_with_the_reason(cli, zipped, 
         result = cli("index", "list", "--bundle", tmp_path / path)
         assert result.code == 2 and words in result.err
 
-    monkeypatch.setattr("eskit.cluster.members.LARGEST_MEMBER", 1024)
+    monkeypatch.setattr("eskit.limits.MEMBER", replace(limits.MEMBER, size=limits.MB))
     result = cli(
-        "index", "list", "--bundle", zipped({"version.json": "{}", "shards.json": "[]" + " " * 2000})
+        "index", "list", "--bundle", zipped({"version.json": "{}", "shards.json": "[]" + " " * limits.MB})
     )
-    assert result.code == 1 and "over the limit of 1.0 KB" in result.err
+    assert result.code == 1 and "over the limit of 1 MB" in result.err
 
 
 def test_an_export_gives_a_colleague_the_same_report(cli, collected, configure, tmp_path, proxy):

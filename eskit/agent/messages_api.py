@@ -8,7 +8,7 @@ from eskit.agent.model import Block, ContextFull, Reply, Transient, Usage
 from eskit.agent.providers import LOGIN_HINTS, login_errors, open_client
 from eskit.agent.providers import find_key as find_key
 from eskit.config import Ai
-from eskit.errors import EskitError, Unreachable, UsageError
+from eskit.errors import EskitError, Oversized, Unreachable, UsageError
 from eskit.secrets import redact
 from eskit.text import one_line
 
@@ -91,7 +91,9 @@ class MessagesApi:
             raise self._explain(error) from None
         except anthropic.APITimeoutError:
             raise Unreachable("The model did not answer in time.", _LATER) from None
-        except anthropic.APIConnectionError:
+        except anthropic.APIConnectionError as error:
+            if isinstance(error.__cause__, Oversized):
+                raise error.__cause__ from None
             hint = "Check the network, and base_url under [ai]. `eskit health report` needs no model."
             raise Transient("Cannot reach the model, or the connection broke.", hint) from None
         except ValueError:

@@ -1,11 +1,14 @@
 """Where the model is: for each provider, its credentials and the SDK's own client."""
 
 import os
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from eskit import limits
 from eskit.config import Ai
 from eskit.config.loading import config_path
-from eskit.errors import UsageError, require_extra
+from eskit.errors import Oversized, UsageError, require_extra
 from eskit.secrets import Secret, redact
 from eskit.text import one_line
 
@@ -18,6 +21,7 @@ LOGIN_HINTS = {
     "The project needs access to the model.",
     "foundry": "Check api_key and resource under [ai], or ANTHROPIC_FOUNDRY_API_KEY.",
 }
+MOST_REPLY_MINUTES = 60
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
@@ -55,6 +59,8 @@ def open_client(ai: Ai, key: str) -> Any:
         headers["Authorization"] = f"Bearer {key}"
     # The loop does the retrying: the SDK's misses broken streams, and waits as long as it is told to.
     shared: dict[str, Any] = {"base_url": ai.base_url, "max_retries": 0, "default_headers": headers}
+    hooks: dict[str, Any] = {"response": [partial(_limit_reply, ai.provider)]}
+    shared["http_client"] = anthropic.DefaultHttpxClient(event_hooks=hooks)
     try:
         match ai.provider:
             case "bedrock":
@@ -66,6 +72,20 @@ def open_client(ai: Ai, key: str) -> Any:
         return anthropic.Anthropic(api_key=key, **shared)
     except login_errors(ai.provider) as error:
         raise _no_login(ai, one_line(redact(str(error)), 200).partition(". ")[0].rstrip(".")) from None
+
+
+def _limit_reply(provider: str, response: Any) -> None:
+    """The SDK reads every body through `iter_bytes`, be it a stream or an error, and unpacked."""
+    unlimited = response.iter_bytes
+    # Bedrock frames its events in binary, so only their size can be told.
+    within = limits.MODEL_REPLY.sized if provider == "bedrock" else limits.MODEL_REPLY.measured
+    name = "The model's reply"
+    late = Oversized(f"{name} did not end within {MOST_REPLY_MINUTES} minutes.", limits.MODEL_REPLY.hint)
+
+    def iter_bytes(chunk_size: int | None = None) -> Iterator[bytes]:
+        return within(limits.timed(unlimited(chunk_size), 60 * MOST_REPLY_MINUTES, late), name)
+
+    response.iter_bytes = iter_bytes
 
 
 def login_errors(provider: str) -> tuple[type[Exception], ...]:

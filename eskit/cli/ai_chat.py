@@ -8,7 +8,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.output import create_output
 
-from eskit import files
+from eskit import files, limits
 from eskit.agent.events import Reason
 from eskit.agent.limits import Limits
 from eskit.agent.model import Usage
@@ -36,7 +36,9 @@ def _lines(host: str | None) -> Iterator[str]:
         with files.replacing(path):  # for its mode
             pass
     ask: Callable[[str], str] = _ask_plainly
-    if output.has_color(sys.stderr):
+    if path.stat().st_size > limits.USER_FILE.size:
+        output.remark(f"{path} is too large to load, so lines cannot be edited. Remove it.", "yellow")
+    elif output.has_color(sys.stderr):
         ask = PromptSession[str](history=_History(path), output=create_output(sys.stderr)).prompt
     while True:
         try:

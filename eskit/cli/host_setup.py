@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from eskit import limits
 from eskit.cli import output
 from eskit.config import Host
 from eskit.config.addresses import split_proxy, split_url
@@ -219,6 +220,7 @@ def _secret(key: str, source: str, value: Any) -> Any:
         return {"command": [_absolute(program) if "/" in program else program, *arguments]}
     if sys.stdin.isatty():
         return _ask_secret(key)
-    if line := sys.stdin.readline().rstrip("\r\n"):
+    if line := sys.stdin.readline(limits.SECRET.size + 1).rstrip("\r\n"):
+        limits.SECRET.check_size(len(line), f"The line for {flag}")
         return line
     raise UsageError(f"{flag} found nothing on stdin.", "Pipe the secret in, on one line.")

@@ -50,6 +50,12 @@ def run(argv: list[str]) -> int:
     except OSError as error:
         output.complain(f"{error.filename or 'Input or output failed'}: {error.strerror}.", "")
         return 1
+    except MemoryError:
+        hint = (
+            "Allow it more, or name fewer indices or hosts. `eskit history` shows whether anything was sent."
+        )
+        output.complain("eskit ran out of memory.", hint)
+        return 1
     except Exception as error:
         return _report_bug(error, "--debug" in argv)
 

@@ -19,12 +19,14 @@ def _path(host: Host) -> Path:
 def _load(host: Host) -> dict[str, str]:
     """`trusted` is the UUID of the cluster that may be changed, and `seen` that of the last to answer."""
     try:
-        record: dict[str, str] = json.loads(_path(host).read_bytes())
-        files.check_format(_path(host), record["version"], FORMAT)
+        with _path(host).open("rb") as file:
+            record: dict[str, str] = files.read_stored(file, _path(host))
+        version = record["version"]
     except OSError:
         return {}
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, EskitError):
         return {"damaged": f"{_path(host)} is damaged, so host {host.name} may point at another cluster."}
+    files.check_format(_path(host), version, FORMAT)
     return record
 
 

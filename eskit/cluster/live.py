@@ -12,7 +12,7 @@ from eskit.cluster.replies import Rejected, TimedOut, decode, failure
 from eskit.cluster.sources import METADATA_BLOCK, SOURCES, Source
 from eskit.cluster.system_indices import read_system_indices
 from eskit.config import Host
-from eskit.errors import EskitError, ServerError, Unreachable
+from eskit.errors import EskitError, Oversized, ServerError, Unreachable
 from eskit.parallel import in_parallel
 from eskit.secrets import mask
 
@@ -106,4 +106,4 @@ def _worth_repeating(error: EskitError, status: int | None, spec: Source) -> boo
         return False
     if isinstance(error, ServerError):
         return error.status == 429
-    return isinstance(error, Unreachable) and not isinstance(error, Rejected | TimedOut)
+    return isinstance(error, Unreachable) and not isinstance(error, Rejected | TimedOut | Oversized)

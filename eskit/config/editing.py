@@ -10,9 +10,10 @@ from typing import Any
 
 import tomli_w
 
-from eskit import files
+from eskit import files, limits
 from eskit.config import Config
-from eskit.config.loading import parse_config
+from eskit.config.loading import parse_config, parse_tables, validate
+from eskit.config.statements import split
 from eskit.errors import UsageError
 from eskit.secrets import is_secret_key
 
@@ -35,8 +36,9 @@ class Draft:
     """The file's text, beside what it is meant to say once the edits are made."""
 
     def __init__(self, text: str, path: Path) -> None:
-        self.before: Config = parse_config(text, path)
-        self.meant = tomllib.loads(text)
+        self.path = path
+        self.meant = parse_tables(text, path)
+        self.before: Config = validate(self.meant, path)
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.text = text if text.endswith("\n") or not text else text + self.newline
         self.by_hand: list[str] = []
@@ -64,7 +66,7 @@ class Draft:
         self.meant["default_host"] = name
         line = f"default_host = {_toml(name)}"
         self.by_hand.append(f"put {line} at the top")
-        statements = list(_statements(self.text))
+        statements = list(_statements(self.text, self.path))
         texts, keys = [s.text for s in statements], [s.keys for s in statements]
         if ("default_host",) in keys:
             at = keys.index(("default_host",))
@@ -79,7 +81,7 @@ class Draft:
 
     def _remove(self, *keys: str) -> None:
         kept: list[str] = []
-        for statement in _statements(self.text):
+        for statement in _statements(self.text, self.path):
             if statement.keys[: len(keys)] != keys:
                 kept.append(statement.text)
             elif statement.is_title and kept and not kept[-1].strip():
@@ -100,7 +102,9 @@ def editing(path: Path) -> Iterator[Draft]:
     with files.locked(path.resolve()):
         text = ""
         if path.exists():
-            files.read_user_file(path)  # for its errors: it would lose the mark and the line ends
+            files.read_user_file(
+                path, limits.CONFIG
+            )  # for its errors: it would lose the mark and the line ends
             text = path.read_bytes().decode()
         draft = Draft(text.removeprefix(BOM), path)
         yield draft
@@ -125,23 +129,16 @@ def _toml(value: Any) -> str:
     return tomli_w.dumps({"_": value}).removeprefix("_ = ").removesuffix("\n")
 
 
-def _statements(text: str) -> Iterator[Statement]:
-    """A statement ends at the first line end where it parses, so what is inside a value never misleads."""
+def _statements(text: str, path: Path) -> Iterator[Statement]:
     table: tuple[str, ...] = ()
-    pending = ""
-    for line in re.findall(r"[^\n]*\n", text):
-        pending += line
-        try:
-            parsed = tomllib.loads(pending)
-        except tomllib.TOMLDecodeError:
-            continue
+    for part in split(text, str(path)):
+        parsed = tomllib.loads(part)
         keys: tuple[str, ...] = ()
         while isinstance(parsed, dict) and len(parsed) == 1:
             [(key, parsed)] = parsed.items()
             keys += (key,)
-        if Statement(pending).is_title:
+        if Statement(part).is_title:
             table = keys
         elif keys:
             keys = table + keys
-        yield Statement(pending, keys)
-        pending = ""
+        yield Statement(part, keys)

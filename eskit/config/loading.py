@@ -4,7 +4,6 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from shlex import quote
@@ -13,7 +12,8 @@ from typing import Any, get_args
 import platformdirs
 from pydantic import BaseModel, ValidationError
 
-from eskit.config import FORMAT, Config, Host
+from eskit import limits
+from eskit.config import FORMAT, Config, Host, statements
 from eskit.errors import UsageError, did_you_mean
 from eskit.files import check_format, expanded, read_user_file
 from eskit.secrets import Secret, mask_text
@@ -31,7 +31,7 @@ def load_config(given: str | Path | None = None) -> Config:
     path = config_path(given)
     if not (given or os.environ.get("ESKIT_CONFIG") or path.exists()):
         return Config()
-    return parse_config(read_user_file(path), path)
+    return parse_config(read_user_file(path, limits.CONFIG), path)
 
 
 def exposure(config: Config, path: Path) -> str:
@@ -44,27 +44,24 @@ def exposure(config: Config, path: Path) -> str:
 
 
 def parse_config(text: str, path: Path) -> Config:
+    return validate(parse_tables(text, path), path)
+
+
+def parse_tables(text: str, path: Path) -> dict[str, Any]:
+    limits.CONFIG.check_size(len(text.encode(errors="replace")), str(path))
+    parts = list(statements.split(text, str(path)))
     try:
-        tables = tomllib.loads(text)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         # The parser quotes the character that it stumbled on, which may be part of a secret.
         cause = re.sub(r"(?<=character) ['\"].*['\"]", "", str(error))
-        if "end of document" in cause:
-            cause = cause.replace("at end of document", f"from line {_first_unfinished_line(text)}")
+        # A quote or bracket that it followed to the end of the file opened in the last statement.
+        line = 1 + sum(part.count("\n") for part in parts[:-1])
+        cause = cause.replace("at end of document", f"from line {line}")
         hint = "Put text in straight quotes; single quotes keep backslashes as they are."
         raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
-    return validate(tables, path)
-
-
-def _first_unfinished_line(text: str) -> int:
-    """Where the quote or bracket opened that the parser followed to the end of the file."""
-    lines = text.split("\n")
-    while lines:
-        lines.pop()
-        with suppress(tomllib.TOMLDecodeError):
-            tomllib.loads("\n".join([*lines, ""]))
-            break
-    return len(lines) + 1
+    except ValueError:  # Python's own limit on digits
+        raise UsageError(f"{path} holds a number that is too long.", "Put text in quotes.") from None
 
 
 def check_host_name(name: str, where: str = "") -> None:

@@ -1,7 +1,6 @@
 """What each live report saw, kept so that a later one can be compared with it."""
 
 import gzip
-import json
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -127,7 +126,8 @@ def _least_missed(times: list[datetime]) -> datetime:
 
 def load(path: Path) -> Kept:
     try:
-        record = json.loads(gzip.decompress(path.read_bytes()))
+        with gzip.open(path) as file:
+            record = files.read_stored(file, path)
         files.check_format(path, record["version"], FORMAT)
         return TypeAdapter(Kept).validate_python(record)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zlib.error):

@@ -1,9 +1,9 @@
 """Settings as they are given on a command line."""
 
-import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+from eskit import limits
 from eskit.errors import UsageError
 from eskit.secrets import is_secret_key, mask_text
 
@@ -35,6 +35,6 @@ def _value(key: str, text: str) -> Any:
     if not text.startswith("["):
         return None if text == "null" else text
     try:
-        return [str(item) for item in json.loads(text)]
+        return [str(item) for item in limits.ARGUMENT.parse_json(text, f"The list for {key}")]
     except ValueError:
         raise UsageError(f"The list for {key} is not valid JSON.", 'Write it as ["a", "b"].') from None

@@ -4,6 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
+from eskit import limits
+
+LONGEST_LINE = 100_000
+
 
 def _words(line: str) -> Iterator[tuple[int, int, str]]:
     """Each with its columns as the server counts them: in UTF-16, where an emoji takes two."""
@@ -20,9 +24,12 @@ def parse_table(text: str) -> list[dict[str, str | None]]:
     A cell starts where its title starts, or ends where its title ends; either way the two overlap.
     """
     header, *lines = [line for line in re.split(r"\r?\n", text) if line.strip() and not line.startswith("#")]
+    if max(map(len, [header, *lines])) > LONGEST_LINE:
+        raise limits.MEMBER.exceeded("a text table", f"{LONGEST_LINE:,} characters in a line")
     titles = list(_words(header))
     if not all(re.fullmatch(r"[\w.]+", title) for _, _, title in titles):
         raise ValueError("not a table")
+    limits.MEMBER.check_values(len(titles) * len(lines), "a text table")
     starts = [start for start, _, _ in titles]
     rows = []
     for line in lines:

@@ -1,5 +1,6 @@
 """The HTTP connection to one url of a live host. Every call here sends one request, once."""
 
+import io
 import logging
 import socket
 import ssl
@@ -11,9 +12,11 @@ from urllib.parse import urlsplit
 
 from elastic_transport import ConnectionTimeout, HttpHeaders, NodeConfig, TransportError, Urllib3HttpNode
 from elasticsearch import Elasticsearch
+from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 
 from eskit import __version__
+from eskit.cluster.link.body import read_body
 from eskit.cluster.link.route import Route, address_of
 from eskit.cluster.replies import NotConnected, TimedOut
 from eskit.config import Host
@@ -175,6 +178,14 @@ def _open(host: Host, url: str, route: Route) -> Urllib3HttpNode:
     class Routed(HTTPConnection):
         def connect(self) -> None:
             self.sock: socket.socket | Any = route.open(url)
+
+        def request(self, *arguments: Any, **options: Any) -> None:
+            options["preload_content"] = False
+            super().request(*arguments, **options)
+
+        def getresponse(self) -> HTTPResponse:  # type: ignore[override]
+            with super().getresponse() as response:
+                return HTTPResponse(io.BytesIO(read_body(response, host)), status=response.status)
 
     try:
         address = NodeConfig("http", *address_of(url), headers={"user-agent": f"eskit/{__version__}"})
