@@ -19,6 +19,16 @@ _SECRET_KEY = re.compile(
     r"|(access|api|account|private|shared|encryption|sas)[._-]?key|(^|\.)key$",
     re.IGNORECASE,
 )
+# These have such a word in them, but are about text analysis, or say how secrets are handled.
+_HARMLESS_KEY = re.compile(
+    r"^(index\.)?analysis\.|(filler|compound)_token$|(max|all)_tokens$"
+    r"|[._](length|count|size|limit|enabled|timeout|ttl|interval|period|type|algorithm|separator|max_keys)$"
+)
+# A secret that is an everyday word, as a local model's key often is, would be masked all over ordinary text.
+_EVERYDAY = re.compile(
+    r"[a-z]{1,7}|anything|localhost|placeholder|lm-studio|not-(needed|used)", re.IGNORECASE
+)
+_AS_CREDENTIAL = r"(?i:(?:key|token|passw(?:or)?d|passphrase|secret|bearer)\W{1,4}(?:\w+\W{1,4})??|\w:)"
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _URL_QUERY = re.compile(r"(https?://[^\s?\"'\]]+\?)[^\s\"'\]]+")
 _ASSIGNMENT = re.compile(r"([\w.-]{1,200})=([^\s,\]}]+)")
@@ -102,6 +112,9 @@ def remember(value: str) -> None:
 def redact(text: str) -> str:
     """Text from a server or a library, without the credentials that it may echo."""
     for value in sorted(_revealed, key=len, reverse=True):
+        if _EVERYDAY.fullmatch(value):
+            text = re.sub(rf"({_AS_CREDENTIAL}){re.escape(value)}(?![\w-])", rf"\1{MASK}", text)
+            continue
         # A short secret is masked only as a whole word, or it would shred the message.
         pattern = re.escape(value) if len(value) >= 8 else rf"(?<![\w.-]){re.escape(value)}(?![\w-])"
         text = re.sub(pattern, MASK, text)
@@ -109,7 +122,7 @@ def redact(text: str) -> str:
 
 
 def is_secret_key(key: str) -> bool:
-    return bool(_SECRET_KEY.search(key))
+    return bool(_SECRET_KEY.search(key)) and not _HARMLESS_KEY.search(key)
 
 
 def mask_text(text: str) -> str:

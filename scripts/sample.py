@@ -118,6 +118,7 @@ class Sample:
             timestamp=millis(NOW),
             fs={"total": {"total_in_bytes": self.disk_bytes, "available_in_bytes": self.disk_bytes - used}},
             jvm={"uptime_in_millis": 52 * 86_400_000, "mem": memory},
+            os={"cpu": {"percent": 9}},
             process={"open_file_descriptors": 912, "max_file_descriptors": 65535, "cpu": {"percent": 7}},
             breakers={},
             thread_pool={},

@@ -72,6 +72,7 @@ def test_a_lost_node_is_the_cause_and_allocation_stays_off_until_it_is_back(cli,
     assert found["allocation.node-lost"]["resources"] == ["everywhere"]
     assert "allocation.too-few-nodes" not in found and not found["allocation.disabled"]["automatic"]
     assert (fixed.code, fixed.json["changes"], gone) == (1, [], ["node-3"])
+    assert all("node-3 (id " in found[id]["cause"] for id in ("allocation.copy-lost", "allocation.node-lost"))
     assert refused.code == 2 and "--empty-on" in refused.err
     settle(cluster, "&wait_for_status=yellow")
     assert cli("health", "fix", "--yes").code == 0 and settle(cluster)["status"] == "green"

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.suggestions import follow_findings
+
 INCIDENTS = {
     incident["id"]: incident
     for incident in json.loads(Path(__file__).with_name("incidents.json").read_text())
@@ -69,6 +71,8 @@ def test_an_incident_is_traced_to_its_cause_and_cured_or_advised_on(cli, live, h
     about_it = [text for text in texts if incident["resource"] in text]
     for words in incident.get("cause_keyword_groups", [incident["cause_keywords"]]):
         assert any(word in text for word in words for text in about_it), found
+    follow_findings(cli, found, live.repo_root)
+    assert proxy.writes == []
 
     fixed = cli("health", "fix", "--yes", "--json")
 

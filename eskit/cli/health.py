@@ -7,7 +7,7 @@ from eskit.cli.commands import command
 from eskit.cli.options import READING, Options
 from eskit.cli.report import as_markdown, show_report
 from eskit.data import Listing
-from eskit.errors import UsageError
+from eskit.errors import EskitError, UsageError
 from eskit.operations import find
 from eskit.operations.health import Report, finding_kinds
 from eskit.plan import Risk
@@ -46,7 +46,10 @@ def report(
 def _exit_code(report: Report, fail_on: str | None) -> int:
     # A cluster that will not even give its colour, as with no master, must wake someone.
     blind = report.cluster_status is None and any(found.severity == "unknown" for found in report.findings)
-    return THRESHOLD_MET if report.status in _FAILS[fail_on] or (fail_on and blind) else 0
+    if report.status in _FAILS[fail_on] or (fail_on and blind):
+        return THRESHOLD_MET
+    # Without the indices too, there was nothing to check, and 0 would pass for a clean bill.
+    return EskitError.exit_code if blind and report.overview.indices is None else 0
 
 
 @command("health checks", Risk.READ, example="eskit health checks", shared=["csv"])

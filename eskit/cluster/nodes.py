@@ -1,7 +1,7 @@
 """Nodes: what they are, and how they are doing."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from eskit.cluster.reader import Reader, optional, parser
 from eskit.cluster.replies import reason_of
@@ -37,6 +37,11 @@ class Node:
             return None
         return round(100 * (1 - self.disk_free_bytes / self.disk_total_bytes), 1)
 
+    def cpu_percent(self, of: Literal["os", "process"]) -> int | None:
+        """The server gives -1 where it cannot measure."""
+        percent: int = self.stats.get(of, {}).get("cpu", {}).get("percent", -1)
+        return percent if percent >= 0 else None
+
     @property
     def heap_used_percent(self) -> int | None:
         percent: int | None = self.stats.get("jvm", {}).get("mem", {}).get("heap_used_percent")
@@ -56,6 +61,14 @@ def read_silence(reader: Reader) -> str:
         return ""
     why = some(map(reason_of, head.get("failures", ())), 2) or "no reason was given"
     return f"{head['failed']} of {count(head['total'], 'node')} did not answer: {why}."
+
+
+@parser
+def read_member_ids(reader: Reader) -> set[str]:
+    """A node that is too busy to answer is still in the cluster."""
+    failures = reader.get("node_stats").get("_nodes", {}).get("failures", ())
+    silent = {failure["node_id"] for failure in failures if "node_id" in failure}
+    return silent | {node.id for node in read_nodes(reader)}
 
 
 @parser

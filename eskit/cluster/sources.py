@@ -25,7 +25,7 @@ _INDEX_COLUMNS = (
 )
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
 _PAGE = "sort=start_time&size=500"
-_NODE_STATS = "/_nodes/stats/jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
+_NODE_STATS = "/_nodes/stats/os,jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
 _RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"

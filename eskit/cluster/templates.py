@@ -79,6 +79,35 @@ def shaping(templates: list[Template], index: str) -> list[Template]:
     return [*(components[name] for name in winner.components if name in components), winner]
 
 
+def merged_mappings(layers: list[Template]) -> dict[str, Any]:
+    """The mapping that these templates give together, weakest first."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        merged = _merge(merged, layer.mappings)
+    return merged
+
+
+def _merge(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
+    """Objects are joined, while a field or a dynamic template replaces the one of its name."""
+    merged = weak | strong
+    for key in weak.keys() & strong.keys():
+        if key == "properties":
+            merged[key] = weak[key] | strong[key]
+            for name in weak[key].keys() & strong[key].keys():
+                if _is_object(weak[key][name]) and _is_object(strong[key][name]):
+                    merged[key][name] = _merge(weak[key][name], strong[key][name])
+        elif key == "dynamic_templates":
+            by_name = {name: entry for entry in (*weak[key], *strong[key]) for name in entry}
+            merged[key] = list(by_name.values())
+        elif isinstance(weak[key], dict) and isinstance(strong[key], dict):
+            merged[key] = weak[key] | strong[key]
+    return merged
+
+
+def _is_object(field: dict[str, Any]) -> bool:
+    return field.get("type", "object") in ("object", "nested")
+
+
 def source_of(templates: list[Template], index: str, key: str) -> Template | None:
     """The template whose value for a setting a new index of this name would get."""
     return next(

@@ -5,12 +5,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 
-from eskit.cluster.indices import Index, read_aliases, read_indices, read_stream_stores
+from eskit.cluster.indices import Alias, Index, read_aliases, read_indices, read_stream_stores
 from eskit.cluster.reader import Reader, parser
 from eskit.cluster.settings import Settings, read_index_settings
 
 SERIES_ALIVE = timedelta(days=32)
 ROLLED = re.compile(r"(.+)-\d{6}")
+FOR_WRITES = re.compile(r"(?:^|[-_.])(?:writer?|writes|ingest)$|^write[-_.]")
+FOR_SEARCHES = re.compile(
+    r"(?:^|[-_.])(?:read|readonly|ro|search|query|all|archive|view)$|^(?:read|search|all)[-_.]"
+)
+_VERSION = re.compile(r"(?:[-_.]?v?\d+|[-_.](?:new|next|copy|fixed|reindexed))+$")
 _IN_SERIES = re.compile(r"(.+?[-_.])(?:20\d\d(?:[-_.]?w?\d\d){0,3}(?:-\d{6})?|\d{6}|(?:day|week|month)-?\d+)")
 _PUT_ASIDE = re.compile(r"(?:^|[-_.])(?:archived?|backup|bak|old|retired|restored)(?:$|[-_.\d])|^shrink-")
 
@@ -41,6 +46,21 @@ def _finished(name: str, settings: Settings) -> bool:
         or "index.downsample.source.name" in settings
         or bool(_PUT_ASIDE.search(name))
     )
+
+
+def _only_searched(alias: Alias, index: Index, fronted: list[Index]) -> bool:
+    """Whether an alias of one write-blocked index is there for searches, as after a reindex.
+
+    Its name or its filter says so, or a later version of the index has taken over behind some alias.
+    """
+    if FOR_WRITES.search(alias.name):
+        return False
+    if FOR_SEARCHES.search(alias.name) or "filter" in alias.members[index.name]:
+        return True
+    stem = _VERSION.sub("", index.name)
+    versions = [other for other in fronted if other.name.startswith(stem)]
+    made = [other.created_at for other in versions if _VERSION.sub("", other.name) == stem]
+    return any(at and index.created_at and at > index.created_at for at in made)
 
 
 @parser
@@ -79,7 +99,12 @@ def read_usage(reader: Reader) -> Usage:
         running = any(indices[name].status != "close" for name in names)
         if current and running and created and reader.now - created < SERIES_ALIVE:
             implied[names[-1]] = f"the newest of {prefix}*"
-    implied |= {head: f"the only index of alias {a.name}" for a in aliases if (head := a.write_index)}
+    fronted = [indices[name] for alias in aliases for name in alias.members if name in indices]
+    for alias in aliases:
+        head = alias.write_index
+        blocked = settings.get(head or "", {}).get("index.blocks.write") == "true"
+        if head and not (blocked and head in indices and _only_searched(alias, indices[head], fronted)):
+            implied[head] = f"the only index of alias {alias.name}"
     written = {
         name: why
         for name, why in (implied | declared).items()

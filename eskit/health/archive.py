@@ -3,10 +3,11 @@
 import gzip
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
@@ -14,16 +15,19 @@ from eskit import files
 from eskit.cluster.disks import read_disks
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import read_indices
-from eskit.cluster.nodes import read_nodes
-from eskit.cluster.reader import Reader, optional
+from eskit.cluster.nodes import read_member_ids, read_nodes
+from eskit.cluster.reader import Reader, optional, parser
 from eskit.cluster.settings import read_cluster_settings, read_index_settings
 from eskit.data import to_json
 from eskit.errors import EskitError
-from eskit.health.diagnosis import Diagnosis
+
+if TYPE_CHECKING:
+    from eskit.health.diagnosis import Diagnosis
 
 FORMAT = 1
 MOST_REPORTS = 50  # for each host
 MOST_BYTES = 20 * 1024**2
+MOST_MISSED = 200  # nodes that have left, and whose names are carried from report to report
 _STAMP = "%Y%m%dT%H%M%S.%f"
 _OWN = ("index.uuid", "index.provided_name", "index.creation_date", "index.version.", "index.history.uuid")
 
@@ -44,6 +48,15 @@ class KeptDisk:
 
 
 @dataclass(frozen=True)
+class KeptNode:
+    id: str | None  # unknown for a name from a report without a roster
+    name: str
+    master_eligible: bool = False
+    holds_data: bool = False
+    missed_at: datetime | None = None  # when a report first went without it
+
+
+@dataclass(frozen=True)
 class Kept:
     """Whatever could not be read is None, and is never compared."""
 
@@ -57,9 +70,14 @@ class Kept:
     indices: list[str] | None
     cluster_settings: dict[str, Any] | None
     index_settings: list[tuple[dict[str, Any], list[str]]] | None  # each set of values, with who has it
+    roster: list[KeptNode] | None = None  # the nodes, and those that earlier reports saw
+
+    @property
+    def blind(self) -> bool:
+        return self.nodes is None and self.indices is None and self.cluster_settings is None
 
 
-def summarize(reader: Reader, diagnosis: Diagnosis) -> Kept:
+def summarize(reader: Reader, diagnosis: "Diagnosis") -> Kept:
     identity, nodes = optional(read_identity, reader), optional(read_nodes, reader)
     indices, settings = optional(read_indices, reader), optional(read_cluster_settings, reader)
     return Kept(
@@ -78,7 +96,53 @@ def summarize(reader: Reader, diagnosis: Diagnosis) -> Kept:
         indices=None if indices is None else list(indices),
         cluster_settings=settings.persistent | settings.transient if settings else None,
         index_settings=_index_settings(reader),
+        roster=optional(read_roster, reader),
     )
+
+
+@parser
+def read_roster(reader: Reader) -> list[KeptNode]:
+    """The nodes that are here, then those that kept reports saw, the latest to leave first."""
+    here = [KeptNode(n.id, n.name, n.may_be_master, n.holds_data) for n in read_nodes(reader)]
+    answered = {node.id for node in here}
+    names = {node.name for node in here}
+    missed = []
+    for node in _last_roster(reader):
+        if node.id in answered or (node.id is None and node.name in names):
+            continue
+        if node.id in read_member_ids(reader):
+            here.append(replace(node, missed_at=None))
+        else:
+            missed.append(replace(node, missed_at=node.missed_at or reader.now))
+    return [*here, *missed[:MOST_MISSED]]
+
+
+def _last_roster(reader: Reader) -> list[KeptNode]:
+    """Reports without a roster give only names, so several of them may be needed."""
+    by_name: dict[str, KeptNode] = {}
+    missed_at = None
+    for kept in earlier(reader):
+        if kept.roster is not None:
+            return kept.roster
+        for name in kept.nodes or ():
+            by_name.setdefault(name, KeptNode(None, name, missed_at=missed_at))
+        if kept.nodes is not None:
+            missed_at = kept.captured_at
+    return list(by_name.values())
+
+
+def earlier(reader: Reader, notices: list[str] | None = None) -> Iterator[Kept]:
+    """The earlier reports of this cluster that saw anything, newest first. Damaged ones go into `notices`."""
+    for at, path in reversed(stored(reader.host.name).items()):
+        try:
+            kept = load(path)
+        except EskitError as error:
+            if notices is not None:
+                notices.append(f"Left out: {error.message} {error.hint}")
+            continue
+        identity = optional(read_identity, reader)
+        if at < reader.now and kept.cluster_uuid == (identity.uuid if identity else None) and not kept.blind:
+            yield kept
 
 
 def _index_settings(reader: Reader) -> list[tuple[dict[str, Any], list[str]]] | None:

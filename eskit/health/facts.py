@@ -19,13 +19,14 @@ from eskit.cluster import (
     unseen,
     usage,
 )
-from eskit.health import jobs
+from eskit.health import absent, jobs
 from eskit.history import Entry
 
 Now = Annotated[datetime, attrgetter("now")]
 Health = Annotated[identity.ClusterHealth, identity.read_health]
 ClusterSettings = Annotated[settings.ClusterSettings, settings.read_cluster_settings]
 Nodes = Annotated[list[nodes.Node], nodes.read_nodes]
+Absent = Annotated[list[absent.AbsentNode], absent.read_absent]
 Disks = Annotated[list[disks.Disk], disks.read_disks]
 Indices = Annotated[dict[str, indices.Index], indices.read_indices]
 IndexSettings = Annotated[dict[str, settings.Settings], settings.read_index_settings]

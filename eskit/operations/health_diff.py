@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-from eskit.cluster.reader import Reader
+from eskit.cluster.reader import Reader, optional
 from eskit.data import to_json
 from eskit.errors import EskitError, NotFound
 from eskit.health import archive
+from eskit.health.absent import read_absent
 from eskit.health.archive import Kept, KeptFinding
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import overlap
@@ -55,7 +56,9 @@ class Diff:
 def health_diff(
     cluster: Reader,
     *,
-    since: Annotated[str | None, "How far back, such as 1d. Default: the last report."] = None,
+    since: Annotated[
+        str | None, "How far back, such as 1d. Default: the last report, or the last to see a lost node."
+    ] = None,
 ) -> Diff:
     """Compare the cluster with an earlier health report.
 
@@ -63,7 +66,10 @@ def health_diff(
     """
     back = parse_duration(since) if since else timedelta()
     now = archive.summarize(cluster, diagnose(cluster))
-    then = _earlier(cluster, now, back)
+    if now.blind:
+        message = f"Nothing of host {cluster.host.name} could be read, so nothing can be compared."
+        raise EskitError(message, "`eskit host check` tests the connection and the account.")
+    then = (None if since else _before_a_node_left(cluster)) or _earlier(cluster, back)
     return Diff(
         host=cluster.host.name,
         earlier_at=then.captured_at,
@@ -79,19 +85,23 @@ def health_diff(
     )
 
 
-def _earlier(cluster: Reader, now: Kept, back: timedelta) -> Kept:
+def _before_a_node_left(cluster: Reader) -> Kept | None:
+    """Every report since a node left lacks it too, so the last one would show no change."""
+    missing = {node.name for node in optional(read_absent, cluster) or () if node.name and node.reported}
+    for kept in archive.earlier(cluster) if missing else ():
+        if missing.issubset(kept.nodes or ()):
+            cluster.notices.append(f"This compares with the last report that saw {some(sorted(missing))}.")
+            return kept
+    return None
+
+
+def _earlier(cluster: Reader, back: timedelta) -> Kept:
     """The newest report of this cluster that is old enough; failing that, the oldest."""
     oldest = None
-    for at, path in reversed(archive.stored(cluster.host.name).items()):
-        try:
-            kept = archive.load(path)
-        except EskitError as error:
-            cluster.notices.append(f"Left out: {error.message} {error.hint}")
-            continue
-        if at < cluster.now and kept.cluster_uuid == now.cluster_uuid:
-            if cluster.now - at >= back:
-                return kept
-            oldest = kept
+    for kept in archive.earlier(cluster, cluster.notices):
+        if cluster.now - kept.captured_at >= back:
+            return kept
+        oldest = kept
     if oldest is None:
         hint = "Each live `eskit health report` is kept. Run one now, and compare later."
         raise NotFound(f"There is no earlier report of this cluster for host {cluster.host.name}.", hint)

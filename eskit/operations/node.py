@@ -10,10 +10,12 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.shards import read_shards
 from eskit.data import Listing
 from eskit.errors import EskitError
+from eskit.health.absent import read_missed
 from eskit.operations import operation
 from eskit.operations.listing import at_least
 from eskit.operations.node_check import one_node
 from eskit.plan import Risk
+from eskit.text import some
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class NodeRow:
     data: bool
     master_eligible: bool
     shards: int | None
-    cpu_percent: int | None
+    cpu_percent: int | None  # of the whole machine, as in `_cat/nodes`
+    process_cpu_percent: int | None
     heap_percent: int | None
     disk_percent: float | None
     free_bytes: int | None
@@ -53,7 +56,8 @@ def node_list(cluster: Reader) -> Listing[NodeRow]:
                 data=node.holds_data,
                 master_eligible=node.may_be_master,
                 shards=None if shards is None else held[node.name],
-                cpu_percent=node.stats.get("process", {}).get("cpu", {}).get("percent"),
+                cpu_percent=node.cpu_percent("os"),
+                process_cpu_percent=node.cpu_percent("process"),
                 heap_percent=node.heap_used_percent,
                 disk_percent=node.disk_used_percent,
                 free_bytes=node.disk_free_bytes,
@@ -67,7 +71,11 @@ def node_list(cluster: Reader) -> Listing[NodeRow]:
         )
     data, masters = sum(row.data for row in rows), sum(row.master_eligible for row in rows)
     totals = {"nodes": len(rows), "data": data, "master_eligible": masters}
-    return Listing(rows, [f"Nodes: {len(rows)}. With data: {data}. Master-eligible: {masters}."], totals)
+    notes = [f"Nodes: {len(rows)}. With data: {data}. Master-eligible: {masters}."]
+    notes.append("cpu% is the whole machine's; --json also has the share of the server's own process.")
+    if gone := [node.name for node in optional(read_missed, cluster) or ()]:
+        notes.append(f"Seen by an earlier report, and gone: {some(gone, 10)}.")
+    return Listing(rows, notes, totals)
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,9 @@ def node_threads(
         if found := re.match(r"::: \{(.*?)\}", line):
             node = found[1]
         elif found := re.match(r"\s*([\d.]+)% .*usage by thread '(.*)'", line):
-            rows.append(HotThread(node, float(found[1]), found[2], []))
+            # Newer servers lead with the time that the thread was busy, waits included.
+            on_cpu = re.search(r"\[cpu=([\d.]+)%", line) or found
+            rows.append(HotThread(node, float(on_cpu[1]), found[2], []))
         elif (
             rows
             and len(rows[-1].stack) < frames

@@ -21,8 +21,9 @@ from eskit.operations.exclusions import exclusions, read_groups
 from eskit.operations.filters import ALL as ALL
 from eskit.operations.filters import Filters as Filters
 from eskit.operations.filters import narrow
+from eskit.operations.write_index_hint import write_index_hint
 from eskit.plan import Plan, Target
-from eskit.text import count, matcher, shell_line, shell_word, some
+from eskit.text import count, matcher, shell_word, some
 from eskit.units import show_size
 
 Names = Annotated[list[str], "Index names, or patterns with *."]
@@ -133,13 +134,9 @@ def nothing_selected(selected: Listing[Index]) -> Plan:
 
 def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -> None:
     writers = read_write_indices(cluster, {index.name for index in indices})
-    if name := next((index.name for index in indices if index.name in writers), None):
-        message = f"Will not {verb} {name}: it is the current write index of {writers[name]}."
-        rollover = shell_line("eskit index rollover", writers[name])
-        hint = f"Roll over first (`{rollover}`), or add --exclude {shell_word(name)}."
-        if any(index.system for index in indices if index.name == name):
-            hint = f"It is a system index, which the server manages. Add --exclude {shell_word(name)}."
-        raise Refused(message, hint)
+    if index := next((index for index in indices if index.name in writers), None):
+        message = f"Will not {verb} {index.name}: it is the current write index of {writers[index.name]}."
+        raise Refused(message, write_index_hint(cluster, index, writers[index.name]))
 
 
 def refuse_kept(cluster: Reader, names: Iterable[str], verb: str) -> None:

@@ -32,7 +32,9 @@ def to_replace(cluster: Reader, what: Restoration, asked: Collection[str]) -> di
         if stream.name in what.new_streams or set(names).intersection(stream.indices):
             message = f"Will not replace data stream {stream.name}, or any index of it."
             raise Refused(message, "Restore beside it with --prefix, or leave it out with --exclude.")
-    refuse_write_indices(cluster, list(old.values()), "replace")
+    # A red or closed write index takes no writes that could be cut off, and restoring it is the cure.
+    working = [index for index in old.values() if index.health != "red" and index.status != "close"]
+    refuse_write_indices(cluster, working, "replace")
     # A leading dot has to be asked for, but the snapshot's listing shows no other way of hiding.
     unasked = [index.name for source, index in old.items() if source not in asked and source[0] != "."]
     if hidden := [name for name in unasked if read_hidden(cluster).get(name)]:

@@ -22,7 +22,7 @@ MOST_FAILURES = 20
 
 def one_task(cluster: Reader, id: str) -> Job:
     if not re.fullmatch(r"[\w-]+:\d{1,18}", id, re.ASCII):
-        hint = "`eskit task list` shows the ids. For a change in the history, use `eskit resume`."
+        hint = "`eskit task list` shows the ids. `eskit history` lists the changes that eskit made."
         raise UsageError(f"'{id}' is not a task id, which has the form NODE_ID:NUMBER.", hint)
     if not (job := read_job(cluster, id)):
         hint = "If it has ended, the server kept no result of it. `eskit task list` shows what runs."

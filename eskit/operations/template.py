@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from eskit.cluster.reader import Reader
-from eskit.cluster.templates import Template, read_templates, shaping
+from eskit.cluster.templates import Template, merged_mappings, read_templates, shaping
 from eskit.data import Listing, fields_of
 from eskit.errors import NotFound, UsageError, did_you_mean
 from eskit.operations import operation
@@ -33,7 +33,8 @@ class TemplateDetail(TemplateRow):
     settings: dict[str, Any]  # with those of its components
     setting_sources: dict[str, str]  # the component that each of those comes from
     aliases: dict[str, Any]
-    mappings: dict[str, Any]  # its own
+    mappings: dict[str, Any]  # with those of its components
+    mapping_sources: list[str]  # the templates that add to those, weakest first
 
 
 def _row(one: Template) -> TemplateRow:
@@ -68,7 +69,7 @@ def template_list(
 def template_show(
     cluster: Reader, name: Annotated[str, "The template."], *, kind: Kind = None
 ) -> TemplateDetail:
-    """Show one template: its settings and aliases, with those of its components, and its own mappings."""
+    """Show one template: its settings, aliases and mappings, with those of its components."""
     templates = read_templates(cluster)
     candidates = [one for one in templates if kind in (None, one.kind)]
     if not (found := [one for one in candidates if one.name == name]):
@@ -89,5 +90,6 @@ def template_show(
         settings={key: layer.settings[key] for key, layer in sources.items()},
         setting_sources={key: layer.name for key, layer in sources.items() if layer is not template},
         aliases={alias: body for layer in layers for alias, body in layer.aliases.items()},
-        mappings=template.mappings,
+        mappings=merged_mappings(layers),
+        mapping_sources=[layer.name for layer in layers if layer.mappings],
     )

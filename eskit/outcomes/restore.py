@@ -55,7 +55,7 @@ def restored(
         found = optional(read_explanation, reader, index, shard, True)
         if found and found.hopeless:
             why = _cause(reader, found, states[index])
-            remedy = "" if temporary else f" {index} is left red: delete it before restoring it again."
+            remedy = "" if temporary else f" {index} is left red: restore it again with --replace."
             if "index.routing.allocation" in why:
                 remedy += " `snapshot restore --anywhere` drops that setting."
             return Verdict(

@@ -1,5 +1,7 @@
 """Telling a fault's whole story on a live node: it breaks, it is found, it is cured."""
 
+from tests.support.suggestions import follow_findings
+
 PREFIXES = ("blocks.", "writes.", "limits.")
 
 
@@ -27,6 +29,7 @@ def cure(cli, live, probe, *words):
     """The request `probe` fails, a finding has the words, and after `health fix` it passes."""
     assert live.status(*probe) >= 400
     finding = named(cli, *words)
+    follow_findings(cli, [finding])
     fixed = cli("health", "fix", "--yes")
     if meant := {
         found["id"] for found in alarms(cli) if "A bare `health fix --yes`" in (found["advice"] or "")

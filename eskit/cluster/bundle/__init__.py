@@ -43,6 +43,7 @@ _FILES = {
     "pipelines": ["pipelines.json"],
     "repositories": ["repositories.json"],
     "rollovers": ["cluster_state.json"],
+    "voting": ["cluster_state.json"],
     "ilm_status": ["commercial/ilm_status.json"],
     "ilm_policies": ["commercial/ilm_policies.json"],
     "slm_status": ["commercial/slm_status.json"],

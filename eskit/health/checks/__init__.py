@@ -64,6 +64,7 @@ CHECKS = (
     shape.shard_sizes,
     shape.dated_series,
     membership.node_mix,
+    membership.lost_nodes,
     membership.licence,
     membership.certificates,
     indicators.server_health_report,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.elastic import Indicator, read_indicators
+from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 
@@ -23,12 +24,30 @@ _COVERED_BY = {
 
 @check(
     {
-        ID: "An indicator of _health_report (Elasticsearch 8.7 and later) is yellow or red, and no finding covers it."
+        ID: "An indicator of _health_report (Elasticsearch 8.7 and later) is yellow or red, and no finding covers it. "
+        "The disk indicator lags, and is only info once every node has room."
     }
 )
-def server_health_report(indicators: Annotated[list[Indicator], read_indicators]) -> Iterator[Finding]:
+def server_health_report(
+    indicators: Annotated[list[Indicator], read_indicators],
+    disks: facts.Disks | None = None,
+    nodes: facts.Nodes | None = None,
+) -> Iterator[Finding]:
+    roomy = {disk.node for disk in disks or () if not disk.passed}
+    all_have_room = nodes and all(node.name in roomy for node in nodes)
     for found in indicators:
-        if found.status in ("yellow", "red"):
+        if found.status not in ("yellow", "red"):
+            continue
+        if found.name == "disk" and all_have_room:
+            yield Finding(
+                ID,
+                "info",
+                f"The server's disk indicator is still {found.status}",
+                "No node's disk is past a watermark now. The server looks again every 30 s by default.",
+                [found.name],
+                {"health_report": {found.name: f"{found.status}: {found.symptom}"}},
+            )
+        else:
             yield Finding(
                 ID,
                 "critical" if found.status == "red" else "warning",

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated
 
+from eskit.cluster.allocation import entries
 from eskit.cluster.elastic import Expiry, read_certificates, read_licence
 from eskit.health import facts
+from eskit.health.absent import MISSED_FOR, AbsentNode, advice_on, named
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.text import count, some
@@ -18,10 +20,11 @@ NOTICE, URGENT = timedelta(days=30), timedelta(days=7)
 @check(
     {
         "shape.mixed-versions": "The nodes run different versions.",
-        "shape.few-masters": "A cluster of several nodes has fewer than three that may be master.",
+        "shape.few-masters": "A cluster of several nodes has fewer than three that may be master, by "
+        "their roles or because one has left.",
     }
 )
-def node_mix(nodes: facts.Nodes) -> Iterator[Finding]:
+def node_mix(nodes: facts.Nodes, absent: facts.Absent | None = None) -> Iterator[Finding]:
     versions = defaultdict(list)
     for node in nodes:
         if node.version:
@@ -37,7 +40,18 @@ def node_mix(nodes: facts.Nodes) -> Iterator[Finding]:
             advice="Finish the upgrade.",
         )
     masters = [node.name for node in nodes if node.may_be_master]
-    if len(nodes) > 1 and 0 < len(masters) < 3:
+    away = [node for node in absent or () if node.master_eligible]
+    if away and 0 < len(masters) < 3:
+        yield Finding(
+            "shape.few-masters",
+            "warning",
+            "Losing one more node can leave the cluster without a master",
+            f"Master-eligible, and gone from the cluster: {named(away)}. That leaves {some(masters)}.",
+            [*_labels(away), *masters],
+            {"master_eligible": masters, "nodes": len(nodes), "absent": _labels(away)},
+            advice=f"{advice_on(away)} If it is gone for good, add another master-eligible node.",
+        )
+    elif len(nodes) > 1 and 0 < len(masters) < 3:
         yield Finding(
             "shape.few-masters",
             "warning",
@@ -47,6 +61,36 @@ def node_mix(nodes: facts.Nodes) -> Iterator[Finding]:
             {"master_eligible": masters, "nodes": len(nodes)},
             advice="Make three nodes master-eligible. A small voting-only node can be the third.",
         )
+
+
+def _labels(nodes: list[AbsentNode]) -> list[str]:
+    return [str(node.name or node.id) for node in nodes]
+
+
+@check(
+    {
+        "shape.node-gone": "A node that a kept report saw has left, and no shard or vote waits for it. It is "
+        f"reported for {show_duration(MISSED_FOR)}, and is only info if the node was drained."
+    }
+)
+def lost_nodes(
+    absent: facts.Absent, nodes: facts.Nodes, settings: facts.ClusterSettings | None = None
+) -> Iterator[Finding]:
+    few_masters = sum(node.may_be_master for node in nodes) < 3
+    # Otherwise the findings about shards and masters name it.
+    gone = [node for node in absent if not node.left_shards and not (node.master_eligible and few_masters)]
+    if not gone:
+        return
+    drained = entries(settings.get("cluster.routing.allocation.exclude._name")) if settings else []
+    yield Finding(
+        "shape.node-gone",
+        "info" if all(node.name in drained for node in gone) else "warning",
+        f"No longer in the cluster: {some(_labels(gone))}",
+        f"An earlier report saw {named(gone)}.",
+        _labels(gone),
+        {"nodes": [node.name for node in nodes]},
+        advice=f"{advice_on(gone)} If it was removed on purpose, there is nothing to do.",
+    )
 
 
 def _expiring(id: str, what: str, found: list[Expiry], now: datetime, advice: str) -> Iterator[Finding]:

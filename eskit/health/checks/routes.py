@@ -6,18 +6,14 @@ from collections.abc import Iterator
 from eskit.cluster.indices import Alias
 from eskit.cluster.rollover import ALIAS_KEYS
 from eskit.cluster.settings import Settings
-from eskit.cluster.usage import ROLLED, in_order
+from eskit.cluster.usage import FOR_SEARCHES, FOR_WRITES, ROLLED, in_order
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.plan import Call
-from eskit.text import some
+from eskit.text import shell_line, shell_word, some
 
 MOST_OPENED = 10
-_FOR_WRITES = re.compile(r"(?:^|[-_.])(?:writer?|writes|ingest)$|^write[-_.]")
-_FOR_SEARCHES = re.compile(
-    r"(?:^|[-_.])(?:read|readonly|ro|search|query|all|archive|view)$|^(?:read|search|all)[-_.]"
-)
 
 
 def _rollover_aliases(settings: Settings) -> list[str]:
@@ -27,9 +23,9 @@ def _rollover_aliases(settings: Settings) -> list[str]:
 def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[str | None]) -> bool:
     if any(alias.name in _rollover_aliases(settings.get(name, {})) for name in alias.members):
         return True
-    if _FOR_WRITES.search(alias.name):
+    if FOR_WRITES.search(alias.name):
         return True
-    if _FOR_SEARCHES.search(alias.name) or not heads.isdisjoint(alias.members):
+    if FOR_SEARCHES.search(alias.name) or not heads.isdisjoint(alias.members):
         return False  # another alias takes the writes
     if any(member.get("is_write_index") is False for member in alias.members.values()):
         return True
@@ -48,14 +44,14 @@ def write_aliases(
 ) -> Iterator[Finding]:
     if any(own.get("index.blocks.metadata") == "true" for own in settings.values()):
         return  # the block, which is reported, hides its index from every alias
-    heads = {alias.write_index for alias in aliases.values() if not _FOR_SEARCHES.search(alias.name)}
+    heads = {alias.write_index for alias in aliases.values() if not FOR_SEARCHES.search(alias.name)}
     unclear = []
     for name, alias in aliases.items():
         # Elasticsearch lists the aliases of data streams here too.
         if alias.write_index or name[0] == "." or not alias.members.keys() <= indices.keys():
             continue
         if not _meant_for_writes(alias, settings, heads):
-            if not _FOR_SEARCHES.search(name) and heads.isdisjoint(alias.members):
+            if not FOR_SEARCHES.search(name) and heads.isdisjoint(alias.members):
                 unclear.append(name)
             continue
         one_series = len({re.sub(r"\d+", "", member) for member in alias.members}) == 1
@@ -83,7 +79,7 @@ def write_aliases(
             [Call("alias set", {"alias": name, "write_index": newest})],
             f"{newest} was shut to writes: a new index may suit better." if shut else "",
             automatic=not shut
-            and bool(ROLLED.fullmatch(newest) or _FOR_WRITES.search(name) or not on_purpose),
+            and bool(ROLLED.fullmatch(newest) or FOR_WRITES.search(name) or not on_purpose),
         )
     if unclear:
         yield Finding(
@@ -136,9 +132,18 @@ def closed_indices(
             [*names, *broken],
             {"status": "close"},
             [Call("index open", {"names": names})],
-            "To keep an index closed, take it out of the alias with `eskit alias remove`.",
+            _keep_closed([aliases[front] for front in broken if front in aliases], names),
             automatic=len(names) <= MOST_OPENED,
         )
+
+
+def _keep_closed(aliases: list[Alias], closed: list[str]) -> str:
+    """A data stream cannot let go of an index in this way."""
+    if not aliases:
+        return ""
+    index = next(name for name in closed if name in aliases[0].members)
+    line = f"{shell_line('eskit alias remove', aliases[0].name)} {shell_word(index)}"
+    return f"To keep an index closed, take it out of the alias, as with `{line}`."
 
 
 @check({"writes.name-taken": "An index has the name that a rollover alias, or a template's alias, needs."})

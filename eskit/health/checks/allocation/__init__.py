@@ -42,10 +42,12 @@ def shard_allocation(
     disks: facts.Disks | None = None,
     backups: facts.Backups | None = None,
     shards: facts.Shards | None = None,
+    absent: facts.Absent | None = None,
 ) -> Iterator[Finding]:
     present = {node.id for node in nodes}
     away = any(group.left_with is not None and group.left_with not in present for group in groups)
-    scene = Scene(settings, [node for node in nodes if node.holds_data], present, away, disks or [], backups)
+    data_nodes = [node for node in nodes if node.holds_data]
+    scene = Scene(settings, data_nodes, present, away, disks or [], backups, absent or [])
     causes: dict[tuple[str, str], Cause] = {}
     stuck: dict[tuple[str, str], list[Shard]] = defaultdict(list)
     for group in groups:

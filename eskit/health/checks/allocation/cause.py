@@ -9,6 +9,7 @@ from eskit.cluster.disks import Disk
 from eskit.cluster.nodes import Node
 from eskit.cluster.settings import ClusterSettings, Setting
 from eskit.cluster.snapshots import Backups
+from eskit.health.absent import AbsentNode
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, node_file_advice
 
@@ -21,6 +22,7 @@ class Scene:
     node_away: bool
     disks: list[Disk]
     backups: Backups | None
+    absent: list[AbsentNode]
 
     def setting(self, group: Group, suffix: str) -> Setting:
         """For what can be set on the index and on the cluster, where the index wins."""

@@ -3,10 +3,13 @@
 import re
 
 from eskit.cluster.allocation import Group, filters_against
+from eskit.cluster.settings import Setting
 from eskit.cluster.shards import Explanation
+from eskit.cluster.templates import stream_or_own_name
+from eskit.health.absent import advice_on, named
 from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
 from eskit.plan import Call
-from eskit.text import one_line
+from eskit.text import one_line, shell_line, shell_word
 
 _RECOVERY_LIMITS = {
     "node_initial_primaries_recoveries": 4,
@@ -42,13 +45,18 @@ def stopped_recoveries(scene: Scene) -> list[Cause]:
 
 def node_lost(group: Group, scene: Scene) -> Cause:
     known = group.left_with and group.left_with not in scene.node_ids
+    gone = [node for node in scene.absent if node.holds_data]
+    who = named(gone) or "a data node, whose name and id could not be read"
     return cause(
         "allocation.node-lost",
         "a node has left the cluster",
-        "A data node left (NODE_LEFT), and has not come back.",
-        evidence={"node_id": group.left_with if known else None, "data_nodes": [n.name for n in scene.nodes]},
-        advice="Start the node again; its log says why it stopped. If it is gone for good, add another, or "
-        "lower the replica counts. `eskit health diff` names it, if an earlier report saw it.",
+        f"Left (NODE_LEFT), and not back: {who}.",
+        evidence={
+            "node_id": group.left_with if known else None,
+            "node_names": [node.name for node in gone if node.name],
+            "data_nodes": [node.name for node in scene.nodes],
+        },
+        advice=f"{advice_on(gone)} If it is gone for good, add another, or lower the replica counts.",
     )
 
 
@@ -60,21 +68,40 @@ def copy_lost(group: Group, found: Explanation, scene: Scene) -> Cause:
         state = f"The copy on disk is damaged: {one_line(str(damage.get('reason')), 300)}."
     else:
         state = "Only a stale copy is left." if stale else "No node that is here has a copy."
-    left = group.left_with is not None
-    event = "The node that held it left (NODE_LEFT)." if left else f"Last failure: {_last_failure(found)}."
-    snapshots = scene.backups.snapshots if scene.backups else []
-    backup = next((s for s in reversed(snapshots) if found.index in s.complete_indices), None)
-    restore = (
-        f"restore from a snapshot ({backup.ref} holds {found.index})" if backup else "restore a snapshot"
-    )
+    if holders := [node for node in scene.absent if node.id == group.left_with]:
+        event = f"Its node left (NODE_LEFT): {named(holders)}."
+    elif group.left_with is not None:
+        event = "The node that held it left (NODE_LEFT)."
+    else:
+        event = f"Last failure: {_last_failure(found)}."
+    accept = "eskit shard accept-loss"
+    usable = any("allocation_id" in store and "store_exception" not in store for store in stores)
+    if scene.nodes and not usable:
+        accept = f"{accept} --empty-on {shell_word(scene.nodes[0].name)}"
+    accept = f"{shell_line(accept, found.index)} {found.shard}"
     return cause(
         "allocation.copy-lost",
         "no valid copy of a primary is left",
         f"{state} {event} (no_valid_shard_copy)",
         evidence={"server_says": found.explanation, "details": found.details and one_line(found.details)},
-        advice=f"Bring back the node that held the data: that loses nothing. Failing that, {restore}. The last "
-        "resort is `eskit shard accept-loss INDEX SHARD`, which gives up the missing writes for good.",
+        advice=f"Bring back the node that held the data: that loses nothing. Failing that, "
+        f"{_restore_advice(group, found, scene)}. The last resort is `{accept}`, which gives up the missing "
+        "writes for good.",
     )
+
+
+def _restore_advice(group: Group, found: Explanation, scene: Scene) -> str:
+    if scene.backups is None:
+        return "restore it from a snapshot"
+    backup = next((s for s in reversed(scene.backups.snapshots) if found.index in s.complete_indices), None)
+    if backup is None:
+        return f"it would take a snapshot, and none holds {found.index}"
+    in_stream = stream_or_own_name(found.index) != found.index
+    command = "eskit snapshot restore --prefix restored-" if in_stream else "eskit snapshot restore --replace"
+    own = [Setting(key, value, "index") for key, value in group.settings.items()]
+    if all(filters_against(own, node) for node in scene.nodes):
+        command += " --anywhere"
+    return f"restore it with `{shell_line(f'{command} --index {shell_word(found.index)}', backup.ref)}`"
 
 
 def retries_used_up(group: Group, found: Explanation) -> Cause:
@@ -113,6 +140,6 @@ def restore_failed(group: Group, found: Explanation, scene: Scene) -> Cause:
         "allocation.restore-failed",
         "a restore failed",
         f"The restore could not start the shard (restore_in_progress). {why}",
-        advice="A failed restore is never retried. Remove the cause, delete the red index (the snapshot keeps "
-        "its data), and restore it again.",
+        advice="A failed restore is never retried. Remove the cause, and restore over the red index with "
+        "--replace. Add --anywhere to drop the index's own allocation filters.",
     )
