@@ -171,3 +171,68 @@ def test_an_index_that_was_made_again_is_uncovered(eskit, live):
     assert uncovered() == [("warning", ["orders"])]
     take(live, "whole")
     assert uncovered() == []
+
+
+def clone(live, source="s", name="copy"):
+    time.sleep(0.25)
+    live.request("PUT", f"/_snapshot/b/{source}/_clone/{name}", {"indices": "orders"})
+
+
+@pytest.mark.every_engine
+def test_a_clone_does_not_make_old_data_current(eskit, live, saved):
+    live.request(*WRITES["update"])
+    live.request("POST", "/orders/_flush")
+    clone(live)
+
+    [row] = eskit("snapshot coverage --json").json
+    assert (row["backup"], row["snapshot"]) == ("written since", "b/s")
+    assert "b/s: it is the last" in eskit("snapshot prune b --keep-last 1 --dry-run").text
+    live.request("DELETE", "/_snapshot/b/s")
+    [row] = eskit("snapshot coverage --json").json
+    assert (row["backup"], row["snapshot"]) == ("cannot tell", "b/copy") and "clone" in row["note"]
+
+
+def test_a_snapshot_in_a_read_only_repository_may_be_another_clusters(eskit, live, repo, saved):
+    live.request("PUT", "/_snapshot/b", {"type": "fs", "settings": {"location": str(repo), "readonly": True}})
+
+    assert answer(eskit) == (("unchanged", True) if saved == "eskit" else ("cannot tell", None))
+
+
+def test_another_clusters_snapshot_covers_nothing_here(eskit, live):
+    live.create_index("other", docs=1)
+    take(live, "ours", indices="other")
+    take(live, "theirs", metadata={"taken_by": "eskit", "cluster": "another"})
+
+    assert answer(eskit) == ("cannot tell", None)
+    findings = eskit("health report --json").json["findings"]
+    assert [one["resources"] for one in findings if one["id"] == "backups.uncovered"] == [["orders"]]
+    assert "No other complete snapshot was found of: other" in eskit("snapshot delete b/ours --dry-run").text
+
+
+def test_a_namesake_in_another_repository_is_not_the_snapshot_that_was_restored(eskit, live):
+    live.create_repo("a")
+    take(live, "nightly")
+    live.request(*WRITES["index"])
+    time.sleep(0.25)
+    live.request("PUT", "/_snapshot/a/nightly?wait_for_completion=true")
+    live.request("DELETE", "/orders")
+    assert eskit("snapshot restore b/nightly --yes").code == 0
+
+    assert answer(eskit) == ("cannot tell", None)
+
+
+@pytest.mark.parametrize(
+    ("then", "said"),
+    [("written", "LACKS LATER WRITES"), ("deleted", "may lack later writes"), ("untouched", None)],
+)
+def test_deleting_the_newest_snapshot_says_what_the_next_one_lacks(eskit, live, then, said):
+    assert eskit("snapshot create b/old --yes").code == 0
+    if then != "untouched":
+        live.request(*WRITES["index"])
+    take(live, "new")
+    if then == "deleted":
+        live.request("DELETE", "/orders")
+
+    plan = eskit("snapshot delete b/new --dry-run").text
+    assert f"of orders goes. The next, b/old, {said}." in plan if said else "later writes" not in plan.lower()
+    assert "The newest snapshot" not in eskit("snapshot delete b/old --dry-run").text

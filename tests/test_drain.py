@@ -131,18 +131,6 @@ def test_check_knows_a_running_snapshot(cli, cluster):
     assert blockers(cli, "node-2") == ["copies", "snapshots"]
 
 
-def test_a_node_that_dies_is_not_reported_as_drained(cli, cluster):
-    index(cluster, "logs", settings={"number_of_shards": 2})
-    put(cluster, persistent={"cluster.routing.allocation.node_concurrent_recoveries": 0})
-    cli("node", "drain", "node-2", "--yes", "--no-wait")
-    cluster.stop_node("node-2")
-    cluster.get("/_cluster/health?wait_for_nodes=1")
-
-    result = cli("resume", "--yes")
-
-    assert result.code == 1 and "left the cluster" in result.err
-
-
 def test_health_fix_does_not_cancel_a_drain(cli, cluster):
     index(cluster, "logs")
     assert cli("node", "drain", "node-2", "--yes").code == 0
@@ -156,3 +144,15 @@ def test_health_fix_does_not_cancel_a_drain(cli, cluster):
 
     assert "did this on" in left["advice"] and lists(cluster) == {"persistent": "node-2"}
     assert cli("health", "fix", "allocation.filter", "--yes").code == 0 and lists(cluster) == {}
+
+
+def test_a_node_that_dies_is_not_reported_as_drained(cli, cluster):
+    index(cluster, "logs", settings={"number_of_shards": 2})
+    put(cluster, persistent={"cluster.routing.allocation.node_concurrent_recoveries": 0})
+    cli("node", "drain", "node-2", "--yes", "--no-wait")
+    cluster.stop_node("node-2")
+    cluster.get("/_cluster/health?wait_for_nodes=1")
+
+    result = cli("resume", "--yes")
+
+    assert result.code == 1 and "left the cluster" in result.err

@@ -102,6 +102,8 @@ def test_a_cluster_that_only_tells_its_name_gives_no_result(stage, run, name):
         if name == "health report":
             # To `GET /_snapshot`, `{}` does say that there is no backup.
             assert (result.json["status"], result.code) == ("warning" if kind == EMPTY else "unknown", 5)
+        elif name == "health diff" and not result.out:
+            assert result.code == 1 and "nothing can be compared" in result.err
         elif name == "health diff":
             assert "check.unknown" in [finding["id"] for finding in result.json["new_findings"]]
             assert not result.json["cured_findings"]

@@ -1,4 +1,5 @@
 import shlex
+import time
 
 import pytest
 
@@ -47,8 +48,8 @@ def test_a_red_index_is_traced_to_its_setting_and_cured(cli, live, hosts, on_clu
     (found,) = findings(cli, "allocation")
 
     assert (found["id"], found["severity"], found["resources"]) == (f"allocation.{id}", "critical", ["stuck"])
-    assert named in found["cause"]
-    assert cli("health", "fix", "--yes").code == 0
+    assert named in found["cause"] and found["automatic"] == (id != "disabled")
+    assert cli("health", "fix", *([] if found["automatic"] else [found["id"]]), "--yes").code == 0
     assert live.get("/_cluster/health")["status"] == "green"
     assert overrides(live) == {"persistent": {}, "transient": {}}
 
@@ -75,7 +76,7 @@ def test_a_transient_override_goes_and_the_persistent_one_beneath_it_stays(cli, 
     override(live, {SWITCH: "none"}, "transient")
 
     assert "none (transient)" in findings(cli, "allocation")[0]["cause"]
-    assert cli("health", "fix", "--yes").code == 0
+    assert cli("health", "fix", "allocation.disabled", "--yes").code == 0
     assert overrides(live) == {"persistent": {SWITCH: "all"}, "transient": {}}
 
 
@@ -84,10 +85,11 @@ def test_curing_one_cause_uncovers_the_next(cli, live, hosts):
     override(live, {SWITCH: "none"}, "transient")
     red_index(live, "stuck", {**NOWHERE, "index.number_of_replicas": 1})
 
-    fixed = cli("health", "fix", "--yes", "--json")
+    causes = {"allocation.disabled", "allocation.filter", "allocation.too-few-nodes"}
 
-    cured = {finding["id"] for finding in fixed.json["cured"]}
-    assert cured == {"allocation.disabled", "allocation.filter", "allocation.too-few-nodes"}
+    fixed = cli("health", "fix", *causes, "--yes", "--json")
+
+    assert {finding["id"] for finding in fixed.json["cured"]} == causes
     assert live.get("/_cluster/health")["status"] == "green"
 
 
@@ -259,6 +261,7 @@ def test_the_only_repository_in_use_turning_read_only_is_found(cli, live, hosts)
     live.create_index("orders", docs=1)
     location = live.create_repo("nightly")
     live.create_repo("scratch")
+    time.sleep(0.25)  # the server dates snapshots by a clock that ticks every 200 ms
     live.request("PUT", "/_snapshot/nightly/one?wait_for_completion=true")
     live.request(
         "PUT", "/_snapshot/nightly", {"type": "fs", "settings": {"location": location, "readonly": True}}

@@ -47,7 +47,8 @@ def test_only_one_node_leaves_the_exclude_list(cli, cluster):
     assert allocation(cli) == []
     cluster.create_index("logs", replicas=1)
 
-    assert cli("health", "fix", "--yes").code == 0
+    assert cli("health", "fix", "--yes", "--json").json["changes"] == []
+    assert cli("health", "fix", "allocation.filter", "--yes").code == 0
 
     assert cluster.get("/_cluster/settings?flat_settings=true")["persistent"] == {key: "node-3"}
 

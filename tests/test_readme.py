@@ -59,7 +59,7 @@ def test_from_no_config_to_a_cured_cluster(secured, incident, typed, terminal, m
     assert secured.password not in str(shown) + str(model.raw)
 
     # A new host is protected, until its config says otherwise.
-    assert terminal("health", "fix", "--yes").finish() == 3
+    assert terminal("health", "fix", "allocation.disabled", "--yes").finish() == 3
     assert secured.get("/_cluster/health")["status"] == "red" and "`protected = false`" in README
     config = config_path().read_text()
     config_path().write_text(config.replace("[hosts.prod]\n", "[hosts.prod]\nprotected = false\n"))

@@ -115,6 +115,7 @@ def test_an_existing_destination_is_refused(cli, live, proxy):
     assert cli(*SWAP).code == 3 and not proxy.writes
 
 
+@pytest.mark.needs("reindex", "ingest")
 def test_pipelines_and_templates_leave_the_documents_and_aliases_alone(cli, live):
     live.request("PUT", "/_ingest/pipeline/stamp", {"processors": [{"set": {"field": "again", "value": 1}}]})
     live.request("PUT", "/old/_settings", {"index.default_pipeline": "stamp"})

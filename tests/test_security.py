@@ -101,7 +101,8 @@ def test_a_partial_backup_names_what_it_left_out(shop, limited, as_account):
 
 
 @pytest.mark.parametrize(
-    "line", ["snapshot coverage", "index set * --replicas 1 --dry-run", "index delete pay* --yes"]
+    "line",
+    ["snapshot coverage", "index set * --replicas 1 --dry-run", "index delete pay* --yes", "index list pay*"],
 )
 def test_a_pattern_says_what_the_account_may_not_see(limited, as_account, line):
     assert "may not see them: payments" in as_account(limited, line).text
@@ -111,6 +112,16 @@ def test_an_index_that_the_account_may_not_see_is_not_called_missing(limited, as
     for line in ("index show payments", "index delete payments --allow-empty --yes"):
         result = as_account(limited, line)
         assert result.code == 1 and "payments exists, but the account may not see it" in result.text
+
+
+@pytest.mark.parametrize("line", ["index create payments", "snapshot restore b/s --index payments --replace"])
+def test_the_name_of_an_index_that_the_account_may_not_see_is_not_free(shop, limited, as_account, line):
+    take(shop)
+
+    result = as_account(limited, f"{line} --dry-run")
+    assert (
+        result.code == 3 and "already an index named payments, which the account may not see" in result.text
+    )
 
 
 def test_a_drill_is_refused_before_it_leaves_a_copy_that_it_may_not_remove(shop, limited, as_account):

@@ -43,9 +43,8 @@ class CaptureReader(Reader):
         entry = self._entries.get((source, *arguments))
         if entry is None:
             what = " ".join((source.replace("_", " "), *arguments))[:100]
-            raise EskitError(
-                f"The capture of host {self.host.name} does not hold: {what}.", "Ask a live host."
-            )
+            message = f"The capture of host {self.host.name} does not hold: {what}."
+            raise EskitError(f"{message} {self._remedy}".strip(), "Ask a live host.")
         if error := entry.get("error"):
             raise _restore(error)
         try:

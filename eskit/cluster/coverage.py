@@ -7,6 +7,7 @@ from eskit.cluster.freshness import Backup, freshness_of
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import Index, read_indices
 from eskit.cluster.mounts import MOUNT_PREFIXES, Mount, read_mounts
+from eskit.cluster.provenance import doubt_about, may_be_foreign
 from eskit.cluster.reader import Reader, optional, parser
 from eskit.cluster.snapshots import Backups, Snapshot, read_backups
 from eskit.errors import EskitError
@@ -40,14 +41,17 @@ class Held(NamedTuple):
 
     name: str
     earlier: bool
+    foreign: bool  # perhaps another cluster's index of this name
 
     def __str__(self) -> str:
+        if self.foreign:
+            return f"another cluster's {self.name}"
         return f"an earlier index named {self.name}" if self.earlier else self.name
 
 
 def held_by(reader: Reader, snapshot: Snapshot) -> list[Held]:
-    indices = read_indices(reader)
-    return [Held(name, predates(snapshot, indices.get(name))) for name in snapshot.complete_indices]
+    indices, foreign = read_indices(reader), may_be_foreign(reader, snapshot)
+    return [Held(name, predates(snapshot, indices.get(name)), foreign) for name in snapshot.complete_indices]
 
 
 def predates(snapshot: Snapshot, index: Index | None) -> bool:
@@ -55,11 +59,11 @@ def predates(snapshot: Snapshot, index: Index | None) -> bool:
     return bool(index and index.created_at and snapshot.ended_at and snapshot.ended_at < index.created_at)
 
 
-def newest_copies(backups: Backups) -> dict[str, Snapshot]:
-    """By index name. Of two registrations of one repository, the writable one is named."""
+def newest_copies(reader: Reader, backups: Backups) -> dict[str, Snapshot]:
+    """By index name. One whose date can be trusted wins, and so does a writable registration."""
     newest: dict[str, Snapshot] = {}
     seen: set[str] = set()
-    for snapshot in backups.snapshots:
+    for snapshot in sorted(backups.snapshots, key=lambda one: doubt_about(reader, one) is None):
         if snapshot.uuid not in seen or not backups.repositories[snapshot.repo].read_only:
             newest.update(dict.fromkeys(snapshot.complete_indices, snapshot))
         seen.add(snapshot.uuid)
@@ -75,7 +79,7 @@ def read_covers(reader: Reader) -> dict[str, Cover]:
     except EskitError as error:
         unread = Cover(Backup.UNKNOWN, why=f"the snapshots could not be read ({error.message.rstrip('.')})")
         return dict.fromkeys(indices, unread)
-    newest = newest_copies(backups)
+    newest = newest_copies(reader, backups)
     mounts = {mount.index: mount for mount in optional(read_mounts, reader) or ()}
     covers: dict[str, Cover] = {}
     copies: dict[Index, Snapshot] = {}

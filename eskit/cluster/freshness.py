@@ -8,6 +8,7 @@ from datetime import timedelta
 from enum import StrEnum
 
 from eskit.cluster.indices import Index
+from eskit.cluster.provenance import doubt_about, is_named
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.recoveries import Start, read_starts
 from eskit.cluster.shard_writes import (
@@ -58,7 +59,7 @@ def freshness_of(reader: Reader, copies: dict[Index, Snapshot]) -> dict[str, Fre
     starts = optional(read_starts, reader) or {}
     answers: dict[str, Freshness] = {}
     for index, snapshot in copies.items():
-        if answer := _by_counts(index, snapshot, writes.get(index.name), starts.get(index.name)):
+        if answer := _by_counts(reader, index, snapshot, writes.get(index.name), starts.get(index.name)):
             answers[index.name] = answer
     rest = {index: snapshot for index, snapshot in copies.items() if index.name not in answers}
     comparable = [index.name for index in rest if _only_grew(index, writes[index.name])]
@@ -74,7 +75,7 @@ def freshness_of(reader: Reader, copies: dict[Index, Snapshot]) -> dict[str, Fre
 
 
 def _by_counts(
-    index: Index, snapshot: Snapshot, writes: Writes | None, start: Start | None
+    reader: Reader, index: Index, snapshot: Snapshot, writes: Writes | None, start: Start | None
 ) -> Freshness | None:
     assert snapshot.started_at
     if writes is None:
@@ -83,11 +84,13 @@ def _by_counts(
     if recorded == writes.total:
         return UNCHANGED
     if start and start.snapshot and snapshot.started_at < start.at and recorded is None:
-        if (start.snapshot, start.saved_as) == (snapshot.name, index.name):
+        if start.saved_as == index.name and is_named(reader, snapshot, start.repo, start.snapshot):
             return WRITTEN if writes.since_start else UNCHANGED
         # A restored index keeps its first date of creation, so only its recovery shows when it took the name.
         since = f"this one was restored from {start.repo}/{start.snapshot} since"
         return Freshness(Backup.UNKNOWN, f"that may belong to another index of this name: {since}")
+    if doubt := doubt_about(reader, snapshot):
+        return Freshness(Backup.UNKNOWN, doubt)
     if writes.unflushed > 0:  # a snapshot begins with a flush
         return Freshness(Backup.WRITTEN, f"at least {count(writes.unflushed, 'write')}")
     if writes.translog_at and writes.translog_at < snapshot.started_at:

@@ -13,8 +13,8 @@ from eskit.errors import EskitError
 from eskit.plan import batches
 from eskit.units import from_millis
 
-# A snapshot's metadata holds 1,024 bytes, and eskit's other entries take about 100.
-RECORD_BYTES = 880
+# A snapshot's metadata holds 1,024 bytes, and eskit's other entries take about 130.
+RECORD_BYTES = 850
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,6 +65,8 @@ class Snapshot:
     retires: bool = False  # taken by `index retire`, which then deletes its indices
     record: str = ""  # how many writes its indices had taken: see `shard_writes.make_record`
     feature_of: dict[str, str] = field(default_factory=dict)  # the feature state of each system index
+    cluster_uuid: str | None = None  # of the cluster that took it, if eskit asked for it
+    may_be_clone: bool = False  # a clone has dates of its own, and the data of an older snapshot
 
     @property
     def ref(self) -> str:
@@ -149,6 +151,9 @@ def parse_snapshot(repo: str, entry: dict[str, Any]) -> Snapshot:
             for state in entry.get("feature_states", ())
             for index in state["indices"]
         },
+        cluster_uuid=metadata.get("cluster") if metadata.get("taken_by") == "eskit" else None,
+        # A snapshot that was given no metadata lacks the key. A clone has it, empty.
+        may_be_clone=entry.get("metadata") == {},
     )
 
 

@@ -27,6 +27,15 @@ def _gap(reader: Reader) -> set[str]:
     return {shard.index for shard in read_shards(reader)} - seen
 
 
+def is_unseen(reader: Reader, name: str) -> bool:
+    return reader.host.logs_in and name in _unseen_if_known(reader)
+
+
+@parser
+def _unseen_if_known(reader: Reader) -> frozenset[str]:
+    return frozenset(optional(read_unseen, reader) or ())
+
+
 def unseen_among(reader: Reader, patterns: Sequence[str], hidden: bool) -> list[str] | None:
     """Those that the patterns would match, by their own names or their streams'. None if that is unknown."""
     if (unseen := optional(read_unseen, reader)) is None:

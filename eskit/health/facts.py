@@ -12,6 +12,7 @@ from eskit.cluster import (
     mappings,
     nodes,
     pipelines,
+    provenance,
     settings,
     shards,
     snapshots,
@@ -39,5 +40,6 @@ Pipelines = Annotated[pipelines.Pipelines, pipelines.read_pipelines]
 Shards = Annotated[list[shards.Shard], shards.read_shards]
 Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]
+OwnSnapshots = Annotated[list[snapshots.Snapshot], provenance.read_own_snapshots]
 Unseen = Annotated[list[str], unseen.read_unseen]
 Unfinished = Annotated[list[Entry], jobs.read_unfinished]

@@ -9,10 +9,11 @@ from typing import Annotated, Any, Literal
 from eskit.cluster.indices import Index, read_aliases, read_streams
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_index_settings
+from eskit.cluster.unseen import unseen_note
 from eskit.data import Listing, fields_of
 from eskit.operations import operation
 from eskit.operations.listing import Limit, first
-from eskit.operations.selection import ALL, Filters, contents, one_index, partial_note, select
+from eskit.operations.selection import ALL, Filters, contents, one_index, partial_note, select, split_names
 from eskit.plan import Risk
 from eskit.text import count, some
 
@@ -62,6 +63,8 @@ def index_list(
     rows.notes.insert(
         0, f"{count(len(rows), 'index')} ({shares}): {contents(rows)}." if rows else "No index matches."
     )
+    if cluster.host.logs_in:
+        rows.notes += filter(None, [unseen_note(cluster, split_names(names) or ["*"], filters.hidden)])
     if system := [index.name for index in rows if index.system]:
         rows.notes.append(f"System indices: {some(system, 20)}.")
     return first(rows, limit)

@@ -14,7 +14,7 @@ from eskit.cluster.indices import (
 )
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.templates import stream_or_own_name
-from eskit.cluster.unseen import GRANT, read_unseen, unseen_note
+from eskit.cluster.unseen import GRANT, is_unseen, unseen_note
 from eskit.data import Listing
 from eskit.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
 from eskit.operations.exclusions import exclusions, read_groups
@@ -93,7 +93,7 @@ def not_an_index(cluster: Reader, name: str) -> EskitError:
         return UsageError(f"'{name}' is a data stream, not an index.", hint)
     if name[0] == "-":
         return UsageError(f"'{name}' cannot be the name of an index.", "To leave indices out, use --exclude.")
-    if cluster.host.logs_in and name in (optional(read_unseen, cluster) or ()):
+    if is_unseen(cluster, name):
         return EskitError(f"Index {name} exists, but the account may not see it.", GRANT)
     hint = did_you_mean(name, read_indices(cluster), "`eskit index list` shows what exists.")
     return NotFound(f"There is no index named '{name}'.", hint)
@@ -129,7 +129,7 @@ def _system_by_chance(cluster: Reader, names: Sequence[str]) -> list[str]:
 
 
 def nothing_selected(selected: Listing[Index]) -> Plan:
-    return Plan("The filters leave no index.", notes=selected.notes)
+    return Plan("No index matches the names and filters.", notes=selected.notes)
 
 
 def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -> None:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.cluster.coverage import Held, held_by
+from eskit.cluster.freshness import Backup, freshness_of
 from eskit.cluster.identity import read_identity
 from eskit.cluster.indices import Index, Stream, read_hidden, read_indices, read_streams
 from eskit.cluster.mounts import read_mounts
+from eskit.cluster.provenance import doubt_about
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_backups
 from eskit.cluster.unseen import read_unseen, unseen_among, unseen_note
@@ -156,6 +158,7 @@ def snapshot_delete(
     present = {*read_indices(cluster), *(optional(read_unseen, cluster) or ())} if last else set()
     if gone := [name for name in last if name not in present]:
         notes.append(f"No longer in the cluster either, so lost for good: {some(gone, NAMED)}.")
+    notes += later_writes_notes(cluster, chosen)
     what = f"snapshot {chosen[0].ref}" if len(chosen) == 1 else count(len(chosen), "snapshot")
     return Plan(f"Delete {what}", [snapshot_target(snapshot) for snapshot in chosen], steps, notes)
 
@@ -163,7 +166,8 @@ def snapshot_delete(
 def _held_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[Held, Snapshot]:
     """Each index's newest complete snapshot among the others."""
     uuids = {snapshot.uuid for snapshot in doomed}
-    others = (snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids)
+    others = [snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids]
+    others.sort(key=lambda snapshot: doubt_about(cluster, snapshot) is None)
     return {held: snapshot for snapshot in others for held in held_by(cluster, snapshot)}
 
 
@@ -173,3 +177,23 @@ def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
     return sorted(
         {str(held) for snapshot in doomed for held in held_by(cluster, snapshot) if held not in kept}
     )
+
+
+def later_writes_notes(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+    """What is lost where these snapshots are an index's newest, and an older one stays."""
+    newest, kept = _held_elsewhere(cluster, []), _held_elsewhere(cluster, doomed)
+    older = {held: snapshot for held, snapshot in kept.items() if snapshot.uuid != newest[held].uuid}
+    indices = read_indices(cluster)
+    present = [held for held in older if held.name in indices and not held.earlier and not held.foreign]
+    dated = {indices[held.name]: older[held] for held in present if older[held].started_at}
+    freshness = freshness_of(cluster, dated)
+    groups: dict[tuple[str, Backup], list[str]] = defaultdict(list)
+    for held, snapshot in older.items():
+        is_known = held.name in freshness and not held.earlier and not held.foreign
+        groups[snapshot.ref, freshness[held.name].backup if is_known else Backup.UNKNOWN].append(str(held))
+    lacks = {Backup.WRITTEN: "LACKS LATER WRITES", Backup.UNKNOWN: "may lack later writes"}
+    return [
+        f"The newest snapshot of {some(sorted(names), NAMED)} goes. The next, {ref}, {lacks[backup]}."
+        for (ref, backup), names in sorted(groups.items())
+        if backup in lacks
+    ]

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from eskit.cluster.coverage import Held, held_by
 from eskit.cluster.mounts import read_mounts
+from eskit.cluster.provenance import doubt_about
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_deletions, read_snapshots
 from eskit.errors import NotFound, Refused, UsageError
 from eskit.operations import operation
 from eskit.operations.listing import at_least
-from eskit.operations.snapshot_change import NAMED, last_backed_up
+from eskit.operations.snapshot_change import NAMED, last_backed_up, later_writes_notes
 from eskit.operations.snapshot_names import split_ref, writable_repo
 from eskit.operations.snapshot_steps import delete_snapshot_steps, snapshot_target
 from eskit.plan import Plan, Risk
@@ -59,14 +60,16 @@ def snapshot_prune(
         raise Refused(message, "See them with --dry-run, without --max-targets.")
     if include_last_backups and (last := last_backed_up(cluster, doomed)):
         notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
+    if include_last_backups:
+        notes += later_writes_notes(cluster, doomed)
     steps = delete_snapshot_steps(cluster, doomed, latest)
     summary = f"Prune {len(doomed):,} of {count(len(matched), 'snapshot')} in {repo}"
     return Plan(summary, [snapshot_target(one) for one in doomed], steps, notes)
 
 
 def _latest(cluster: Reader, held: list[Snapshot]) -> dict[Held, Snapshot]:
-    """The newest complete snapshot of each index. A partial one stands in only where there is no other."""
-    in_order = sorted(held, key=lambda one: one.state == "SUCCESS")
+    """The newest complete snapshot of each index. A clone or a partial one stands in where there is no other."""
+    in_order = sorted(held, key=lambda one: (one.state == "SUCCESS", doubt_about(cluster, one) is None))
     return {index: one for one in in_order for index in held_by(cluster, one)}
 
 

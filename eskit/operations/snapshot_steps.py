@@ -87,6 +87,8 @@ def create_step(
     """Snapshot these indices and data streams. It is done only when every shard of each is there."""
     mark = cluster.now.isoformat()
     metadata: dict[str, Any] = {"taken_by": "eskit", "planned_at": mark}
+    if cluster_uuid := read_identity(cluster).uuid:
+        metadata["cluster"] = cluster_uuid
     if retires:
         metadata["retires"] = True
     if record := cluster.as_first_planned(("writes", *names), lambda: _record(cluster, names)):

@@ -10,6 +10,7 @@ from eskit.cluster.indices import Index, read_aliases, read_indices, read_stream
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_states
 from eskit.cluster.unmasked import unmasked
+from eskit.cluster.unseen import GRANT, is_unseen
 from eskit.data import to_json
 from eskit.errors import Refused, UsageError
 from eskit.operations.selection import contents
@@ -154,4 +155,6 @@ def holder_of(cluster: Reader, name: str) -> str | None:
         return "an index"
     if name in read_aliases(cluster):
         return "an alias"
+    if is_unseen(cluster, name):
+        raise Refused(f"There is already an index named {name}, which the account may not see.", GRANT)
     return "a data stream" if name in read_streams(cluster) else None

@@ -232,16 +232,21 @@ def _left_behind(
 @check(
     {
         "backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none. "
-        "A snapshot of an earlier index of the same name does not count; that is info until the next snapshot."
+        "Another cluster's snapshot does not count. Nor does one of an earlier index of the same name; "
+        "that is info until the next snapshot."
     }
 )
 def coverage(
-    backups: facts.Backups, indices: facts.Indices, settings: facts.IndexSettings | None = None
+    backups: facts.Backups,
+    own: facts.OwnSnapshots,
+    indices: facts.Indices,
+    settings: facts.IndexSettings | None = None,
 ) -> Iterator[Finding]:
-    last = next((snapshot for snapshot in reversed(backups.regular) if snapshot.complete_indices), None)
+    last = next((one for one in reversed(own) if one.complete_indices and not one.is_archive), None)
     if backups.unreadable or last is None or last.started_at is None:
         return
-    tried = {name: snapshot for snapshot in backups.snapshots for name in snapshot.indices}
+    clones_first = sorted(own, key=lambda snapshot: not snapshot.may_be_clone)
+    tried = {name: snapshot for snapshot in clones_first for name in snapshot.indices}
     left_out, made_anew = [], []
     for name, index in indices.items():
         is_data = index.docs and not index.system and (not index.hidden or stream_in_name(name))
