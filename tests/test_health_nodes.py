@@ -76,7 +76,8 @@ def test_a_lost_node_is_the_cause_and_allocation_stays_off_until_it_is_back(cli,
     assert all("node-3 (id " in found[id]["cause"] for id in ("allocation.copy-lost", "allocation.node-lost"))
     assert refused.code == 2 and "--empty-on" in refused.err
     settle(cluster, "&wait_for_status=yellow")
-    assert cli("health", "fix", "--yes").code == 0 and settle(cluster)["status"] == "green"
+    assert cli("health", "fix", "allocation.disabled", "--yes").code == 0
+    assert settle(cluster)["status"] == "green"
 
 
 def test_a_lost_shard_can_be_started_empty(cli, cluster):
