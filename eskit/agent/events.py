@@ -96,6 +96,19 @@ class Stopped:
 
 
 Event = Said | Resumed | Summarized | Requested | Replied | Retrying | Called | Decided | Returned | Stopped
+# As transcripts store them. A released id never changes.
+EVENT_IDS: dict[type, str] = {
+    Said: "said",
+    Resumed: "resumed",
+    Summarized: "summarized",
+    Requested: "requested",
+    Replied: "replied",
+    Retrying: "retrying",
+    Called: "called",
+    Decided: "decided",
+    Returned: "returned",
+    Stopped: "stopped",
+}
 Listener = Callable[[Event], None]
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from eskit import files
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import Decided, Event
+from eskit.agent.events import EVENT_IDS, Decided, Event
 from eskit.agent.model import Block
 from eskit.data import fields_of, to_json
 from eskit.errors import EskitError, NotFound
@@ -73,11 +73,11 @@ class Transcript:
         return self.path.stem
 
     def note(self, event: Event) -> None:
-        record = {"event": type(event).__name__.lower(), "at": datetime.now(UTC)}
+        record = {"event": EVENT_IDS[type(event)], "at": datetime.now(UTC)}
         files.append_record(self.path, record | fields_of(event))
 
     def read(self) -> Past:
-        kinds = {kind.__name__.lower(): kind for kind in get_args(Event)}
+        kinds = {id: kind for kind, id in EVENT_IDS.items()}
         try:
             first, *rest = files.read_records(self.path) or [{}]
             files.check_format(self.path, first["version"], FORMAT)

@@ -15,12 +15,9 @@ Read = Callable[[Reader], Any]
 class HealthCheck:
     """Each parameter's type is `Annotated[type, parser]`, as in `facts`. `| None = None` makes one optional."""
 
+    name: str  # as reports and `health checks` give it
     function: Callable[..., Iterable[Finding]]
     kinds: dict[str, str]  # each id that it can report, with when it does
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__.replace("_", " ")
 
     @property
     def needs(self) -> list[tuple[Read, bool]]:
@@ -37,5 +34,5 @@ class HealthCheck:
         return list(self.function(*data))
 
 
-def check(kinds: dict[str, str]) -> Callable[[Callable[..., Iterable[Finding]]], HealthCheck]:
-    return lambda function: HealthCheck(function, kinds)
+def check(name: str, kinds: dict[str, str]) -> Callable[[Callable[..., Iterable[Finding]]], HealthCheck]:
+    return lambda function: HealthCheck(name, function, kinds)

@@ -56,11 +56,12 @@ def node_check(cluster: Reader, node: NodeName) -> StopCheck:
     """
     found = one_node(cluster, node)
     concerns: list[Concern] = []
-    for look in (_copies, _quorum, _recoveries, _snapshots):
+    topics = {"copies": _copies, "quorum": _quorum, "recoveries": _recoveries, "snapshots": _snapshots}
+    for topic, look in topics.items():
         try:
             concerns += look(cluster, found)
         except EskitError as error:
-            concerns.append(Concern(look.__name__[1:], True, f"Could not be checked. {error.message}"))
+            concerns.append(Concern(topic, True, f"Could not be checked. {error.message}"))
     return StopCheck(found.name, not any(concern.blocks for concern in concerns), concerns)
 
 

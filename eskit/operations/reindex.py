@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from eskit.cluster.contents import read_document_count, read_writes
 from eskit.cluster.disks import read_disks
@@ -23,6 +23,14 @@ from eskit.text import some
 from eskit.units import show_size
 
 BATCH = 1000
+
+
+class _Source(TypedDict):
+    """The source as it was planned, for the conditions that compare with it."""
+
+    source: str
+    uuid: str | None
+    writes: int
 
 
 @operation(Risk.MODIFY, example="eskit index reindex orders-v1 orders-v2 --swap-alias orders")
@@ -57,22 +65,23 @@ def index_reindex(
     _check_disk(cluster, index)
     definition = define(cluster, source, dest, mapping, parse_assignments(setting, prefix="index."))
     # Taken before the refresh, so that every write it counts is one that the copy will see.
-    watched = {"source": source, "uuid": index.uuid, "writes": read_writes(cluster, source)}
+    writes = read_writes(cluster, source)
     docs = read_document_count(cluster, source)
-    pair = {"dest": dest, "docs": docs, "sent": None, **watched}
-    expendable = expect(reindex.expendable, **pair)
+    original = _Source(source=source, uuid=index.uuid, writes=writes)
+    expendable = expect(reindex.expendable, dest=dest, docs=docs, sent=None, **original)
     steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
     if values := definition.pipelines:
         request = Request("PUT", path("/{}/_settings", dest), values)
         check = expect(settings.on_indices, names=[dest], values=values)
         steps.append(Step(f"{describe_values(values)} on {dest}", request, check))
-    steps.append(Step(f"Compare {dest} with {source}", None, expect(reindex.complete, dest=dest, **watched)))
+    steps.append(Step(f"Compare {dest} with {source}", None, expect(reindex.complete, dest=dest, **original)))
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]
     notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
     existing = read_aliases(cluster)
     moving = list(dict.fromkeys(split_names(swap_alias)))
     if moving:
-        steps += _swap(cluster, moving, dest, watched, expect(reindex.can_leave, **pair))
+        can_leave = expect(reindex.can_leave, dest=dest, docs=docs, sent=None, **original)
+        steps += _swap(cluster, moving, dest, original, can_leave)
     for alias in moving:
         targets.append(
             Target("alias", alias, note="" if alias in existing else "new: there is no such alias yet")
@@ -117,7 +126,7 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
     make_visible = Step(
         f"Refresh {index.name}, so that its latest writes are copied",
         Request("POST", path("/{}/_refresh", index.name)),
-        expect(refresh.refreshed, primaries=index.primaries),
+        expect(refresh.refreshed, primaries=index.primaries or 1),
         # In an undo this comes just before the copy is deleted.
         undo=Step(f"Make sure that no alias uses {dest}", None, unused),
         repeatable=True,
@@ -148,18 +157,16 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
     return [make_visible, copy]
 
 
-def _swap(
-    cluster: Reader, aliases: list[str], dest: str, watched: dict[str, Any], can_leave: Check
-) -> list[Step]:
-    source = watched["source"]
+def _swap(cluster: Reader, aliases: list[str], dest: str, original: _Source, can_leave: Check) -> list[Step]:
+    source = original["source"]
     before = {alias: _members(cluster, alias, source, dest) for alias in aliases}
     after = {alias: _moved(members, source, dest) for alias, members in before.items()}
-    guard = expect(reindex.can_swap_all, aliases=before, copy={"dest": dest, **watched})
+    guard = expect(reindex.can_swap_all, aliases=before, copy={"dest": dest, **original})
     back = replace(aliases_step(after, before), guard=can_leave)
     then = f"They are in {source}, and not behind {some(aliases)}. `eskit undo` reverses the move."
     return [
         replace(aliases_step(before, after), guard=guard, undo=back),
-        Step("Make sure that no write slipped in", None, expect(reindex.source_quiet, then=then, **watched)),
+        Step("Make sure that no write slipped in", None, expect(reindex.source_quiet, then=then, **original)),
     ]
 
 

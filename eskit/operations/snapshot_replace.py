@@ -66,9 +66,9 @@ def replace_steps(
         for lot in temporary_copies(cluster, what.snapshot, sources, "replace"):
             going, copies = [old[source] for source in lot.indices], list(lot.new_names.values())
             states = read_states(cluster, [index.name for index in going])
-            pair = {"ref": ref, "old": {n: drill.identity(s) for n, s in states.items()}, "copies": copies}
+            before = {name: drill.identity(state) for name, state in states.items()}
             make, tally, remove = drill_steps(cluster, lot, extras.anywhere)
-            remove = replace(remove, guard=expect(drill.spare, **pair))
+            remove = replace(remove, guard=expect(drill.spare, ref=ref, old=before, copies=copies))
             trials += [replace(make, undo=remove), tally]
             # The global state comes once, with the last restore.
             own = replace(extras, no_aliases=not extras.aliases)
@@ -76,7 +76,7 @@ def replace_steps(
             bring = restore_step(cluster, replace(what, indices=lot.indices, streams=()), own)
             if extras.aliases:
                 bring = replace(bring, impacts=[Impact(Effect.ALIASES_REPLACED, [one.name for one in going])])
-            swaps += swap(going, bring, expect(drill.replaceable, **pair))
+            swaps += swap(going, bring, expect(drill.replaceable, ref=ref, old=before, copies=copies))
             if swap is _recreate and not extras.aliases:
                 swaps += _put_aliases_back(cluster, going)
             swaps.append(remove)

@@ -104,7 +104,7 @@ def create_step(
     return Step(
         f"Snapshot {some([*names, *(f'feature state {one}' for one in features)])} to {repo}/{name}",
         Request("PUT", path("/_snapshot/{}/{}", repo, name), body),
-        expect(snapshots.taken, repo=repo, name=name, mark=mark, names=names, features=features),
+        expect(snapshots.taken, repo=repo, name=name, mark=mark, names=list(names), features=features),
         long=True,
     )
 

@@ -1,16 +1,15 @@
 """Looking at the cluster to see whether a step took effect.
 
-An outcome is a function `(reader, reply, **arguments) -> Verdict`. `reply` is the server's answer to the
-step's request, or None when there was none or it was lost. The history stores outcomes by name, so a
-released one keeps its name and its arguments.
+A condition is a function `(reader, reply, **arguments) -> Verdict`. `reply` is the server's answer to the
+step's request, or None when there was none or it was lost. The history stores a condition by its declared
+id, so a released one keeps its id and its arguments wherever its code moves.
 """
 
 import inspect
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from eskit.cluster.reader import Reader, parsing
 from eskit.data import plain
@@ -45,26 +44,49 @@ class Patience:
     progress: Callable[[str, Verdict], None] = lambda summary, verdict: None
 
 
-def expect(outcome: Callable[..., Verdict], **arguments: Any) -> Check:
-    return Check(f"{outcome.__module__.rpartition('.')[2]}.{outcome.__name__}", plain(arguments))
+Condition = Callable[..., Verdict]
+C = TypeVar("C", bound=Condition)
+P = ParamSpec("P")
+DECLARED: dict[str, Condition] = {}
+_ids: dict[Condition, str] = {}
 
 
-def _outcome_of(check: Check) -> Callable[..., Verdict]:
-    module, _, name = check.name.partition(".")
-    outcome: Callable[..., Verdict] = getattr(import_module(f"{__name__}.{module}"), name)
-    return outcome
+def condition(id: str) -> Callable[[C], C]:
+    def declare(function: C) -> C:
+        if id in DECLARED:
+            raise ValueError(f"Two conditions have the id {id}.")
+        DECLARED[id] = function
+        _ids[function] = id
+        return function
+
+    return declare
+
+
+def expect(
+    function: Callable[Concatenate[Reader, Reply, P], Verdict], *positional: P.args, **arguments: P.kwargs
+) -> Check:
+    """A condition with its arguments, as data that a plan can carry."""
+    assert not positional, "arguments are stored by name"
+    return Check(_ids[function], plain(arguments))
+
+
+def _function_of(check: Check) -> Condition:
+    if check.name not in DECLARED:
+        message = f"This eskit does not know the condition {check.name}, which the change names."
+        raise EskitError(message, "Use the eskit that began the change, or a later one.")
+    return DECLARED[check.name]
 
 
 def informed(check: Check, so_far: dict[str, Any]) -> Check:
     """The check with what it asks to know of its job. An undo's guards know of the job that is undone."""
-    wanted = inspect.signature(_outcome_of(check)).parameters.keys() - check.arguments.keys()
+    wanted = inspect.signature(_function_of(check)).parameters.keys() - check.arguments.keys()
     return replace(check, arguments=check.arguments | {key: so_far[key] for key in wanted & so_far.keys()})
 
 
 def look(reader: Reader, check: Check, reply: Reply = None) -> Verdict:
     """One look, at what this reader has seen."""
     with parsing(reader, "the result"):
-        return _outcome_of(check)(reader, reply, **check.arguments)
+        return _function_of(check)(reader, reply, **check.arguments)
 
 
 def watch(

@@ -4,10 +4,11 @@ from typing import Any
 
 from eskit.cluster.indices import read_aliases
 from eskit.cluster.reader import Reader
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import shell_word, some
 
 
+@condition("aliases.has_members")
 def has_members(reader: Reader, reply: Reply, alias: str, members: dict[str, dict[str, Any]]) -> Verdict:
     """These indices and no others, each with its filter, routing and write flag."""
     found = read_aliases(reader).get(alias)
@@ -17,11 +18,13 @@ def has_members(reader: Reader, reply: Reply, alias: str, members: dict[str, dic
     return Verdict("done")
 
 
+@condition("aliases.have_members")
 def have_members(reader: Reader, reply: Reply, aliases: dict[str, dict[str, dict[str, Any]]]) -> Verdict:
     verdicts = (has_members(reader, reply, alias, members) for alias, members in aliases.items())
     return next((verdict for verdict in verdicts if verdict.state != "done"), Verdict("done"))
 
 
+@condition("aliases.still_writable")
 def still_writable(reader: Reader, reply: Reply, writers: dict[str, str], restored: list[str]) -> Verdict:
     """No restored index has stopped or taken the writes of an alias. `writers` says where they went."""
     back = set(restored)

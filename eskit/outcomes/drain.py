@@ -6,7 +6,7 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.recoveries import read_active_recoveries
 from eskit.cluster.settings import Setting, read_cluster_settings
 from eskit.cluster.shards import Shard, read_explanation, read_shards
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, one_line
 
 EXCLUDE = "cluster.routing.allocation.exclude."
@@ -20,6 +20,7 @@ def shards_on(reader: Reader, name: str) -> list[Shard]:
     return [shard for shard in read_shards(reader) if name in (shard.node, shard.moving_to)]
 
 
+@condition("drain.emptied")
 def emptied(reader: Reader, reply: Reply, id: str, name: str, shards: int) -> Verdict:
     # Shards first: a node that dies looks empty, so it must be seen alive afterwards.
     left = shards_on(reader, name)

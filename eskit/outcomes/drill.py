@@ -5,7 +5,7 @@ from typing import Any
 from eskit.cluster.reader import Reader, parser
 from eskit.cluster.recoveries import read_recoveries
 from eskit.cluster.settings import IndexState, read_states
-from eskit.outcomes import Reply, Verdict, restore
+from eskit.outcomes import Reply, Verdict, condition, restore
 from eskit.text import count, some
 
 
@@ -21,6 +21,7 @@ def read_document_count(reader: Reader, name: str) -> int | None:
     return int(reply["count"]) if reply["_shards"]["successful"] == reply["_shards"]["total"] else None
 
 
+@condition("drill.counted")
 def counted(reader: Reader, reply: Reply, ref: str, copies: dict[str, str]) -> Verdict:
     """Every shard of each copy answers a search. `copies` goes by the names in the snapshot."""
     counts = reader.each(lambda name: read_document_count(reader, name), copies.values())
@@ -40,6 +41,7 @@ def counted(reader: Reader, reply: Reply, ref: str, copies: dict[str, str]) -> V
     return Verdict("done", f"{each}.{total} The restore took {seconds:,.2f} s.")
 
 
+@condition("drill.ours")
 def ours(reader: Reader, reply: Reply, ref: str, names: list[str]) -> Verdict:
     """Whatever has one of these names is a temporary copy from this snapshot."""
     states = read_states(reader, names)
@@ -49,6 +51,7 @@ def ours(reader: Reader, reply: Reply, ref: str, names: list[str]) -> Verdict:
     return Verdict("done")
 
 
+@condition("drill.removed")
 def removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     if not (left := read_states(reader, names)):
         return Verdict("done")
@@ -57,6 +60,7 @@ def removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     return Verdict("absent", f"Still there: {some(left)}.{why}")
 
 
+@condition("drill.intact")
 def intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdict:
     """Each name still has the index, and the data, that it had when the plan was made."""
     if changed := _changed(reader, old):
@@ -69,6 +73,7 @@ def _changed(reader: Reader, old: dict[str, str]) -> list[str]:
     return [name for name in old if name not in states or identity(states[name]) != old[name]]
 
 
+@condition("drill.replaceable")
 def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], copies: list[str]) -> Verdict:
     """The old indices may go, because whole copies of the new ones are in the cluster."""
     if restore.restored(reader, {}, ref, copies, temporary=True).state != "done":
@@ -76,6 +81,7 @@ def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], cop
     return intact(reader, reply, old)
 
 
+@condition("drill.spare")
 def spare(
     reader: Reader,
     reply: Reply,
@@ -92,12 +98,14 @@ def spare(
     return ours(reader, reply, ref, copies)
 
 
+@condition("drill.opened")
 def opened(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     """Open, whatever their health: an index may have been red before it was closed."""
     shut = [name for name, state in read_states(reader, names).items() if state.closed]
     return Verdict("absent", f"Still closed: {some(shut)}.") if shut else Verdict("done")
 
 
+@condition("drill.aliased")
 def aliased(reader: Reader, reply: Reply, actions: list[dict[str, Any]]) -> Verdict:
     wanted = [(action["add"]["index"], action["add"]["alias"]) for action in actions]
     states = read_states(reader, dict(wanted))

@@ -4,13 +4,14 @@ from eskit.cluster.allocation import read_unassigned
 from eskit.cluster.reader import Reader, optional, parser
 from eskit.cluster.replies import LoginRejected
 from eskit.errors import ServerError, Unreachable
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.plan import batches
 from eskit.text import count, some
 
 _BEST_FIRST = ("green", "yellow", "red")
 
 
+@condition("health.reached")
 def reached(reader: Reader, reply: Reply, status: str, nodes: int, names: list[str]) -> Verdict:
     """With no names, of the whole cluster. One that is restarting is waited for."""
     try:

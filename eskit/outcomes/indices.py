@@ -8,10 +8,11 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_explanation
 from eskit.errors import NotAvailable
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, some
 
 
+@condition("indices.unchanged")
 def unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
     """Each name still stands for the same index."""
     states = read_states(reader, uuids)
@@ -23,6 +24,7 @@ def unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Ver
     )
 
 
+@condition("indices.deletable")
 def deletable(
     reader: Reader, reply: Reply, uuids: dict[str, str | None], saved: Sequence[str] = ()
 ) -> Verdict:
@@ -40,6 +42,7 @@ def deletable(
     return Verdict("done")
 
 
+@condition("indices.deleted")
 def deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
     states = read_states(reader, uuids)
     if left := [name for name, state in states.items() if uuids[name] in (None, state.uuid)]:
@@ -47,6 +50,7 @@ def deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdi
     return Verdict("done", f"A client has already made {some(states)} again." if states else "")
 
 
+@condition("indices.closed")
 def closed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     states = read_states(reader, names)
     if not (left := [name for name in names if name not in states or not states[name].closed]):
@@ -55,6 +59,7 @@ def closed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     return Verdict("failed" if refused else "absent", f"Not closed: {some(left)}.")
 
 
+@condition("indices.started")
 def started(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     """The indices are there and open, and every primary shard has started."""
     states = read_states(reader, names)

@@ -5,10 +5,11 @@ from eskit.cluster.lifecycle import read_failures, read_stopped
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshot_policies import read_slm_mode, read_snapshot_policies
 from eskit.cluster.snapshots import read_snapshot
-from eskit.outcomes import Reply, Verdict, indices
+from eskit.outcomes import Reply, Verdict, condition, indices
 from eskit.text import one_line, some
 
 
+@condition("lifecycle.ilm_runs")
 def ilm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
     stopped = read_stopped(reader)
     return (
@@ -16,17 +17,20 @@ def ilm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
     )
 
 
+@condition("lifecycle.slm_runs")
 def slm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
     mode = read_slm_mode(reader)
     return Verdict("done") if (mode == "RUNNING") == wanted else Verdict("absent", f"SLM is {mode}.")
 
 
+@condition("lifecycle.policy_enabled")
 def policy_enabled(reader: Reader, reply: Reply, name: str, wanted: bool) -> Verdict:
     if any(one.name == name and one.enabled == wanted for one in read_snapshot_policies(reader)):
         return Verdict("done")
     return Verdict("absent", f"{name} is not {'started' if wanted else 'stopped'}.")
 
 
+@condition("lifecycle.policy_ran")
 def policy_ran(reader: Reader, reply: Reply, repo: str, name: str) -> Verdict:
     if not reply or "snapshot_name" not in reply:
         return Verdict("unknown", "Only the reply names the snapshot. See `eskit snapshot policies`.")
@@ -42,6 +46,7 @@ def policy_ran(reader: Reader, reply: Reply, repo: str, name: str) -> Verdict:
     return Verdict("absent", f"There is no snapshot {repo}/{taken}.{said}")
 
 
+@condition("lifecycle.retried")
 def retried(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     """The indices have left the error. The server runs the step itself, some at its next poll."""
     if refused := (reply or {}).get("failed_indices"):  # ISM answers 200 whatever happened
@@ -61,12 +66,14 @@ def _write_index(reader: Reader, name: str) -> str | None:
     return found.write_index if found else None
 
 
+@condition("lifecycle.writes_to")
 def writes_to(reader: Reader, reply: Reply, name: str, index: str) -> Verdict:
     if (now := _write_index(reader, name)) == index:
         return Verdict("done")
     return Verdict("failed", f"The write index of {name} is now {now or 'none'}, not {index}.")
 
 
+@condition("lifecycle.rolled_over")
 def rolled_over(reader: Reader, reply: Reply, name: str, old: str) -> Verdict:
     """Writes go to a new index, and that can take them."""
     new = _write_index(reader, name)

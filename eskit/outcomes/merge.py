@@ -5,7 +5,7 @@ from typing import Any
 from eskit.cluster.contents import read_segments
 from eskit.cluster.jobs import find_job, read_job
 from eskit.cluster.reader import Reader
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.outcomes.tasks import verdict_of
 from eskit.text import count, some
 
@@ -18,6 +18,7 @@ def _current(segments: list[dict[str, Any]]) -> int:
     return sum(segment["committed"] or segment["generation"] > newest for segment in segments)
 
 
+@condition("merge.merged")
 def merged(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict:
     # Elasticsearch 7 answers only when the merge is over, which may be after eskit stopped listening.
     id = (reply or {}).get("task") or find_job(reader, ACTION, names[0])
@@ -38,6 +39,7 @@ def merged(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict
     return Verdict("done")
 
 
+@condition("merge.released")
 def released(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict:
     found = read_segments(reader, ",".join(names))
     if left := [name for name in names if name not in found or any(len(c) > most for c in found[name])]:

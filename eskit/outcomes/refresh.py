@@ -2,10 +2,11 @@
 
 from eskit.cluster.reader import Reader
 from eskit.cluster.replies import reason_of
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, some
 
 
+@condition("refresh.refreshed")
 def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
     if not reply or "_shards" not in reply:
         return Verdict("unknown", "This request leaves no trace by which to tell.")

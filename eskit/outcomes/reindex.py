@@ -8,7 +8,7 @@ from eskit.cluster.jobs import Job, find_job, read_job
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_states
 from eskit.cluster.shards import read_shards
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.outcomes.aliases import has_members, have_members
 from eskit.outcomes.indices import unchanged
 from eskit.outcomes.tasks import verdict_of
@@ -23,13 +23,15 @@ def _writer_of(reader: Reader, dest: str) -> str | None:
     return find_job(reader, ACTION, f" to [{dest}]")
 
 
-def can_start(reader: Reader, reply: Reply, source: str, uuid: str, dest: str) -> Verdict:
+@condition("reindex.can_start")
+def can_start(reader: Reader, reply: Reply, source: str, uuid: str | None, dest: str) -> Verdict:
     # The server would make a missing index by itself, with the wrong mapping.
     if dest not in read_states(reader, [dest]) or read_writes(reader, dest):
         return Verdict("failed", f"{dest} is gone, or something else has written to it.")
     return unchanged(reader, None, {source: uuid})
 
 
+@condition("reindex.copied")
 def copied(reader: Reader, reply: Reply, source: str, dest: str) -> Verdict:
     id = (reply or {}).get("task") or _writer_of(reader, dest)
     if id and (job := read_job(reader, id)):
@@ -42,7 +44,10 @@ def copied(reader: Reader, reply: Reply, source: str, dest: str) -> Verdict:
     return Verdict("done", detail) if have == wanted else Verdict("absent", f"{detail} {_CLEAN_UP}")
 
 
-def source_quiet(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, then: str) -> Verdict:
+@condition("reindex.source_quiet")
+def source_quiet(
+    reader: Reader, reply: Reply, source: str, uuid: str | None, writes: int, then: str
+) -> Verdict:
     if (same := unchanged(reader, None, {source: uuid})).state != "done":
         return same
     if since := read_writes(reader, source) - writes:
@@ -51,7 +56,8 @@ def source_quiet(reader: Reader, reply: Reply, source: str, uuid: str, writes: i
     return Verdict("done")
 
 
-def complete(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, dest: str) -> Verdict:
+@condition("reindex.complete")
+def complete(reader: Reader, reply: Reply, source: str, uuid: str | None, writes: int, dest: str) -> Verdict:
     have, wanted = read_document_count(reader, dest), read_document_count(reader, source)
     remove = shell_line("eskit index delete", dest)
     then = f"Stop the writers, remove the copy with `{remove}`, and reindex again."
@@ -64,6 +70,7 @@ def complete(reader: Reader, reply: Reply, source: str, uuid: str, writes: int, 
     return Verdict("done", f"Both have {count(have, 'document')}.")
 
 
+@condition("reindex.can_swap")
 def can_swap(
     reader: Reader, reply: Reply, alias: str, members: dict[str, Any], copy: dict[str, Any]
 ) -> Verdict:
@@ -71,11 +78,13 @@ def can_swap(
     return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
 
 
+@condition("reindex.can_swap_all")
 def can_swap_all(reader: Reader, reply: Reply, aliases: dict[str, Any], copy: dict[str, Any]) -> Verdict:
     as_planned = have_members(reader, None, aliases)
     return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
 
 
+@condition("reindex.unaliased")
 def unaliased(reader: Reader, reply: Reply, dest: str) -> Verdict:
     state = read_states(reader, [dest]).get(dest)
     if state and state.aliases:
@@ -83,16 +92,18 @@ def unaliased(reader: Reader, reply: Reply, dest: str) -> Verdict:
     return Verdict("done")
 
 
+@condition("reindex.idle")
 def idle(reader: Reader, reply: Reply, dest: str) -> Verdict:
     id = _writer_of(reader, dest)
     return Verdict("working", f"Task {id} stops at its next batch.") if id else Verdict("done")
 
 
+@condition("reindex.expendable")
 def expendable(
     reader: Reader,
     reply: Reply,
     source: str,
-    uuid: str,
+    uuid: str | None,
     dest: str,
     docs: int,
     writes: int | None = None,
@@ -110,11 +121,12 @@ def expendable(
     return Verdict("done", f"The copy {dest}, with {count(held, 'document')}.")
 
 
+@condition("reindex.can_leave")
 def can_leave(
     reader: Reader,
     reply: Reply,
     source: str,
-    uuid: str,
+    uuid: str | None,
     dest: str,
     docs: int,
     writes: int | None = None,

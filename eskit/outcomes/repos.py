@@ -6,16 +6,18 @@ from eskit.cluster.mounts import mounted_from
 from eskit.cluster.reader import Reader
 from eskit.cluster.snapshots import read_repositories, read_snapshots
 from eskit.errors import ServerError
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, some
 
 
+@condition("repos.unregistered")
 def unregistered(reader: Reader, reply: Reply, name: str) -> Verdict:
     if name in read_repositories(reader):
         return Verdict("absent", f"A repository named {name} is registered.")
     return Verdict("done")
 
 
+@condition("repos.registered")
 def registered(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
     if not (found := read_repositories(reader).get(name)):
         return Verdict("absent", f"There is no repository named {name}.")
@@ -24,6 +26,7 @@ def registered(reader: Reader, reply: Reply, name: str, type: str, settings: dic
     return Verdict("done")
 
 
+@condition("repos.removable")
 def removable(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
     """It is still the same repository, and no index lives in it."""
     if (verdict := registered(reader, reply, name, type, settings)).state != "done":
@@ -33,6 +36,7 @@ def removable(reader: Reader, reply: Reply, name: str, type: str, settings: dict
     return Verdict("done")
 
 
+@condition("repos.verified")
 def verified(reader: Reader, reply: Reply, name: str) -> Verdict:
     # A disabled repository passes the server's own test, and fails a listing.
     try:

@@ -7,7 +7,7 @@ from eskit.cluster.reader import Reader, optional
 from eskit.cluster.recoveries import Recovery, read_primaries, read_recoveries
 from eskit.cluster.settings import IndexState, read_cluster_settings, read_states
 from eskit.cluster.shards import Explanation, read_explanation
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, one_line, some
 from eskit.units import show_size
 
@@ -15,6 +15,7 @@ EXPLAINED = 5  # waiting shards asked about in each look
 _RULES = tuple(f"routing.allocation.{rule}" for rule in ("require", "include", "exclude", "enable", "total"))
 
 
+@condition("restore.names_free")
 def names_free(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     """The server would restore over a closed index without a word."""
     if taken := read_states(reader, names):
@@ -22,6 +23,7 @@ def names_free(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     return Verdict("done")
 
 
+@condition("restore.restored")
 def restored(
     reader: Reader,
     reply: Reply,
@@ -75,6 +77,7 @@ def _is_restored(reader: Reader, name: str) -> bool:
     return not any(found.type == "EMPTY_STORE" for found in read_recoveries(reader, [name]))
 
 
+@condition("restore.as_planned")
 def as_planned(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
     """Each name stands for the same index as in the plan, or still for none."""
     found = {name: state.uuid for name, state in read_states(reader, uuids).items()}
@@ -83,6 +86,7 @@ def as_planned(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Ve
     return Verdict("done")
 
 
+@condition("restore.features_restored")
 def features_restored(reader: Reader, reply: Reply, ref: str, uuids: dict[str, str | None]) -> Verdict:
     """The system indices that had these UUIDs have given way to the snapshot's."""
     if old := [name for name, state in read_states(reader, uuids).items() if state.uuid == uuids[name]]:

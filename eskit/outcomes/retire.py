@@ -8,7 +8,7 @@ from eskit.cluster.reader import Reader
 from eskit.cluster.settings import IndexState, read_states
 from eskit.cluster.shard_writes import read_marks
 from eskit.cluster.snapshots import read_deletions, read_snapshot
-from eskit.outcomes import Reply, Verdict, indices, snapshots
+from eskit.outcomes import Reply, Verdict, condition, indices, snapshots
 from eskit.text import some
 
 WRITE = "index.blocks.write"
@@ -21,6 +21,7 @@ def has(state: IndexState, block: str) -> bool:
     return state.settings.get(block) == "true"
 
 
+@condition("retire.unblocked")
 def unblocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     """A block that is set next is eskit's own to lift."""
     if others := [name for name, state in read_states(reader, uuids).items() if has(state, WRITE)]:
@@ -28,6 +29,7 @@ def unblocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     return indices.unchanged(reader, reply, uuids)
 
 
+@condition("retire.blocked")
 def blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     """Writes are blocked, and those that were in flight have finished."""
     if refused := [one["name"] for one in (reply or {}).get("indices", ()) if not one.get("blocked")]:
@@ -43,6 +45,7 @@ def blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     return Verdict("done")
 
 
+@condition("retire.liftable")
 def liftable(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     """One index that went missing must not keep the others blocked, but a stranger's block stays."""
     states = read_states(reader, uuids)
@@ -51,12 +54,14 @@ def liftable(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     return Verdict("done") if states else Verdict("failed", f"No longer there: {some(uuids)}.")
 
 
+@condition("retire.lifted")
 def lifted(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     states = read_states(reader, uuids)
     left = [name for name, state in states.items() if state.uuid == uuids[name] and has(state, WRITE)]
     return Verdict("absent", f"Still blocked: {some(left)}.") if left else Verdict("done")
 
 
+@condition("retire.frozen")
 def frozen(reader: Reader, reply: Reply, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
     """They take no writes. How many they have taken is noted, for the snapshot that comes next."""
     if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
@@ -79,6 +84,7 @@ def _still_blocked(reader: Reader, uuids: Uuids, flooded: dict[str, int | None])
     return Verdict("done")
 
 
+@condition("retire.backed_up")
 def backed_up(
     reader: Reader,
     reply: Reply,

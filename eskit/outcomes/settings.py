@@ -5,7 +5,7 @@ from typing import Any
 from eskit.cluster.reader import Reader
 from eskit.cluster.settings import read_cluster_settings, read_states
 from eskit.cluster.unmasked import unmasked
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.sealing import unseal
 from eskit.secrets import mask
 
@@ -22,6 +22,7 @@ def shown(key: str, value: Any) -> str:
     return "not set" if value is None else str(as_text(mask({key: value})[key]))
 
 
+@condition("settings.on_indices")
 def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str, Any]) -> Verdict:
     states = read_states(unmasked(reader), names)
     values = unseal(values)
@@ -36,6 +37,7 @@ def on_indices(reader: Reader, reply: Reply, names: list[str], values: dict[str,
     return Verdict("done")
 
 
+@condition("settings.on_cluster")
 def on_cluster(reader: Reader, reply: Reply, values: dict[str, dict[str, Any]]) -> Verdict:
     """`values` has the form of the request: persistent and transient, each with its keys."""
     layers = read_cluster_settings(unmasked(reader)).layers

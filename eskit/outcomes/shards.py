@@ -2,10 +2,11 @@
 
 from eskit.cluster.reader import Reader
 from eskit.cluster.shards import read_explanation, read_shards
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count
 
 
+@condition("shards.assigned")
 def assigned(reader: Reader, reply: Reply, copies: list[tuple[str, int, bool]]) -> Verdict:
     """`copies` holds the index, the number, and whether it is the primary."""
     wanted = {tuple(copy) for copy in copies}

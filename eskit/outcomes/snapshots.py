@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from eskit.cluster.mounts import read_mounts
 from eskit.cluster.reader import Reader, optional
 from eskit.cluster.snapshots import Snapshot, read_deletions, read_progress, read_snapshot
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, one_line, some
 from eskit.units import show_size
 
 
+@condition("snapshots.taken")
 def taken(
     reader: Reader,
     reply: Reply,
@@ -64,6 +65,7 @@ def _why_incomplete(snapshot: Snapshot) -> str:
     return f"{said}. {one_line(reasons or 'The server gives no reason.')}"
 
 
+@condition("snapshots.deletable")
 def deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
     """It is still the same snapshot, and no index is mounted from it."""
     found = read_snapshot(reader, repo, name)
@@ -74,6 +76,7 @@ def deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> 
     return Verdict("done")
 
 
+@condition("snapshots.prunable")
 def prunable(
     reader: Reader, reply: Reply, repo: str, name: str, uuid: str, successors: dict[str, str]
 ) -> Verdict:
@@ -86,6 +89,7 @@ def prunable(
     return deletable(reader, reply, repo, name, uuid)
 
 
+@condition("snapshots.deleted")
 def deleted(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
     if name in (optional(read_deletions, reader, repo) or ()):
         return Verdict("working", "The server is deleting it, after any snapshot that is running there.")

@@ -2,7 +2,7 @@
 
 from eskit.cluster.jobs import Job, read_job
 from eskit.cluster.reader import Reader
-from eskit.outcomes import Reply, Verdict
+from eskit.outcomes import Reply, Verdict, condition
 from eskit.text import count, one_line
 
 FIRST_REASONS = 3
@@ -23,12 +23,14 @@ def verdict_of(job: Job) -> Verdict:
     return Verdict("failed", f"Task {job.id} had {count(len(job.failures), 'failure')}.{progress} {reasons}")
 
 
+@condition("tasks.finished")
 def finished(reader: Reader, reply: Reply, id: str) -> Verdict:
     if job := read_job(reader, id):
         return verdict_of(job)
     return Verdict("unknown", f"Task {id} is no longer running, and the server kept no result of it.")
 
 
+@condition("tasks.stopped")
 def stopped(reader: Reader, reply: Reply, id: str) -> Verdict:
     job = read_job(reader, id)
     if job and job.state == "running":

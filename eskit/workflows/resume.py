@@ -9,6 +9,7 @@ from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Approver, Proposal
 from eskit.history import Entry
+from eskit.operations import all_operations
 from eskit.operations.selection import target_of
 from eskit.outcomes import Patience
 from eskit.plan import Plan, Receipt, Target
@@ -30,6 +31,7 @@ def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Propo
         )
         raise Refused(f"Change {intent.id} is over, so there is nothing to resume.", hint)
     entry.require_idle()
+    all_operations()  # they declare the conditions that the journal names
     if not entry.unsent and not dry_run:
         return None
     return gate.prepare(reader, intent.call, dry_run=dry_run, planner=lambda cluster: _rest(cluster, entry))

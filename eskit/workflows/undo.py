@@ -8,6 +8,7 @@ from eskit.cluster.reader import Reader
 from eskit.errors import NotFound, Refused
 from eskit.gate import Proposal
 from eskit.history import UNDO, Damaged, Entry
+from eskit.operations import all_operations
 from eskit.outcomes import Verdict, informed, look
 from eskit.plan import Call, Plan, Step
 
@@ -24,6 +25,7 @@ def prepare_undo(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposa
     if entry.undone_by:
         raise Refused(f"Change {entry.intent.id} was already undone, by {entry.undone_by}.")
     entry.require_idle()
+    all_operations()  # they declare the conditions that the journal names
     call = Call(UNDO, {"id": entry.intent.id})
     return gate.prepare(reader, call, dry_run=dry_run, planner=lambda cluster: _plan(cluster, entry))
 

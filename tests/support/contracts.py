@@ -2,10 +2,8 @@
 
 import json
 from dataclasses import fields, is_dataclass
-from importlib import import_module
 from inspect import isclass, isfunction, signature
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import get_args, get_type_hints
 
 from pydantic import BaseModel
@@ -72,11 +70,8 @@ def current():
     }.items():
         found[f"json {name}"] = list(keys_of(kind))
     found["outcomes"] = [
-        f"{module.name}.{name}({parameter})"
-        for module in iter_modules(outcomes.__path__)
-        for name, function in vars(import_module(f"eskit.outcomes.{module.name}")).items()
-        if isfunction(function) and list(signature(function).parameters)[:2] == ["reader", "reply"]
-        if function.__module__.endswith(module.name) and name[0] != "_"
+        f"{id}({parameter})"
+        for id, function in outcomes.DECLARED.items()
         for parameter in list(signature(function).parameters)[1:]
     ]
     return found | {f"python {name}": public(name) for name in api.__all__}

@@ -9,7 +9,7 @@ from eskit.health.finding import Finding
 from eskit.text import count, some
 
 
-@check({"access.limited": "The list of shards names indices that the account may not see."})
+@check("account reach", {"access.limited": "The list of shards names indices that the account may not see."})
 def account_reach(unseen: facts.Unseen) -> Iterator[Finding]:
     if not unseen:
         return

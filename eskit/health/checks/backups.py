@@ -40,11 +40,12 @@ def _repair(error: EskitError) -> str:
 
 
 @check(
+    "repositories",
     {
         "backups.repository-unreadable": "A repository's snapshots cannot be listed. A report only reads: "
         "`eskit repo verify` tests writing.",
         "backups.read-only": "Every repository that holds snapshots is read-only.",
-    }
+    },
 )
 def repositories(backups: facts.Backups) -> Iterator[Finding]:
     for name, error in backups.unreadable.items():
@@ -76,6 +77,7 @@ def repositories(backups: facts.Backups) -> Iterator[Finding]:
 
 
 @check(
+    "snapshots",
     {
         "backups.none": "There is no repository, or no snapshot in any. "
         "Those of `index retire`, and the one-index snapshots of a lifecycle policy, count for none of these three.",
@@ -84,7 +86,7 @@ def repositories(backups: facts.Backups) -> Iterator[Finding]:
         "backups.stale": "The newest complete snapshot is older than twice the usual gap plus an hour; or, where "
         f"there is no rhythm, than {STALE_WITHOUT_RHYTHM.days} days. Or that holds for the newest snapshot of an "
         "index in use, while others go on.",
-    }
+    },
 )
 def snapshots(
     backups: facts.Backups,
@@ -230,11 +232,12 @@ def _left_behind(
 
 
 @check(
+    "coverage",
     {
         "backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none. "
         "Another cluster's snapshot does not count. Nor does one of an earlier index of the same name; "
         "that is info until the next snapshot."
-    }
+    },
 )
 def coverage(
     backups: facts.Backups,

@@ -39,7 +39,10 @@ def _disk_is_full(disks: list[Disk] | None) -> bool:
     return any(disk.is_past("high") for disk in disks or ())
 
 
-@check({"blocks.cluster": "The cluster is read-only, or forbids new indices while its disks have room."})
+@check(
+    "cluster blocks",
+    {"blocks.cluster": "The cluster is read-only, or forbids new indices while its disks have room."},
+)
 def cluster_blocks(settings: facts.ClusterSettings, disks: facts.Disks | None = None) -> Iterator[Finding]:
     for key, summary in _CLUSTER_BLOCKS.items():
         setting = settings.get(key)
@@ -80,12 +83,13 @@ def _lift(key: str, names: list[str], settings: dict[str, Settings], usage: Usag
 
 
 @check(
+    "index blocks",
     {
         "blocks.index": "An index has a read or metadata block, a flood-stage block although the disks have "
         "room, or a write or read-only block although it is a write index, an alias's only index or the "
         "newest of a series. On an index that stands alone, read_only counts, and write is only info. "
         "Retired indices, and the sources of clones and shrinks, may have either."
-    }
+    },
 )
 def index_blocks(
     settings: facts.IndexSettings,
@@ -166,10 +170,11 @@ def _creatable(rules: str, name: str) -> bool:
 
 
 @check(
+    "automatic creation",
     {
         "blocks.auto-create": f"{AUTO_CREATE} is false, or its patterns leave out a series of indices or a "
         "template's pattern. It is only info when nothing seems to rely on indices being made by a write."
-    }
+    },
 )
 def automatic_creation(
     settings: facts.ClusterSettings,

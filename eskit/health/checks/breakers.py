@@ -56,10 +56,11 @@ def _heap(nodes: list[Node] | None) -> int:
 
 
 @check(
+    "breaker limits",
     {
         "pressure.breaker-limit": "A circuit breaker's limit or overhead is overridden so that it allows under 2% of "
         "the heap (50% for the parent); or under a quarter of its default, and it has tripped."
-    }
+    },
 )
 def breaker_limits(
     settings: facts.ClusterSettings, nodes: facts.Nodes | None = None, counters: Counters | None = None
@@ -82,11 +83,12 @@ def breaker_limits(
 
 
 @check(
+    "rejected work",
     {
         "pressure.breaker": "A breaker trips between two samples a second apart. One that has only tripped since "
         "the node started is info.",
         "pressure.rejections": "The same, for work that a thread pool or the indexing memory limit rejects.",
-    }
+    },
 )
 def rejected_work(
     counters: Counters, settings: facts.ClusterSettings | None = None, nodes: facts.Nodes | None = None

@@ -24,11 +24,12 @@ _EFFECT = {
 
 
 @check(
+    "disk space",
     {
         "disk.watermark": "A disk is past the low watermark (a warning), or the high or flood-stage one. The "
         "watermarks are those in effect, max_headroom included.",
         "disk.unguarded": "The disk thresholds are switched off.",
-    }
+    },
 )
 def disk_space(
     disks: facts.Disks,
@@ -134,7 +135,8 @@ def _advice(disk: Disk, mark: Watermark, largest: Counter[str]) -> str:
 
 
 @check(
-    {"disk.imbalance": f"Nodes with the same roles differ by {IMBALANCE_POINTS} points of disk use or more."}
+    "disk balance",
+    {"disk.imbalance": f"Nodes with the same roles differ by {IMBALANCE_POINTS} points of disk use or more."},
 )
 def disk_balance(disks: facts.Disks, settings: facts.ClusterSettings) -> Iterator[Finding]:
     tiers: dict[str, list[Disk]] = defaultdict(list)

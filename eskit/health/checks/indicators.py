@@ -23,10 +23,11 @@ _COVERED_BY = {
 
 
 @check(
+    "server health report",
     {
         ID: "An indicator of _health_report (Elasticsearch 8.7 and later) is yellow or red, and no finding covers it. "
         "The disk indicator lags, and is only info once every node has room."
-    }
+    },
 )
 def server_health_report(
     indicators: Annotated[list[Indicator], read_indicators],

@@ -14,11 +14,12 @@ FORGOTTEN_AFTER = timedelta(days=30)
 
 
 @check(
+    "unfinished jobs",
     {
         "jobs.unfinished": f"A change of the last {FORGOTTEN_AFTER.days} days, in this user's history, stopped "
         "with steps left to send, and what it works on is still there. One of which only the result was not "
         "seen is info, for a day."
-    }
+    },
 )
 def unfinished_jobs(
     jobs: facts.Unfinished, now: facts.Now, indices: facts.Indices | None = None

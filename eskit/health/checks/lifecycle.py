@@ -27,7 +27,7 @@ STREAM_RETRIES = 3  # data stream lifecycle tries again at each poll, so one err
 FIRST_POLL = timedelta(hours=1)  # by then, a policy that rolls over has tried, and said if it cannot
 
 
-@check({"lifecycle.stopped": "ILM is stopped, or ISM is switched off."})
+@check("lifecycle running", {"lifecycle.stopped": "ILM is stopped, or ISM is switched off."})
 def lifecycle_running(
     system: System, stopped: Stopped, settings: facts.IndexSettings | None = None
 ) -> Iterator[Finding]:
@@ -49,10 +49,11 @@ def lifecycle_running(
 
 
 @check(
+    "lifecycle errors",
     {
         "lifecycle.missing-policy": "An index names a policy that does not exist.",
         "lifecycle.error": "An ILM step or ISM action has failed, or keeps failing while the server retries it.",
-    }
+    },
 )
 def lifecycle_errors(failures: Failures, now: facts.Now) -> Iterator[Finding]:
     missing: dict[str, list[Managed]] = defaultdict(list)
@@ -73,7 +74,10 @@ def _read_stream_errors(reader: Reader) -> list[Managed]:
     return [one for one in standing.indices.values() if one.failed is not False]
 
 
-@check({"lifecycle.error": f"Data stream lifecycle has failed, and again on {STREAM_RETRIES} retries."})
+@check(
+    "stream lifecycle errors",
+    {"lifecycle.error": f"Data stream lifecycle has failed, and again on {STREAM_RETRIES} retries."},
+)
 def stream_lifecycle_errors(
     found: Annotated[list[Managed], _read_stream_errors], now: facts.Now
 ) -> Iterator[Finding]:
@@ -158,10 +162,11 @@ def _last_retry(group: list[Managed], now: datetime) -> str:
 
 
 @check(
+    "rollover",
     {
         "lifecycle.rollover-blocked": "An alias cannot roll over: it is missing, its write index has no number, or "
         "the next name is taken. Or no template would make a data stream's next index."
-    }
+    },
 )
 def rollover(
     aliases: facts.Aliases,

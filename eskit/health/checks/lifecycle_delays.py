@@ -39,12 +39,13 @@ def _read_progress(reader: Reader) -> Progress:
 
 
 @check(
+    "lifecycle progress",
     {
         "lifecycle.stalled": f"An index has been in one ILM step, or overdue for deletion, for over {STALLED.days} "
         f"day; {SNAPSHOT_WAIT.days} days if it waits for a snapshot. Waiting to roll over does not count.",
         "lifecycle.skipped": f"An index has {SKIP_KEY}, or its ISM job is disabled. A warning if it is overdue "
         "for deletion or has yet to roll over; else info.",
-    }
+    },
 )
 def lifecycle_progress(progress: Annotated[Progress, _read_progress], now: facts.Now) -> Iterator[Finding]:
     skipped: dict[bool, Dated] = defaultdict(list)

@@ -32,10 +32,11 @@ def _copies(settings: Settings) -> int:
 
 
 @check(
+    "shard budget",
     {
         "limits.shards": f"Open shards take {NEAR:.0%} of {PER_NODE} (or its frozen twin, or OpenSearch's "
         "total_shards_limit), or leave no room for the next index of a template or series."
-    }
+    },
 )
 def shard_budget(
     cluster: facts.ClusterSettings,
@@ -93,12 +94,13 @@ def _budget(
 
 
 @check(
+    "mapping limits",
     {
         "limits.mapping": f"A mapping that can grow takes {NEAR:.0%} of its limit on fields, depth, nested fields "
         "or name length, or a lowered limit leaves it little room.",
         "limits.mappings-unread": f"At most {MOST_MAPPINGS} mappings are read, of indices in use: first those with "
         "a limit of their own, then write indices, then the newest. This says how many were not.",
-    }
+    },
 )
 def mapping_limits(sizes: facts.MappingSizes, settings: facts.IndexSettings) -> Iterator[Finding]:
     groups: dict[tuple[str, int, bool], dict[str, int]] = defaultdict(dict)
@@ -138,7 +140,10 @@ def mapping_limits(sizes: facts.MappingSizes, settings: facts.IndexSettings) -> 
         )
 
 
-@check({"limits.documents": f"A shard holds {NEAR:.0%} of the {MOST_DOCS:,} documents that Lucene allows."})
+@check(
+    "shard documents",
+    {"limits.documents": f"A shard holds {NEAR:.0%} of the {MOST_DOCS:,} documents that Lucene allows."},
+)
 def shard_documents(shards: facts.Shards, usage: facts.Usage | None = None) -> Iterator[Finding]:
     full = [
         s for s in shards if (s.docs or 0) >= NEAR * MOST_DOCS and not (usage and s.index in usage.retired)
@@ -156,7 +161,9 @@ def shard_documents(shards: facts.Shards, usage: facts.Usage | None = None) -> I
         )
 
 
-@check({"limits.file-descriptors": f"A node has {NEAR:.0%} of its file descriptors open."})
+@check(
+    "file descriptors", {"limits.file-descriptors": f"A node has {NEAR:.0%} of its file descriptors open."}
+)
 def file_descriptors(nodes: facts.Nodes) -> Iterator[Finding]:
     short = {}
     for node in nodes:

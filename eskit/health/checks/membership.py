@@ -18,11 +18,12 @@ NOTICE, URGENT = timedelta(days=30), timedelta(days=7)
 
 
 @check(
+    "node mix",
     {
         "shape.mixed-versions": "The nodes run different versions.",
         "shape.few-masters": "A cluster of several nodes has fewer than three that may be master, by "
         "their roles or because one has left.",
-    }
+    },
 )
 def node_mix(nodes: facts.Nodes, absent: facts.Absent | None = None) -> Iterator[Finding]:
     versions = defaultdict(list)
@@ -68,10 +69,11 @@ def _labels(nodes: list[AbsentNode]) -> list[str]:
 
 
 @check(
+    "lost nodes",
     {
         "shape.node-gone": "A node that a kept report saw has left, and no shard or vote waits for it. It is "
         f"reported for {show_duration(MISSED_FOR)}, and is only info if the node was drained."
-    }
+    },
 )
 def lost_nodes(
     absent: facts.Absent, nodes: facts.Nodes, settings: facts.ClusterSettings | None = None
@@ -111,12 +113,12 @@ def _expiring(id: str, what: str, found: list[Expiry], now: datetime, advice: st
 _WHEN = f"expires within {NOTICE.days} days; critical within {URGENT.days}."
 
 
-@check({"shape.licence": f"The licence {_WHEN}"})
+@check("licence", {"shape.licence": f"The licence {_WHEN}"})
 def licence(found: Annotated[list[Expiry], read_licence], now: facts.Now) -> Iterator[Finding]:
     return _expiring("shape.licence", "licence", found, now, "Renew it, or go back to the basic licence.")
 
 
-@check({"shape.certificate": f"A certificate of the node that answers {_WHEN}"})
+@check("certificates", {"shape.certificate": f"A certificate of the node that answers {_WHEN}"})
 def certificates(found: Annotated[list[Expiry], read_certificates], now: facts.Now) -> Iterator[Finding]:
     advice = "Replace it on every node. Nodes with an expired certificate cannot join the cluster."
     return _expiring("shape.certificate", "TLS certificate", found, now, advice)

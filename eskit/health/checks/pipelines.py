@@ -49,12 +49,13 @@ def _record(name: str, found: Pipelines) -> str | None:
 
 
 @check(
+    "pipelines",
     {
         "writes.pipeline": "The default or final pipeline of an index or template is missing, calls one that is, "
         f"drops or fails every document, or has failed all that it got ({FEWEST_FAILURES} or more).",
         "writes.no-ingest-node": "Indices name an ingest pipeline, and no node has the ingest role.",
         "writes.search-pipeline": "The default search pipeline of an index or template is missing.",
-    }
+    },
 )
 def pipelines(found: facts.Pipelines, nodes: facts.Nodes | None = None) -> Iterator[Finding]:
     for use in found.uses:

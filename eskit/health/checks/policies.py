@@ -32,7 +32,10 @@ OddPolicies = Annotated[list[str], read_odd_policies]
 Mode = Annotated[str, _slm_mode]
 
 
-@check({"backups.policy-stopped": "SLM is stopped and has policies, or a snapshot management policy is off."})
+@check(
+    "snapshot schedule",
+    {"backups.policy-stopped": "SLM is stopped and has policies, or a snapshot management policy is off."},
+)
 def snapshot_schedule(
     policies: Policies, mode: Mode, now: facts.Now, backups: facts.Backups | None = None
 ) -> Iterator[Finding]:
@@ -71,9 +74,10 @@ def _stopped(
 
 
 @check(
+    "snapshot policies",
     {
         "backups.policy-failing": "A snapshot policy's last run failed, or its repository is missing or read-only."
-    }
+    },
 )
 def snapshot_policies(
     policies: Policies, odd: OddPolicies, backups: facts.Backups | None = None

@@ -36,7 +36,10 @@ def _old_generation(node: Node) -> float:
 
 
 @check(
-    {"pressure.heap": f"A node's old generation is {HEAP_WARNING:.0%} full; critical at {HEAP_CRITICAL:.0%}."}
+    "heap",
+    {
+        "pressure.heap": f"A node's old generation is {HEAP_WARNING:.0%} full; critical at {HEAP_CRITICAL:.0%}."
+    },
 )
 def heap(nodes: facts.Nodes) -> Iterator[Finding]:
     if full := {node.name: share for node in nodes if (share := _old_generation(node)) >= HEAP_WARNING}:
@@ -55,11 +58,12 @@ def heap(nodes: facts.Nodes) -> Iterator[Finding]:
 
 
 @check(
+    "leaks",
     {
         "pressure.contexts": f"A node's open scrolls or points in time are at {NEAR_LIMIT:.0%} of their limit; "
         "critical at the limit. Or the limit is too low for one search of the widest index.",
         "pressure.connections": f"A node has {MOST_CONNECTIONS:,} HTTP connections open.",
-    }
+    },
 )
 def leaks(
     nodes: facts.Nodes, settings: facts.ClusterSettings, indices: facts.Indices | None = None
@@ -103,9 +107,10 @@ def leaks(
 
 
 @check(
+    "pending tasks",
     {
         "pressure.pending": f"The master has {MOST_PENDING} tasks queued, or one has waited {PENDING_SECONDS} s."
-    }
+    },
 )
 def pending_tasks(health: facts.Health) -> Iterator[Finding]:
     if health.pending_tasks >= MOST_PENDING or health.longest_pending_seconds >= PENDING_SECONDS:
@@ -122,10 +127,11 @@ def pending_tasks(health: facts.Health) -> Iterator[Finding]:
 
 
 @check(
+    "long tasks",
     {
         "pressure.long-task": f"A search has run for {show_duration(LONG_SEARCH)}. Any other task on indices that "
         f"has run for {show_duration(LONG_TASK)} is info."
-    }
+    },
 )
 def long_tasks(jobs: Jobs) -> Iterator[Finding]:
     # Background work, such as the GeoIP downloader, is a task that never ends; its action ends in [c].
@@ -155,7 +161,8 @@ def long_tasks(jobs: Jobs) -> Iterator[Finding]:
 
 
 @check(
-    {"pressure.slow-recovery": f"Recoveries are throttled to under {show_size(SLOWEST_RECOVERY)} a second."}
+    "recovery speed",
+    {"pressure.slow-recovery": f"Recoveries are throttled to under {show_size(SLOWEST_RECOVERY)} a second."},
 )
 def recovery_speed(settings: facts.ClusterSettings) -> Iterator[Finding]:
     speed = settings.get("indices.recovery.max_bytes_per_sec", "40mb")

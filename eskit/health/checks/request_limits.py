@@ -66,12 +66,13 @@ _FLOORS = ", ".join(f"{key} {floor:,}" for key, (floor, _) in (INDEX_FLOORS | CL
 
 
 @check(
+    "request limits",
     {
         "limits.requests": f"{EXPENSIVE} is off (info); {SHARD_COUNT} is below the shards of one index or alias, or of "
         f"all indices up to {FEWEST_SHARDS}; searches time out in under {SHORTEST_TIMEOUT_MS} ms; fewer than "
         f"{FEWEST_COMPILATIONS} scripts may compile in 5 minutes; a scroll may live under 5 minutes; "
         f"admission control rejects below {LEAST_ADMITTED_PERCENT}% load; or a limit is below its floor: {_FLOORS}."
-    }
+    },
 )
 def request_limits(
     cluster: facts.ClusterSettings,

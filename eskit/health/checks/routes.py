@@ -34,10 +34,11 @@ def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[st
 
 
 @check(
+    "write aliases",
     {
         "writes.no-write-index": "An alias that is meant for writes has no write index: it is a rollover alias, "
         "is named like one, or has members marked is_write_index false. An alias for searches needs none."
-    }
+    },
 )
 def write_aliases(
     aliases: facts.Aliases, indices: facts.Indices, settings: facts.IndexSettings
@@ -93,10 +94,11 @@ def write_aliases(
 
 
 @check(
+    "closed indices",
     {
         "writes.closed": "A write index is closed, or a closed index behind an alias or data stream fails its "
         f"searches. No more than {MOST_OPENED} are opened unasked."
-    }
+    },
 )
 def closed_indices(
     indices: facts.Indices, aliases: facts.Aliases, streams: facts.Streams, usage: facts.Usage
@@ -146,7 +148,10 @@ def _keep_closed(aliases: list[Alias], closed: list[str]) -> str:
     return f"To keep an index closed, take it out of the alias, as with `{line}`."
 
 
-@check({"writes.name-taken": "An index has the name that a rollover alias, or a template's alias, needs."})
+@check(
+    "alias names",
+    {"writes.name-taken": "An index has the name that a rollover alias, or a template's alias, needs."},
+)
 def alias_names(
     indices: facts.Indices,
     settings: facts.IndexSettings,

@@ -35,11 +35,12 @@ Series = Annotated[dict[str, list[tuple[Dated, Index]]], read_series]
 
 
 @check(
+    "shard sizes",
     {
         "shape.large-shards": f"An index's primary shards average over {show_size(LARGEST_SHARD)}.",
         "shape.tiny-shards": f"An index has {SHARDS_PER_NODE} primary shards of under {show_size(TINY_SHARD)} for "
         f"each data node. Over {MANY_SHARDS} such shards in all, if they are the majority, is info.",
-    }
+    },
 )
 def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> Iterator[Finding]:
     sizes = {
@@ -87,12 +88,13 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
 
 
 @check(
+    "dated series",
     {
         "shape.outlier": f"In a dated series of {LEAST_SIBLINGS} or more, an index is {OUTLIER_RATIO} times the "
         "median size, or a finished one as much smaller. A warning from 1 GB of difference; info from 100 KB.",
         "shape.series-stopped": "A daily series of 3 or more has had no index for yesterday, and ended under "
         f"{FORGOTTEN.days} days ago.",
-    }
+    },
 )
 def dated_series(series: Series, now: facts.Now) -> Iterator[Finding]:
     for name, members in series.items():

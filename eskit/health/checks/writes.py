@@ -24,7 +24,8 @@ def _too_slow(interval: str) -> bool:
 
 
 @check(
-    {"writes.refresh": f"An index in use goes without a refresh for over {SLOWEST_REFRESH_MINUTES} minutes."}
+    "refresh",
+    {"writes.refresh": f"An index in use goes without a refresh for over {SLOWEST_REFRESH_MINUTES} minutes."},
 )
 def refresh(
     indices: facts.Indices,
@@ -67,7 +68,9 @@ def refresh(
         )
 
 
-@check({"writes.active-shards": f"{ACTIVE} asks for more copies of a shard than are active."})
+@check(
+    "active copies", {"writes.active-shards": f"{ACTIVE} asks for more copies of a shard than are active."}
+)
 def active_copies(
     indices: facts.Indices, settings: facts.IndexSettings, usage: facts.Usage, shards: facts.Shards
 ) -> Iterator[Finding]:

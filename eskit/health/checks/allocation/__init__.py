@@ -18,6 +18,7 @@ from eskit.text import count, some
 
 
 @check(
+    "shard allocation",
     {
         "allocation.disabled": "Allocation is switched off, for the cluster or for an index.",
         "allocation.filter": "A require, include or exclude filter leaves a shard, or any new one, no node.",
@@ -33,7 +34,7 @@ from eskit.text import count, some
         "allocation.refused": "Any other allocation decider says no.",
         "allocation.under-way": "Shards wait for their turn, and nothing stops them.",
         "allocation.unexplained": "Shards are unassigned, and the server's explanation could not be read.",
-    }
+    },
 )
 def shard_allocation(
     groups: facts.Unassigned,
@@ -82,7 +83,10 @@ def _finding(cause: Cause, shards: list[Shard]) -> Finding:
     )
 
 
-@check({"allocation.template": "A template has an allocation filter that no data node passes."})
+@check(
+    "template filters",
+    {"allocation.template": "A template has an allocation filter that no data node passes."},
+)
 def template_filters(
     templates: facts.Templates, nodes: facts.Nodes, indices: facts.Indices
 ) -> Iterator[Finding]:
@@ -105,7 +109,9 @@ def template_filters(
             )
 
 
-@check({"allocation.status": "The cluster is red or yellow, and no other finding can say why."})
+@check(
+    "cluster status", {"allocation.status": "The cluster is red or yellow, and no other finding can say why."}
+)
 def cluster_status(
     health: facts.Health,
     groups: facts.Unassigned | None = None,
