@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import urllib3
 
-from eskit.cluster import capture
-from eskit.operations.cache import fetch_everything
+from eskit.cluster.readers import capture
+from eskit.commands.cache.refresh import fetch_everything
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader, SampleSnapshot
 
 

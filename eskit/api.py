@@ -7,20 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eskit.agent import loop, messages_api
+from eskit.agent import loop
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import Said
 from eskit.agent.limits import Limits
 from eskit.agent.prompt import system_prompt
+from eskit.agent.providers import messages_api
+from eskit.agent.tools.functions import WithFunctions
+from eskit.agent.tools.toolbox import Person
 from eskit.agent.transcript import Transcript, holding
+from eskit.base.errors import EskitError, NobodyToAsk, UsageError
+from eskit.base.units import parse_duration
+from eskit.changes.gate import Decision, Proposal
+from eskit.changes.plan import Receipt
 from eskit.config import Ai
 from eskit.config.loading import load_config
-from eskit.errors import EskitError, NobodyToAsk, UsageError
-from eskit.gate import Decision, Proposal
-from eskit.plan import Receipt
-from eskit.toolbox import Person
-from eskit.toolbox.functions import WithFunctions
-from eskit.units import parse_duration
 
 __all__ = ["Decision", "EskitError", "Outcome", "Proposal", "ask"]
 
@@ -60,7 +61,7 @@ def ask(
 
     A wrong argument or config raises EskitError. Once the run has begun, every ending is an Outcome.
     """
-    from eskit.cli.advice import review
+    from eskit.cli.framework.advice import review
 
     if not prompt.strip():
         raise UsageError("The prompt is empty.", 'Say what you want: ask("health report").')

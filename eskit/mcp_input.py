@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from pydantic_core import from_json
 
-from eskit import limits
-from eskit.errors import EskitError
+from eskit.base import limits
+from eskit.base.errors import EskitError
 
 HEAD_BYTES = 150  # room for the id, and too little to nest deeply
 

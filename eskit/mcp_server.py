@@ -13,19 +13,21 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from eskit import __version__, gate
+from eskit import __version__
 from eskit.agent.prompt import system_prompt
+from eskit.agent.tools import results
+from eskit.agent.tools.results import Draft, Result
+from eskit.agent.tools.schema import tool_of
+from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
+from eskit.base.errors import NobodyToAsk
+from eskit.base.text import printable, some
+from eskit.changes import gate
+from eskit.changes.gate import Proposal
+from eskit.changes.journal import Origin
+from eskit.changes.plan import Risk
 from eskit.config import Config
-from eskit.errors import NobodyToAsk
-from eskit.gate import Proposal
-from eskit.history import Origin
 from eskit.mcp_input import Oversize, messages
-from eskit.operations import command_line
-from eskit.plan import Risk
-from eskit.text import printable, some
-from eskit.toolbox import Person, Toolbox, ToolCall, results
-from eskit.toolbox.results import Draft, Result
-from eskit.toolbox.tools import tool_of
+from eskit.registry.declaration import command_line
 
 FIELD = "confirmation"
 MOST_UNANSWERED = 100

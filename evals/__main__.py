@@ -6,9 +6,9 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from eskit.base.errors import EskitError
+from eskit.base.text import count, one_line
 from eskit.config.loading import config_path, load_config
-from eskit.errors import EskitError
-from eskit.text import count, one_line
 from evals.score import score
 from evals.tasks import TASKS
 from tests.support.engine import start_server

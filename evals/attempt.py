@@ -10,7 +10,7 @@ import pexpect
 import tomli_w
 
 from eskit.agent.model import Reply, Usage
-from eskit.errors import UsageError
+from eskit.base.errors import UsageError
 from tests.support.engine import PROJECT
 
 HOST = "staging"

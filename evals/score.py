@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eskit.cli.advice import invalid_commands
+from eskit.cli.framework.advice import invalid_commands
 from evals.attempt import attempt
 from tests.support.proxy import Proxy
 

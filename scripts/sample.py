@@ -6,8 +6,8 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from eskit.cluster.live import LiveReader
-from eskit.cluster.sources import SOURCES
+from eskit.cluster.readers.live import LiveReader
+from eskit.cluster.readers.sources import SOURCES
 from eskit.config import Host
 
 NOW = datetime(2026, 3, 31, 14, 0, tzinfo=UTC)

@@ -55,7 +55,7 @@ def isolated(monkeypatch, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def brief_samples(monkeypatch):
     """Once a test has tripped a breaker, each report on that node would wait a second to see it rise."""
-    monkeypatch.setattr("eskit.cluster.counters.SAMPLE_SECONDS", 0.02)
+    monkeypatch.setattr("eskit.cluster.model.counters.SAMPLE_SECONDS", 0.02)
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from eskit.cli.advice import invalid_commands, problem_with, review
-from eskit.cli.commands import all_commands
-from eskit.toolbox.values import hide_values
+from eskit.agent.tools.values import hide_values
+from eskit.cli.framework.advice import invalid_commands, problem_with, review
+from eskit.cli.framework.commands import all_commands
 from tests.support.fake_model import call, say
 
 

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from eskit import files
-from eskit.agent import loop, messages_api
+from eskit.agent import loop
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import Said
 from eskit.agent.limits import Limits
 from eskit.agent.model import Reply
+from eskit.agent.providers import messages_api
+from eskit.agent.tools.toolbox import Person, Toolbox
+from eskit.base import files
 from eskit.config import Ai, Config
-from eskit.toolbox import Person, Toolbox
 from tests.support import fake_model as fake
 from tests.support.fake_model import call, say, think
 

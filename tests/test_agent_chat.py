@@ -8,8 +8,8 @@ import threading
 
 import pytest
 
-from eskit import files
-from eskit.cli import piped
+from eskit.base import files
+from eskit.cli.interactive import piped
 from eskit.cli.main import run
 from tests.support.fake_model import API_KEY, call, http_error, say, stalls
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from eskit import files, history
 from eskit.agent import transcript
-from eskit.cli import plans
+from eskit.base import files
+from eskit.changes import journal
+from eskit.cli.render import plans
 from tests.support.fake_model import Turn, call, http_error, say, think
 
 DELETE = call("index_delete", names=["orders"])
@@ -175,7 +176,7 @@ def test_a_repeated_call_id_is_not_taken_for_an_earlier_change(orders, live, mod
         cli("ai", "delete orders")
 
     assert cli("ai", "--continue", "--json").code == 0
-    assert not live.index_names() and len({e.intent.origin.tool_call for e in history.entries()}) == 2
+    assert not live.index_names() and len({e.intent.origin.tool_call for e in journal.entries()}) == 2
 
 
 def test_a_decline_holds_for_the_turn_across_a_stop_and_no_longer(orders, model, proxy, cli, person):
@@ -234,7 +235,7 @@ def test_a_dry_run_shows_plans_even_on_a_protected_host(orders, model, proxy, cl
 
     assert result.code == 0 and "DELETE /orders" in result.err and "dry run" in last_result(model)["status"]
     assert [plan["call"]["operation"] for plan in result.json["plans"]] == ["index delete"]
-    assert not result.json["changes"] and not proxy.writes and not list(history.entries())
+    assert not result.json["changes"] and not proxy.writes and not list(journal.entries())
 
 
 def test_a_full_context_goes_on_from_a_summary(orders, model, cli, person):

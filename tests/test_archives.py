@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from eskit.cluster.snapshots import parse_snapshot
-from eskit.operations.snapshot_steps import Restoration
+from eskit.cluster.model.snapshots import parse_snapshot
+from eskit.commands.shared.snapshots.restoring import Restoration
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
 ID = "kq3vzt0yr8-u_fm2w9xnab"

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from eskit import limits
+from eskit.base import limits
 from tests.support.fake_model import call, say
 
 COLUMNS = "health,status,index,uuid,pri,rep,docs.count,docs.deleted,store.size,pri.store.size,sth"
@@ -232,7 +232,7 @@ def test_what_is_no_bundle_or_too_large_is_refused_with_the_reason(cli, zipped, 
         result = cli("index", "list", "--bundle", tmp_path / path)
         assert result.code == 2 and words in result.err
 
-    monkeypatch.setattr("eskit.limits.MEMBER", replace(limits.MEMBER, size=limits.MB))
+    monkeypatch.setattr("eskit.base.limits.MEMBER", replace(limits.MEMBER, size=limits.MB))
     result = cli(
         "index", "list", "--bundle", zipped({"version.json": "{}", "shards.json": "[]" + " " * limits.MB})
     )

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from eskit.base.errors import UsageError
 from eskit.config import Ai, Config, Host
 from eskit.config.editing import editing
 from eskit.config.loading import load_config, parse_config
-from eskit.errors import UsageError
 
 EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
 URL = "http://127.0.0.1:9200"

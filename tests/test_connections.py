@@ -9,11 +9,11 @@ from urllib.parse import parse_qsl, quote
 
 import pytest
 
-from eskit.cluster import live as live_reading
-from eskit.cluster.live import LiveReader
+from eskit.agent.tools.masking import Masker
+from eskit.base.errors import EskitError
+from eskit.cluster.readers import live as live_reading
+from eskit.cluster.readers.live import LiveReader
 from eskit.config.loading import load_config
-from eskit.errors import EskitError
-from eskit.toolbox.masking import Masker
 from tests.support import Loopback
 from tests.support.gateways import ForwardProxy, failed_stage, fingerprint, free_port, nginx
 from tests.support.proxy import Proxy

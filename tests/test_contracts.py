@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from eskit.cluster import known
+from eskit.cluster.readers import known_clusters
 from eskit.config import Host
 from eskit.health import archive
 from tests.support import contracts
@@ -66,7 +66,7 @@ def test_a_stored_report_and_cluster_identity_open(cli, stored):
     (path,) = archive.stored("test").values()
     kept = archive.load(path)
 
-    assert kept.indices == ["logs"] and kept.cluster_uuid == known.last_seen(
+    assert kept.indices == ["logs"] and kept.cluster_uuid == known_clusters.last_seen(
         Host(name="test", url="http://localhost")
     )
 

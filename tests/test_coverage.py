@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from eskit.cluster import freshness
-from eskit.cluster.shard_writes import RECORD_BYTES
+from eskit.cluster.inference import freshness
+from eskit.cluster.model.shard_writes import RECORD_BYTES
 from tests.support.backups import take
 from tests.support.fake_model import call, say
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from eskit import operations
-from eskit.cli.advice import invalid_commands
-from eskit.cli.commands import all_commands
+from eskit.cli.framework.advice import invalid_commands
+from eskit.cli.framework.commands import all_commands
 from eskit.config.loading import parse_config
 from eskit.health import diagnosis
+from eskit.registry import declaration
 from scripts import docs, picture
 
 PAGES = [docs.DOCS.parent / "README.md", *sorted(docs.DOCS.glob("*.md"))]
@@ -101,7 +101,7 @@ def test_the_recipes_run(cli, live, hosts):
 
 def test_the_worked_examples_add_a_command_and_a_check(cli, monkeypatch):
     all_commands()
-    monkeypatch.setattr(operations, "_declared", dict(operations._declared))
+    monkeypatch.setattr(declaration, "_declared", dict(declaration._declared))
     defined = {"__name__": __name__}
     for code in blocks(docs.DOCS / "architecture.md", "python"):
         exec(code, defined)

@@ -5,11 +5,12 @@ import shlex
 
 import pytest
 
-from eskit import api, history
-from eskit.cli.commands import all_commands
-from eskit.operations import all_operations, command_line
-from eskit.plan import Call, Risk
-from eskit.toolbox.tools import tool_name
+from eskit import api
+from eskit.agent.tools.schema import tool_name
+from eskit.changes import journal
+from eskit.changes.plan import Call, Risk
+from eskit.cli.framework.commands import all_commands
+from eskit.registry.declaration import all_operations, command_line
 from tests.conftest import HOSTS
 from tests.support import mcp_client as mcp
 from tests.support.fake_model import call, say
@@ -162,7 +163,7 @@ def logs(live, hosts, model):
 def test_an_agreed_change_is_sent_once_and_the_history_names_the_front_end(logs, live, proxy, front_end):
     front_end.change(DELETE, "test", lambda: "2")
 
-    (entry,) = history.entries()
+    (entry,) = journal.entries()
     assert (entry.intent.origin.front_end, entry.receipt.status) == (front_end.name, "done")
     assert len(proxy.writes) == 1 and "logs-1" not in live.index_names()
 

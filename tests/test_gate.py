@@ -3,10 +3,10 @@ import sys
 import pexpect
 import pytest
 
-from eskit import history
+from eskit.base.errors import Refused
+from eskit.changes import journal
+from eskit.changes.plan import Request
 from eskit.cluster.writer import check_exact
-from eskit.errors import Refused
-from eskit.plan import Request
 
 pytestmark = pytest.mark.every_engine
 
@@ -117,7 +117,7 @@ def test_a_lost_reply_is_settled_by_looking_and_the_write_goes_once(cli, live, l
 
 @pytest.mark.parametrize("fault", ["drop", "login", (200, {"acknowledged": True})])
 def test_a_write_that_never_arrived_is_not_called_done(cli, live, logs, proxy, monkeypatch, fault):
-    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0.2)
     proxy.fault(fault, method="DELETE")
 
     result = cli("index", "delete", "orders", "--yes", "--json")
@@ -138,7 +138,7 @@ def test_a_change_whose_intent_cannot_be_logged_is_not_sent(cli, logs, proxy, is
 def test_the_journal_holds_the_request_and_the_previous_values(cli, logs):
     cli("index", "set", "orders", "--replicas", "2", "--yes")
 
-    (entry,) = history.entries()
+    (entry,) = journal.entries()
     (step,) = entry.intent.plan.steps
     assert step.request == Request("PUT", "/orders/_settings", {"index.number_of_replicas": "2"})
     assert step.previous == {"index.number_of_replicas": "0"}
@@ -180,7 +180,7 @@ def test_a_plan_that_nobody_can_see_is_not_asked_about(logs, proxy):
 
 
 def test_resetting_the_replica_count_is_checked_against_the_default(cli, live, logs, proxy, monkeypatch):
-    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0.2)
     proxy.fault("unacknowledged", method="PUT", times=1)
     reset = ("index", "set", "orders", "--reset", "number_of_replicas", "--yes")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from eskit.cluster.mappings import DEPTH, FIELDS, MOST_MAPPINGS, NAME_LENGTH, NESTED, measure
-from eskit.cluster.nodes import Node
-from eskit.cluster.shards import Shard
+from eskit.cluster.model.mappings import DEPTH, FIELDS, MOST_MAPPINGS, NAME_LENGTH, NESTED, measure
+from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.shards import Shard
 from eskit.health.checks import limits
 from tests.support.cures import alarms, create, cure, named, set_cluster, set_index, settings_of, write
 
@@ -62,7 +62,7 @@ def test_a_full_mapping_gets_half_as_much_again(cli, live, orders):
 
 
 def test_the_report_says_how_many_mappings_it_left_out(cli, live, orders, monkeypatch):
-    monkeypatch.setattr("eskit.cluster.mappings.MOST_MAPPINGS", 1)
+    monkeypatch.setattr("eskit.cluster.model.mappings.MOST_MAPPINGS", 1)
     set_index(live, "orders", {FIELDS: 1})
     live.create_index("newer")
     named(cli, "orders", FIELDS)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from eskit.cluster.dated import AMBIGUOUS, NO_DATE, date_in
+from eskit.cluster.inference.name_dates import AMBIGUOUS, NO_DATE, date_in
 from eskit.health.diagnosis import diagnose
 from scripts.sample import GB, NOW, Sample, SampleIndex, SampleReader, millis
 from tests.support.cures import set_cluster
@@ -136,7 +136,7 @@ def stats(**parts):
 
 @pytest.mark.parametrize(("later", "severity"), [(40, "info"), (55, "warning")])
 def test_only_a_rising_count_of_rejections_is_a_present_fault(later, severity, monkeypatch):
-    monkeypatch.setattr("eskit.cluster.counters.SAMPLE_SECONDS", 0)
+    monkeypatch.setattr("eskit.cluster.model.counters.SAMPLE_SECONDS", 0)
     first, second = (stats(thread_pool={"write": {"rejected": number}}) for number in (40, later))
 
     assert (

@@ -2,12 +2,13 @@
 
 import pytest
 
-from eskit import files, history
-from eskit.data import to_json
-from eskit.errors import NotFound
-from eskit.history import Intent, Origin
-from eskit.plan import Call, Check, Plan, Receipt, Request, Risk, Step
-from eskit.workflows import resume, undo
+from eskit.base import files
+from eskit.base.data import to_json
+from eskit.base.errors import NotFound
+from eskit.changes import journal
+from eskit.changes.journal import Intent, Origin
+from eskit.changes.plan import Call, Check, Plan, Receipt, Request, Risk, Step
+from eskit.commands import resume, undo
 
 STEP = Step("Set it", Request("PUT", "/logs/_settings", {"a": 1}), Check("settings.hold"))
 SET = Call("index set")
@@ -37,8 +38,8 @@ def undoing(number):
 
 @pytest.fixture
 def parsed(monkeypatch):
-    ids, read = [], history._read
-    monkeypatch.setattr(history, "_read", lambda id: ids.append(id) or read(id))
+    ids, read = [], journal._read
+    monkeypatch.setattr(journal, "_read", lambda id: ids.append(id) or read(id))
     return ids
 
 
@@ -58,9 +59,9 @@ def test_the_entries_parsed_do_not_grow_with_the_history(cli, parsed, count):
     assert cost(lambda: cli("history", id_of(10), "--json").json[0]["undone_by"]) == (id_of(count), 2)
     assert cost(lambda: cli("history", id_of(1), "--json").json[0]["undone_by"]) == (None, 1)
     assert cost(lambda: len(cli("history", "--limit", "5", "--json").json)) == (5, 5)
-    assert cost(lambda: history.of_tool_call("none")) == (None, 0)
+    assert cost(lambda: journal.of_tool_call("none")) == (None, 0)
     assert cost(lambda: len(cli("history", "--json").json)) == (count + 1, count + 1)
-    walk, read = cost(lambda: [entry.undone_by for entry in history.entries(cluster_uuid="test-uuid")])
+    walk, read = cost(lambda: [entry.undone_by for entry in journal.entries(cluster_uuid="test-uuid")])
     assert (walk, read) == ([None, id_of(count), *[None] * 10], 12)
 
 
@@ -79,7 +80,7 @@ def test_only_a_finished_undoing_counts_however_long_its_plan():
     write(2, undoing(1), status="failed", notes=["x" * 100_000])
     assert resume.last_unfinished("test").intent.id == id_of(1)
     write(3, undoing(1), notes=["x" * 100_000])
-    assert history.load(id_of(1)).undone_by == id_of(3)
+    assert journal.load(id_of(1)).undone_by == id_of(3)
     with pytest.raises(NotFound):
         resume.last_unfinished("test")
 
@@ -87,6 +88,6 @@ def test_only_a_finished_undoing_counts_however_long_its_plan():
 def test_an_undoing_is_found_though_the_clock_was_set_back(monkeypatch):
     write(5)
     monkeypatch.setattr(files, "new_id", lambda: id_of(1))
-    entry = history.begin("test", "test-uuid", Origin("cli"), undoing(5), Risk.MODIFY, Plan("Undo"))
+    entry = journal.begin("test", "test-uuid", Origin("cli"), undoing(5), Risk.MODIFY, Plan("Undo"))
     entry.note("receipt", None, Receipt(entry.intent.id, "test", "undo", "Undo", "done"))
-    assert history.load(id_of(5)).undone_by == entry.intent.id
+    assert journal.load(id_of(5)).undone_by == entry.intent.id

@@ -7,8 +7,8 @@ from base64 import b64encode
 
 import pytest
 
-from eskit.cluster import cache, known
-from eskit.cluster.live import LiveReader
+from eskit.cluster.readers import cache, known_clusters
+from eskit.cluster.readers.live import LiveReader
 from eskit.config.loading import config_path, load_config
 from tests.support import Loopback
 
@@ -198,9 +198,9 @@ def test_remove_forgets_the_cluster_and_its_cache(cli, live):
     host = load_config().host()
     cache.store(LiveReader(host))
     assert cache.path_of(host).exists()
-    assert known.last_seen(host)
+    assert known_clusters.last_seen(host)
     assert cli("host", "remove", "lab", "--json").json == {"removed": "lab", "default_host": None}
-    assert known.last_seen(host) is None
+    assert known_clusters.last_seen(host) is None
     assert not cache.path_of(host).exists()
 
 

@@ -11,8 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from eskit.cluster.indices import Alias
-from eskit.cluster.lifecycle import Standing
+from eskit.cluster.model.indices import Alias
+from eskit.cluster.model.lifecycle import Standing
 from eskit.health.checks import lifecycle
 from tests.support.pretender import Pretender
 
@@ -130,7 +130,7 @@ def test_errors_are_grouped_by_cause_and_a_retry_that_deletes_is_never_unattende
 
 
 def test_a_retry_that_leaves_the_error_is_no_success(elastic, cli, monkeypatch):
-    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 0)
+    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0)
     elastic.manage({"a": ilm("month", 9, "warm/shrink/shrink", "no room")})
     elastic.effects["/a/_ilm/retry"] = {}
 

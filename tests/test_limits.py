@@ -20,12 +20,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eskit import files, limits
+from eskit.base import files, limits
+from eskit.base.errors import EskitError, UsageError
+from eskit.base.limits import MB
+from eskit.commands.shared import assignments
 from eskit.config import statements
-from eskit.errors import EskitError, UsageError
 from eskit.health import archive
-from eskit.limits import MB
-from eskit.operations import assignments
 
 DEEP = b"[" * 100_000 + b"]" * 100_000
 EMPTIES = b"{}," * (MB // 3)
@@ -190,8 +190,8 @@ def test_a_deep_file_in_a_bundle_or_an_export_is_named(cli, tmp_path, form, memb
     ids=["rows", "line", "cells"],
 )
 def test_a_text_table_is_limited_too(tmp_path, table, words):
-    from eskit.cluster.bundle import BundleReader
-    from eskit.cluster.members import Members
+    from eskit.cluster.readers.bundle.reader import BundleReader
+    from eskit.cluster.readers.members import Members
     from eskit.config import Host
 
     path = zipped(tmp_path / "b.zip", {"version.json": [b"{}"], "cat.txt": [table]})
@@ -277,7 +277,7 @@ def test_an_endless_reply_of_one_value_stops_at_the_size(cli, configure, answeri
 
 
 def test_a_reply_that_trickles_for_ever_is_given_up(cli, configure, answering, monkeypatch):
-    monkeypatch.setattr("eskit.cluster.link.body.TIMEOUTS_FOR_A_BODY", 0.01)
+    monkeypatch.setattr("eskit.cluster.transport.body.TIMEOUTS_FOR_A_BODY", 0.01)
     url, _ = answering("200 OK", trickle)
     configure(f'[hosts.a]\nurl = "{url}"\ntimeout = 10\n')
     result = cli("index", "list", "--host", "a")

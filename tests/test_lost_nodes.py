@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from eskit import files
+from eskit.base import files
 from eskit.health import archive
 from eskit.health.diagnosis import diagnose
 from scripts.sample import NOW, Sample, SampleReader

@@ -7,9 +7,9 @@ import sys
 import pytest
 from mcp import types
 
-from eskit.operations import all_operations
-from eskit.plan import Risk
-from eskit.toolbox.tools import tool_name
+from eskit.agent.tools.schema import tool_name
+from eskit.changes.plan import Risk
+from eskit.registry.declaration import all_operations
 from tests.support.mcp_client import PROTOCOLS, body, in_process, over_stdio, talk, typing
 
 both = pytest.mark.parametrize("protocol", PROTOCOLS)

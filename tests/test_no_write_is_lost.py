@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from eskit import outcomes
-from eskit.cluster.link.connection import Connection
+from eskit.changes import conditions
+from eskit.cluster.transport.connection import Connection
 
 SEEDS = int(os.environ.get("ESKIT_TEST_SEEDS", "3"))
 ROUNDS = 12
@@ -194,7 +194,7 @@ def test_every_acknowledged_write_is_kept_unless_a_plan_named_its_loss(
     )
     live.create_repo("b")
     week, send = Week(live, cli, capsys, seed), Connection.send
-    monkeypatch.setattr(outcomes, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(conditions, "GRACE_SECONDS", 0.2)
     monkeypatch.setattr(Connection, "send", lambda *request: week.around_request(send, *request))
 
     week.live_through()

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eskit.cluster.bundle.table import parse_table
-from eskit.errors import UsageError
-from eskit.text import printable
-from eskit.units import parse_duration, parse_size, show_size
+from eskit.base.errors import UsageError
+from eskit.base.text import printable
+from eskit.base.units import parse_duration, parse_size, show_size
+from eskit.cluster.readers.bundle.table import parse_table
 
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 GAP = st.sampled_from(["", " ", "  "])

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from eskit import files, history
+from eskit.base import files
+from eskit.changes import journal as history
 from tests.support.backups import before, documents, settings, take
 from tests.support.cures import add_alias, set_index
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from eskit.cli.commands import all_commands
+from eskit.cli.framework.commands import all_commands
 from tests.support.cures import add_alias
 
 CREATES = "would create an index of that name"

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
+from eskit.changes.gate import Decision
+from eskit.commands.index.reindex.mapping_diff import compare_mappings
 from eskit.config.loading import load_config
-from eskit.gate import Decision
-from eskit.operations.mapping_diff import compare_mappings
-from eskit.toolbox import Person, Toolbox, ToolCall
 
 pytestmark = pytest.mark.needs("reindex")
 KEYWORD = {"type": "keyword"}

@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
-from eskit import outcomes
+from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
+from eskit.changes import conditions
 from eskit.config.loading import load_config
-from eskit.toolbox import Person, Toolbox, ToolCall
 
 SWAP = ("index", "reindex", "old", "new", "--swap-alias", "orders", "--yes")
 KEYWORD = {"properties": {"n": {"type": "keyword"}}}
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.needs("reindex")
 
 @pytest.fixture(autouse=True)
 def orders(live, hosts, monkeypatch):
-    monkeypatch.setattr(outcomes, "GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(conditions, "GRACE_SECONDS", 0.3)
     live.create_index("old", docs=40, settings={"number_of_shards": 2, "refresh_interval": -1})
     live.request("PUT", "/old/_alias/orders", {"is_write_index": True})
 
@@ -152,16 +152,16 @@ def test_an_update_during_the_copy_keeps_the_alias_where_it_is(cli, live):
 
 
 def test_a_write_after_the_comparison_still_stops_the_swap(cli, live, proxy, monkeypatch):
-    from eskit.outcomes import reindex
+    from eskit.commands.index.reindex import conditions
 
-    compare = reindex.complete
+    compare = conditions.complete
 
     def compare_then_write(*args, **kwargs):
         verdict = compare(*args, **kwargs)
         live.request("PUT", "/orders/_doc/late", {"n": 1})
         return verdict
 
-    monkeypatch.setattr(reindex, "complete", compare_then_write)
+    monkeypatch.setattr(conditions, "complete", compare_then_write)
 
     assert cli(*SWAP).code == 1 and behind(live) == ["old"]
 

@@ -66,7 +66,7 @@ def test_a_killed_job_is_rolled_back(eskit, live, kill):
 
 @pytest.mark.parametrize("meddling", ["snapshot deleted", "block lifted", "index made anew"])
 def test_all_is_checked_again_before_the_delete(eskit, live, proxy, monkeypatch, meddling):
-    from eskit.gate.run import Run
+    from eskit.changes.run import Run
 
     step = Run._step
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from eskit import files
-from eskit.sealing import is_only_masked, seal, unseal
+from eskit.base import files
+from eskit.base.sealing import is_only_masked, seal, unseal
 
 URL = "https://wiki.example/page?id=42"
 FILTER = "index.routing.allocation.exclude.wiki"

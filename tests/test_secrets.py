@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from eskit import secrets
+from eskit.base import secrets
 from tests.support.fake_model import API_KEY, http_error
 from tests.support.invocations import CHANGES, INVOCATIONS, each
 from tests.support.proxy import JSON
@@ -109,7 +109,7 @@ def leaks(isolated, model, monkeypatch):
 
 @pytest.fixture
 def run(stage, name, cli, model, configure, monkeypatch):
-    monkeypatch.setattr("eskit.outcomes.GRACE_SECONDS", 2)
+    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 2)
     with stage.playing(name, cli, model, configure) as play:
 
         def run(login, *more, echoes=lambda request: None):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eskit.errors import EskitError
-from eskit.operations import find
-from eskit.text import matcher
+from eskit.base.errors import EskitError
+from eskit.base.text import matcher
+from eskit.registry.declaration import find
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader
 
 GB = 1024**3

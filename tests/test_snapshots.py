@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from eskit.cluster.live import LiveReader
-from eskit.cluster.recoveries import parse_recoveries
-from eskit.cluster.snapshots import parse_snapshot, read_deletions, read_progress, read_sizes
+from eskit.cluster.model.recoveries import parse_recoveries
+from eskit.cluster.model.snapshots import parse_snapshot, read_deletions, read_progress, read_sizes
+from eskit.cluster.readers.live import LiveReader
+from eskit.commands.shared.snapshots import taking
 from eskit.config.loading import load_config
-from eskit.outcomes import restore, snapshots
+from eskit.outcomes import restore
 from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
 
 
@@ -95,7 +96,7 @@ def test_a_red_index_is_named_rather_than_skipped(run, live):
 def test_a_partial_snapshot_fails_and_only_its_whole_indices_restore(run, live, reader):
     add_red_index(live)
     take(live, partial=True, metadata={"planned_at": "m"})
-    verdict = snapshots.taken(reader, {"accepted": True}, "b", "s", "m", ["orders", "broken"])
+    verdict = taking.taken(reader, {"accepted": True}, "b", "s", "m", ["orders", "broken"])
     assert verdict.state == "failed"
     assert "PARTIAL" in verdict.detail
     assert "broken: primary shard is not allocated" in verdict.detail
@@ -108,7 +109,7 @@ def test_a_running_snapshot_shows_progress_and_can_be_aborted(run, live, repo, r
     throttle(live, repo)
     assert run("create b/s --yes --no-wait --json").json["status"] == "running"
     mark = live.get("/_snapshot/b/s")["snapshots"][0]["metadata"]["planned_at"]
-    verdict = snapshots.taken(reader, None, "b", "s", mark, ["orders"])
+    verdict = taking.taken(reader, None, "b", "s", mark, ["orders"])
     assert (verdict.state, verdict.fraction < 1) == ("working", True)
     assert "0 of 1 shard done" in verdict.detail
     assert run("restore b/s --prefix c- --yes").code == 3
@@ -128,9 +129,7 @@ def test_after_a_lost_reply_only_the_cluster_decides(run, live, proxy, line, arr
 
 def test_other_work_of_the_same_name_is_not_taken_for_ours(live, reader):
     take(live)
-    assert (
-        snapshots.taken(reader, None, "b", "s", datetime.now(UTC).isoformat(), ["orders"]).state == "failed"
-    )
+    assert taking.taken(reader, None, "b", "s", datetime.now(UTC).isoformat(), ["orders"]).state == "failed"
     assert restore.restored(reader, None, "b/s", ["orders"]).state == "failed"
     live.request("POST", "/orders/_close")
     assert restore.names_free(reader.again(), None, ["orders"]).state == "failed"

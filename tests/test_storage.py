@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from eskit import files
+from eskit.base import files
 from tests.support.fake_model import call, say
 
 SET = ("index", "set", "logs", "--yes", "--setting")

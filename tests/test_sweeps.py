@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import eskit
-from eskit.cli.commands import all_commands
-from eskit.nouns import NOUNS
-from eskit.operations import all_operations
-from eskit.plan import Risk
+from eskit.changes.plan import Risk
+from eskit.cli.framework.commands import all_commands
+from eskit.registry.declaration import all_operations
+from eskit.registry.nouns import NOUNS
 
 COMMANDS = all_commands()
 OPERATIONS = all_operations()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from eskit.cluster.jobs import parse_job
+from eskit.cluster.model.server_tasks import parse_job
 
 
 @pytest.fixture

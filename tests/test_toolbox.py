@@ -6,17 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eskit import history, secrets
 from eskit.agent.prompt import system_prompt
+from eskit.agent.tools import offer
+from eskit.agent.tools.fitting import fit
+from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
+from eskit.base import secrets
+from eskit.base.data import to_json
+from eskit.base.errors import UsageError
+from eskit.changes import journal
+from eskit.changes.gate import Decision
+from eskit.changes.plan import Risk
 from eskit.config.loading import load_config, parse_config
-from eskit.data import to_json
-from eskit.errors import UsageError
-from eskit.gate import Decision
-from eskit.operations import all_operations
-from eskit.operations.parameters import REQUIRED
-from eskit.plan import Risk
-from eskit.toolbox import Person, Toolbox, ToolCall, offer
-from eskit.toolbox.fitting import fit
+from eskit.registry.declaration import all_operations
+from eskit.registry.parameters import REQUIRED
 
 ONE_HOST = '[hosts.prod]\nurl = "http://127.0.0.1:9"\n'
 
@@ -127,7 +129,7 @@ def test_each_call_looks_afresh_and_a_change_is_journalled_with_its_call(hosts, 
     assert use(box, "index_list", limit=None)["result"] == []
     assert use(box, "index_create", name="orders", replicas=0)["status"] == "done"
     assert use(box, "index_list")["totals"]["indices"] == 1
-    assert history.of_tool_call("call-1").intent.origin.front_end == "ai"
+    assert journal.of_tool_call("call-1").intent.origin.front_end == "ai"
 
 
 def test_a_declined_change_is_not_put_to_the_person_again(hosts, live, proxy):

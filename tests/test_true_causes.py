@@ -2,8 +2,8 @@
 
 import pytest
 
-from eskit import secrets
-from eskit.cluster.sources import SOURCES
+from eskit.base import secrets
+from eskit.cluster.readers.sources import SOURCES
 from tests.support.cures import add_alias, set_index, settings_of
 
 

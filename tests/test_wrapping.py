@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from eskit.cli import output, tables
-from eskit.data import to_json
+from eskit.base.data import to_json
+from eskit.cli.render import output, tables
 
 FRAMES = [
     "org.apache.lucene.search.IndexSearcher.search(IndexSearcher.java:720)",

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from eskit import files
 from eskit.agent.events import Called, Decided, Event, Replied, Returned, Said, Stopped, Summarized
 from eskit.agent.model import Block, Reply
-from eskit.gate import Proposal
-from eskit.plan import Receipt
-from eskit.toolbox import ToolCall
+from eskit.agent.tools.toolbox import ToolCall
+from eskit.base import files
+from eskit.changes.gate import Proposal
+from eskit.changes.plan import Receipt
 
 FINISHED = ("end_turn", "stop_sequence", "tool_use")
 

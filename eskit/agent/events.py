@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from eskit.agent.model import Reply, Usage
-from eskit.gate import Decision, Proposal
-from eskit.plan import Receipt
-from eskit.toolbox import ToolCall
-from eskit.toolbox.results import Result
+from eskit.agent.tools.results import Result
+from eskit.agent.tools.toolbox import ToolCall
+from eskit.changes.gate import Decision, Proposal
+from eskit.changes.plan import Receipt
 
 STOPPED = 6
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eskit.agent.events import Reason, Stopped
 from eskit.agent.model import Usage
-from eskit.text import count
+from eskit.base.text import count
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from eskit.agent.endings import NARROWER, ending
 from eskit.agent.events import STOPPED, Event, Listener, Outcome, Reason, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import ContextFull, Model, Transient, Usage
-from eskit.errors import INTERRUPTED, EskitError, NobodyToAsk, Unreachable, UsageError
-from eskit.toolbox import SET_ASIDE, Toolbox, ToolCall
+from eskit.agent.tools.toolbox import SET_ASIDE, Toolbox, ToolCall
+from eskit.base.errors import INTERRUPTED, EskitError, NobodyToAsk, Unreachable, UsageError
 
 ROOM = 16_000  # tokens for one reply, its thinking included; doubled once if that cuts off a call
 RETRY_PAUSES = (0.5, 1.0, 2.0)

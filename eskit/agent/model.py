@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from eskit.errors import EskitError, Unreachable
-from eskit.toolbox import ToolCall
+from eskit.agent.tools.toolbox import ToolCall
+from eskit.base.errors import EskitError, Unreachable
 
 Block = dict[str, Any]  # a content block of the Messages API
 

@@ -1,10 +1,10 @@
 """The system prompt. It holds nothing that moves, such as the time, so that it can be cached."""
 
+from eskit.agent.tools.toolbox import Toolbox
+from eskit.base.data import to_json
+from eskit.base.text import some
+from eskit.changes.plan import Risk
 from eskit.config import Host
-from eskit.data import to_json
-from eskit.plan import Risk
-from eskit.text import some
-from eskit.toolbox import Toolbox
 
 PROMPT_BYTES = 3_500  # as JSON; hosts beyond it are counted instead of named
 

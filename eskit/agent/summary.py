@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import Summarized
 from eskit.agent.model import Block
-from eskit.data import to_json
-from eskit.text import one_line
+from eskit.base.data import to_json
+from eskit.base.text import one_line
 
 ROOM = 4_000  # tokens for the summary, its thinking included
 LONGEST = 4_000  # characters of it that are kept

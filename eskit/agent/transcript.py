@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from eskit import files
 from eskit.agent.conversation import Conversation
 from eskit.agent.events import EVENT_IDS, Decided, Event
 from eskit.agent.model import Block
-from eskit.data import fields_of, to_json
-from eskit.errors import EskitError, NotFound
-from eskit.gate import Decision, Proposal
-from eskit.plan import Call, Plan, Risk
-from eskit.toolbox import ToolCall
+from eskit.agent.tools.toolbox import ToolCall
+from eskit.base import files
+from eskit.base.data import fields_of, to_json
+from eskit.base.errors import EskitError, NotFound
+from eskit.changes.gate import Decision, Proposal
+from eskit.changes.plan import Call, Plan, Risk
 
 FORMAT = 1
 

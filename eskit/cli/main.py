@@ -8,10 +8,10 @@ from typing import NoReturn
 import typer
 
 from eskit import __version__
-from eskit.cli import output
-from eskit.cli.groups import COMPLETE, Root
-from eskit.errors import INTERRUPTED, EskitError
-from eskit.secrets import mask_text, redact
+from eskit.base.errors import INTERRUPTED, EskitError
+from eskit.base.secrets import mask_text, redact
+from eskit.cli.framework.groups import COMPLETE, Root
+from eskit.cli.render import output
 
 
 def run(argv: list[str]) -> int:

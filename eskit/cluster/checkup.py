@@ -7,14 +7,14 @@ from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
-from eskit.cluster.identity import Identity, read_identity
-from eskit.cluster.link.connection import NoReply, TlsBroke
-from eskit.cluster.link.route import Route, address_of
-from eskit.cluster.live import LiveReader
-from eskit.cluster.replies import LoginRejected, NotConnected, Rejected
+from eskit.base.errors import EskitError, NotAvailable, ServerError, UsageError
+from eskit.base.parallel import in_parallel
+from eskit.cluster.model.identity import Identity, read_identity
+from eskit.cluster.readers.live import LiveReader
+from eskit.cluster.transport.connection import NoReply, TlsBroke
+from eskit.cluster.transport.replies import LoginRejected, NotConnected, Rejected
+from eskit.cluster.transport.route import Route, address_of
 from eskit.config import Host
-from eskit.errors import EskitError, NotAvailable, ServerError, UsageError
-from eskit.parallel import in_parallel
 
 STAGES = ("config", "SSH", "name", "connection", "TLS", "login", "version", "privileges")
 SUPPORTED = {"Elasticsearch": ((7, 17), (10,)), "OpenSearch": ((2,), (4,))}
@@ -94,7 +94,7 @@ def _each_url(host: Host) -> Stage:
 
 def fingerprint_to_pin(host: Host) -> tuple[str, str] | None:
     """Of the first url whose only fault is that no known CA signed its certificate. No request is sent."""
-    from eskit.cluster.link.tls import UnknownSigner
+    from eskit.cluster.transport.tls import UnknownSigner
 
     route = Route(host)
     for url in host.url:

@@ -4,11 +4,11 @@ import json
 from typing import Any
 from urllib.parse import unquote
 
-from eskit.cluster.live import LiveReader
-from eskit.cluster.replies import Rejected, decode, failure
-from eskit.errors import EskitError, NotAvailable, Refused, ServerError
-from eskit.plan import NO_INDEX, Request, exact
-from eskit.sealing import is_only_masked, unseal
+from eskit.base.errors import EskitError, NotAvailable, Refused, ServerError
+from eskit.base.sealing import is_only_masked, unseal
+from eskit.changes.plan import NO_INDEX, Request, exact
+from eskit.cluster.readers.live import LiveReader
+from eskit.cluster.transport.replies import Rejected, decode, failure
 
 # The server itself waits up to 30 s for its master, and as long again for the nodes.
 EXTRA_SECONDS = 35

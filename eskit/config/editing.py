@@ -10,12 +10,12 @@ from typing import Any
 
 import tomli_w
 
-from eskit import files, limits
+from eskit.base import files, limits
+from eskit.base.errors import UsageError
+from eskit.base.secrets import is_secret_key
 from eskit.config import Config
 from eskit.config.loading import parse_config, parse_tables, validate
 from eskit.config.statements import split
-from eskit.errors import UsageError
-from eskit.secrets import is_secret_key
 
 BOM = "\ufeff"
 

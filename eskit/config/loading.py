@@ -12,11 +12,11 @@ from typing import Any, get_args
 import platformdirs
 from pydantic import BaseModel, ValidationError
 
-from eskit import limits
+from eskit.base import limits
+from eskit.base.errors import UsageError, did_you_mean
+from eskit.base.files import check_format, expanded, read_user_file
+from eskit.base.secrets import Secret, mask_text
 from eskit.config import FORMAT, Config, Host, statements
-from eskit.errors import UsageError, did_you_mean
-from eskit.files import check_format, expanded, read_user_file
-from eskit.secrets import Secret, mask_text
 
 HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
 

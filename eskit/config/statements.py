@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from eskit import limits
+from eskit.base import limits
 
 _TOKEN = re.compile(
     r"""

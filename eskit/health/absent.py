@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from eskit.cluster.allocation import read_unassigned
-from eskit.cluster.nodes import read_member_ids, read_nodes
-from eskit.cluster.reader import Reader, optional, parser
-from eskit.cluster.stopping import read_voting
+from eskit.base.text import some
+from eskit.cluster.inference.stopping import read_voting
+from eskit.cluster.model.allocation import read_unassigned
+from eskit.cluster.model.nodes import read_member_ids, read_nodes
+from eskit.cluster.readers.reader import Reader, optional, parser
 from eskit.health.archive import KeptNode, read_roster
-from eskit.text import some
 
 MISSED_FOR = timedelta(days=1)  # after that, a node that the cluster does not wait for counts as removed
 _NEVER_JOINED = "{bootstrap-placeholder}-"  # in place of a voter's id, followed by its name

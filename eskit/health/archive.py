@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from eskit import files
-from eskit.cluster.disks import read_disks
-from eskit.cluster.identity import read_identity
-from eskit.cluster.indices import read_indices
-from eskit.cluster.nodes import read_member_ids, read_nodes
-from eskit.cluster.reader import Reader, optional, parser
-from eskit.cluster.settings import read_cluster_settings, read_index_settings
-from eskit.data import to_json
-from eskit.errors import EskitError
+from eskit.base import files
+from eskit.base.data import to_json
+from eskit.base.errors import EskitError
+from eskit.cluster.model.disks import read_disks
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.nodes import read_member_ids, read_nodes
+from eskit.cluster.model.settings import read_cluster_settings, read_index_settings
+from eskit.cluster.readers.reader import Reader, optional, parser
 
 if TYPE_CHECKING:
     from eskit.health.diagnosis import Diagnosis

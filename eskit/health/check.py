@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from eskit.cluster.reader import Reader, optional
+from eskit.cluster.readers.reader import Reader, optional
 from eskit.health.finding import Finding
 
 Read = Callable[[Reader], Any]

@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from eskit.cluster.identity import read_health, read_identity
-from eskit.cluster.indices import read_indices
-from eskit.cluster.nodes import read_silence
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.settings import read_index_settings
-from eskit.cluster.templates import read_templates, source_of
+from eskit.base.errors import EskitError, NotAvailable
+from eskit.base.text import matcher, some
+from eskit.changes.plan import Call
+from eskit.cluster.model.identity import read_health, read_identity
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.nodes import read_silence
+from eskit.cluster.model.settings import read_index_settings
+from eskit.cluster.model.templates import read_templates, source_of
+from eskit.cluster.readers.reader import Reader, optional
 from eskit.config import Ignored
-from eskit.errors import EskitError, NotAvailable
-from eskit.health.checks import CHECKS
+from eskit.health.catalog import CHECKS
 from eskit.health.checks.indicators import fold_in
 from eskit.health.finding import WORST_FIRST, Finding
 from eskit.health.intent import mark_meant, without_indices
-from eskit.plan import Call
-from eskit.text import matcher, some
 
 UNKNOWN = "check.unknown"
 MOST_NAMES = 5  # in a fix, before a pattern stands in for them

@@ -4,7 +4,9 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Annotated
 
-from eskit.cluster import (
+from eskit.changes.journal import Entry
+from eskit.cluster.inference import provenance, unseen, usage
+from eskit.cluster.model import (
     allocation,
     disks,
     identity,
@@ -12,16 +14,12 @@ from eskit.cluster import (
     mappings,
     nodes,
     pipelines,
-    provenance,
     settings,
     shards,
     snapshots,
     templates,
-    unseen,
-    usage,
 )
-from eskit.health import absent, jobs
-from eskit.history import Entry
+from eskit.health import absent, unfinished
 
 Now = Annotated[datetime, attrgetter("now")]
 Health = Annotated[identity.ClusterHealth, identity.read_health]
@@ -42,4 +40,4 @@ Unassigned = Annotated[list[allocation.Group], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]
 OwnSnapshots = Annotated[list[snapshots.Snapshot], provenance.read_own_snapshots]
 Unseen = Annotated[list[str], unseen.read_unseen]
-Unfinished = Annotated[list[Entry], jobs.read_unfinished]
+Unfinished = Annotated[list[Entry], unfinished.read_unfinished]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from eskit.plan import Call
+from eskit.changes.plan import Call
 
 Severity = Literal["critical", "warning", "unknown", "info"]
 WORST_FIRST: tuple[Severity, ...] = ("critical", "warning", "unknown", "info")

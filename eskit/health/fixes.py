@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from eskit.cluster.settings import ClusterSettings, Setting
-from eskit.plan import Call
+from eskit.changes.plan import Call
+from eskit.cluster.model.settings import ClusterSettings, Setting
 
 
 def _arguments(values: dict[str, Any]) -> dict[str, list[str]]:

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from eskit import history
-from eskit.cluster.identity import read_identity
-from eskit.cluster.indices import read_aliases, read_indices
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.settings import LIFECYCLE_SETTINGS, read_cluster_settings, read_index_settings
+from eskit.base.text import some
+from eskit.base.units import show_time
+from eskit.changes import journal
+from eskit.changes.journal import Entry
+from eskit.changes.plan import Call, Check
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.indices import read_aliases, read_indices
+from eskit.cluster.model.settings import LIFECYCLE_SETTINGS, read_cluster_settings, read_index_settings
+from eskit.cluster.readers.reader import Reader, optional
 from eskit.health.finding import Finding
-from eskit.health.jobs import read_unfinished
-from eskit.history import Entry
-from eskit.plan import Call, Check
-from eskit.text import some
-from eskit.units import show_time
+from eskit.health.unfinished import read_unfinished
 
 CLOSED = "closed"  # stands among an index's settings for its state
 WRITE_BLOCK = "index.blocks.write"
@@ -90,7 +90,7 @@ def _from_history(reader: Reader, spots: set[Spot]) -> dict[Spot, str]:
         why = f"the unfinished change {entry.intent.id} holds it ({entry.intent.plan.summary})"
         reasons |= {spot: why for spot in spots if spot.kind == "index" and spot.name in held}
     unexplained = spots - reasons.keys()
-    for entry in history.entries(cluster_uuid=identity.uuid):
+    for entry in journal.entries(cluster_uuid=identity.uuid):
         for spot, written in _written_by(entry):
             if spot not in unexplained:
                 continue

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from eskit.cluster.disks import read_disks
-from eskit.cluster.identity import read_health, read_identity
-from eskit.cluster.indices import read_indices
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.snapshots import read_backups
+from eskit.cluster.model.disks import read_disks
+from eskit.cluster.model.identity import read_health, read_identity
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.snapshots import read_backups
+from eskit.cluster.readers.reader import Reader, optional
 
 
 @dataclass(frozen=True)

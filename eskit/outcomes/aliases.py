@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from eskit.cluster.indices import read_aliases
-from eskit.cluster.reader import Reader
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import shell_word, some
+from eskit.base.text import shell_word, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.indices import read_aliases
+from eskit.cluster.readers.reader import Reader
 
 
 @condition("aliases.has_members")

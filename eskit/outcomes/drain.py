@@ -1,13 +1,13 @@
 """Whether a node has given up its shards."""
 
-from eskit.cluster.allocation import entries_matching
-from eskit.cluster.nodes import Node, read_nodes
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.recoveries import read_active_recoveries
-from eskit.cluster.settings import Setting, read_cluster_settings
-from eskit.cluster.shards import Shard, read_explanation, read_shards
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import count, one_line
+from eskit.base.text import count, one_line
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.allocation import entries_matching
+from eskit.cluster.model.nodes import Node, read_nodes
+from eskit.cluster.model.recoveries import read_active_recoveries
+from eskit.cluster.model.settings import Setting, read_cluster_settings
+from eskit.cluster.model.shards import Shard, read_explanation, read_shards
+from eskit.cluster.readers.reader import Reader, optional
 
 EXCLUDE = "cluster.routing.allocation.exclude."
 

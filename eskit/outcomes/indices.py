@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from eskit.cluster.coverage import backup_note, read_covers
-from eskit.cluster.indices import read_write_indices
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.settings import read_states
-from eskit.cluster.shards import read_explanation
-from eskit.errors import NotAvailable
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import count, some
+from eskit.base.errors import NotAvailable
+from eskit.base.text import count, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.inference.coverage import backup_note, read_covers
+from eskit.cluster.model.indices import read_write_indices
+from eskit.cluster.model.settings import read_states
+from eskit.cluster.model.shards import read_explanation
+from eskit.cluster.readers.reader import Reader, optional
 
 
 @condition("indices.unchanged")

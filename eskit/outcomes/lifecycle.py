@@ -1,12 +1,13 @@
 """Whether lifecycles run, failed steps have been taken up again, and aliases have rolled over."""
 
-from eskit.cluster.indices import read_aliases, read_stream_stores
-from eskit.cluster.lifecycle import read_failures, read_stopped
-from eskit.cluster.reader import Reader
-from eskit.cluster.snapshot_policies import read_slm_mode, read_snapshot_policies
-from eskit.cluster.snapshots import read_snapshot
-from eskit.outcomes import Reply, Verdict, condition, indices
-from eskit.text import one_line, some
+from eskit.base.text import one_line, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.indices import read_aliases, read_stream_stores
+from eskit.cluster.model.lifecycle import read_failures, read_stopped
+from eskit.cluster.model.snapshot_policies import read_slm_mode, read_snapshot_policies
+from eskit.cluster.model.snapshots import read_snapshot
+from eskit.cluster.readers.reader import Reader
+from eskit.outcomes import indices
 
 
 @condition("lifecycle.ilm_runs")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from eskit.cluster.contents import read_segments
-from eskit.cluster.jobs import find_job, read_job
-from eskit.cluster.reader import Reader
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.outcomes.tasks import verdict_of
-from eskit.text import count, some
+from eskit.base.text import count, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.contents import read_segments
+from eskit.cluster.model.server_tasks import find_job, read_job
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.tasks import verdict_of
 
 ACTION = "indices:admin/forcemerge"
 

@@ -1,9 +1,9 @@
 """Whether a refresh reached its shards."""
 
-from eskit.cluster.reader import Reader
-from eskit.cluster.replies import reason_of
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import count, some
+from eskit.base.text import count, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.readers.reader import Reader
+from eskit.cluster.transport.replies import reason_of
 
 
 @condition("refresh.refreshed")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from eskit.cluster.mounts import mounted_from
-from eskit.cluster.reader import Reader
-from eskit.cluster.snapshots import read_repositories, read_snapshots
-from eskit.errors import ServerError
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import count, some
+from eskit.base.errors import ServerError
+from eskit.base.text import count, some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.mounts import mounted_from
+from eskit.cluster.model.snapshots import read_repositories, read_snapshots
+from eskit.cluster.readers.reader import Reader
 
 
 @condition("repos.unregistered")

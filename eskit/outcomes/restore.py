@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from eskit.cluster.indices import read_streams
-from eskit.cluster.reader import Reader, optional
-from eskit.cluster.recoveries import Recovery, read_primaries, read_recoveries
-from eskit.cluster.settings import IndexState, read_cluster_settings, read_states
-from eskit.cluster.shards import Explanation, read_explanation
-from eskit.outcomes import Reply, Verdict, condition
-from eskit.text import count, one_line, some
-from eskit.units import show_size
+from eskit.base.text import count, one_line, some
+from eskit.base.units import show_size
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.model.indices import read_streams
+from eskit.cluster.model.recoveries import Recovery, read_primaries, read_recoveries
+from eskit.cluster.model.settings import IndexState, read_cluster_settings, read_states
+from eskit.cluster.model.shards import Explanation, read_explanation
+from eskit.cluster.readers.reader import Reader, optional
 
 EXPLAINED = 5  # waiting shards asked about in each look
 _RULES = tuple(f"routing.allocation.{rule}" for rule in ("require", "include", "exclude", "enable", "total"))

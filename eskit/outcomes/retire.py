@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from eskit.cluster.freshness import Backup, freshness_of
-from eskit.cluster.indices import read_indices
-from eskit.cluster.reader import Reader
-from eskit.cluster.settings import IndexState, read_states
-from eskit.cluster.shard_writes import read_marks
-from eskit.cluster.snapshots import read_deletions, read_snapshot
-from eskit.outcomes import Reply, Verdict, condition, indices, snapshots
-from eskit.text import some
+from eskit.base.text import some
+from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.cluster.inference.freshness import Backup, freshness_of
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.settings import IndexState, read_states
+from eskit.cluster.model.shard_writes import read_marks
+from eskit.cluster.model.snapshots import read_deletions, read_snapshot
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.snapshots import taking
+from eskit.outcomes import indices
 
 WRITE = "index.blocks.write"
 FLOOD = "index.blocks.read_only_allow_delete"
@@ -99,7 +101,7 @@ def backed_up(
     snapshot = read_snapshot(reader, repo, name)
     if not snapshot or name in read_deletions(reader, repo):
         return Verdict("failed", f"Snapshot {repo}/{name} has been deleted.")
-    if (verdict := snapshots.taken(reader, reply, repo, name, mark, list(uuids))).state != "done":
+    if (verdict := taking.taken(reader, reply, repo, name, mark, list(uuids))).state != "done":
         return verdict
     if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
         return verdict

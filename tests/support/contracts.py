@@ -8,17 +8,19 @@ from typing import get_args, get_type_hints
 
 from pydantic import BaseModel
 
-from eskit import api, errors, outcomes
+from eskit import api
 from eskit.agent.events import Reason
-from eskit.cli.commands import all_commands
-from eskit.cli.fleet import Answer
-from eskit.cli.history import PastChange
+from eskit.agent.tools.schema import tool_of
+from eskit.base import errors
+from eskit.changes import conditions
+from eskit.changes.gate import Proposal
+from eskit.changes.plan import Receipt, Risk
+from eskit.cli.framework.commands import all_commands
+from eskit.cli.framework.fleet import Answer
+from eskit.cli.render.history import PastChange
 from eskit.config import Config
-from eskit.gate import Proposal
-from eskit.operations import all_operations
-from eskit.operations.health import finding_kinds
-from eskit.plan import Receipt, Risk
-from eskit.toolbox.tools import tool_of
+from eskit.health.report import finding_kinds
+from eskit.registry.declaration import all_operations
 
 PINNED = Path(__file__).parent.parent / "contracts.json"
 
@@ -71,7 +73,7 @@ def current():
         found[f"json {name}"] = list(keys_of(kind))
     found["outcomes"] = [
         f"{id}({parameter})"
-        for id, function in outcomes.DECLARED.items()
+        for id, function in conditions.DECLARED.items()
         for parameter in list(signature(function).parameters)[1:]
     ]
     return found | {f"python {name}": public(name) for name in api.__all__}

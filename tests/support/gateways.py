@@ -206,7 +206,7 @@ def certificates(tmp_path_factory):
 
 @pytest.fixture
 def sshd(tmp_path_factory, monkeypatch):
-    from eskit.cluster.link import ssh
+    from eskit.cluster.transport import ssh
 
     server = Sshd(tmp_path_factory.mktemp("ssh"))
     monkeypatch.setenv("PATH", f"{server.folder}/bin:{os.environ['PATH']}")

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from eskit.cluster.sources import SOURCES
+from eskit.cluster.readers.sources import SOURCES
 
 
 def nothing(stage):

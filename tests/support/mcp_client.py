@@ -8,7 +8,7 @@ import anyio
 from mcp import Client, StdioServerParameters, types
 
 from eskit import mcp_server
-from eskit.cli.mcp import describe
+from eskit.commands.mcp import describe
 from eskit.config.loading import load_config
 
 PROTOCOLS = {"2025-11-25": "legacy", "2026-07-28": "auto"}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from eskit import files
+from eskit.base import files
 from tests.support.engine.wipe import escape
 from tests.support.fake_model import call, say
 from tests.support.invocations import INVOCATIONS
@@ -123,5 +123,5 @@ def staged(server, scene, tail=""):
 @pytest.fixture
 def hurried(monkeypatch):
     """No pauses between the tries of a read."""
-    monkeypatch.setattr("eskit.cluster.live.RETRY_PAUSES", (0, 0))
-    monkeypatch.setattr("eskit.cluster.reader.Reader.pause", lambda reader, seconds: None)
+    monkeypatch.setattr("eskit.cluster.readers.live.RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("eskit.cluster.readers.reader.Reader.pause", lambda reader, seconds: None)

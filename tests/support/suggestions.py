@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from eskit.cli.commands import all_commands
-from eskit.plan import Risk
+from eskit.changes.plan import Risk
+from eskit.cli.framework.commands import all_commands
 
 COMMANDS = all_commands()
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from eskit.cluster.unseen import GRANT
+from eskit.base.text import count, some
+from eskit.cluster.inference.unseen import GRANT
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.text import count, some
 
 
 @check("account reach", {"access.limited": "The list of shards names indices that the account may not see."})

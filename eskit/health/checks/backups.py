@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from eskit.cluster.coverage import predates
-from eskit.cluster.indices import Index
-from eskit.cluster.mounts import mount_of
-from eskit.cluster.snapshots import Backups, Snapshot, stream_in_name
-from eskit.cluster.usage import Usage
-from eskit.errors import EskitError, ServerError
+from eskit.base.errors import EskitError, ServerError
+from eskit.base.text import count, some
+from eskit.base.units import show_duration, show_time
+from eskit.changes.plan import Call
+from eskit.cluster.inference.coverage import predates
+from eskit.cluster.inference.usage import Usage
+from eskit.cluster.model.indices import Index
+from eskit.cluster.model.mounts import mount_of
+from eskit.cluster.model.snapshots import Backups, Snapshot, stream_in_name
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.plan import Call
-from eskit.text import count, some
-from eskit.units import show_duration, show_time
 
 STALE_WITHOUT_RHYTHM = timedelta(days=7)
 SHORTEST_RHYTHM = timedelta(minutes=10)

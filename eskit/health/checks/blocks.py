@@ -4,16 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from eskit.cluster.disks import Disk
-from eskit.cluster.settings import CREATE_BLOCK, Setting, Settings
-from eskit.cluster.usage import ROLLED, Usage
+from eskit.base.text import count, matcher, some
+from eskit.changes.plan import Call
+from eskit.cluster.inference.usage import ROLLED, Usage
+from eskit.cluster.model.disks import Disk
+from eskit.cluster.model.settings import CREATE_BLOCK, Setting, Settings
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.checks.disk import FLOOD_BLOCK
 from eskit.health.finding import Finding, Severity
 from eskit.health.fixes import lift, node_file_advice, set_on_cluster, set_on_indices
-from eskit.plan import Call
-from eskit.text import count, matcher, some
 
 AUTO_CREATE = "action.auto_create_index"
 METADATA, READ_ONLY, WRITE, READ = (

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated
 
-from eskit.cluster.counters import Counter, read_counters
-from eskit.cluster.nodes import Node
-from eskit.cluster.settings import ClusterSettings, Setting
+from eskit.base.text import count, some
+from eskit.base.units import parse_size, show_size
+from eskit.cluster.model.counters import Counter, read_counters
+from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.settings import ClusterSettings, Setting
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding, Severity
 from eskit.health.fixes import lift, node_file_advice
-from eskit.text import count, some
-from eskit.units import parse_size, show_size
 
 Counters = Annotated[list[Counter], read_counters]
 

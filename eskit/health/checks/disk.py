@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from eskit.cluster.disks import LEVELS, PREFIX, Disk, Watermark
-from eskit.cluster.settings import CREATE_BLOCK, ClusterSettings
+from eskit.base.text import count, some
+from eskit.base.units import show_size
+from eskit.changes.plan import Call
+from eskit.cluster.model.disks import LEVELS, PREFIX, Disk, Watermark
+from eskit.cluster.model.settings import CREATE_BLOCK, ClusterSettings
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, set_on_cluster, set_on_indices
-from eskit.plan import Call
-from eskit.text import count, some
-from eskit.units import show_size
 
 IMBALANCE_POINTS = 30
 FLOOD_BLOCK = "index.blocks.read_only_allow_delete"

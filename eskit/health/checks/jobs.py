@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from eskit.base.text import count, some
+from eskit.base.units import show_time
+from eskit.changes.journal import Entry
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.history import Entry
-from eskit.text import count, some
-from eskit.units import show_time
 
 FORGOTTEN_AFTER = timedelta(days=30)
 

@@ -6,17 +6,25 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from eskit.cluster.ilm import RECENT
-from eskit.cluster.lifecycle import ILM, STREAM, Managed, Standing, read_failures, read_stopped, read_system
-from eskit.cluster.reader import Reader
-from eskit.cluster.rollover import ALIAS_KEYS, name_obstacle, stream_obstacle
-from eskit.cluster.stream_lifecycle import read_stream_lifecycle
+from eskit.base.text import count, shell_line, some
+from eskit.base.units import from_millis, show_duration
+from eskit.changes.plan import Call
+from eskit.cluster.inference.rollover import ALIAS_KEYS, name_obstacle, stream_obstacle
+from eskit.cluster.model.ilm import RECENT
+from eskit.cluster.model.lifecycle import (
+    ILM,
+    STREAM,
+    Managed,
+    Standing,
+    read_failures,
+    read_stopped,
+    read_system,
+)
+from eskit.cluster.model.stream_lifecycle import read_stream_lifecycle
+from eskit.cluster.readers.reader import Reader
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.plan import Call
-from eskit.text import count, shell_line, some
-from eskit.units import from_millis, show_duration
 
 System = Annotated[str, read_system]
 Stopped = Annotated[str | None, read_stopped]

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from eskit.cluster.delays import SNAPSHOT_WAIT, STALLED, is_stalled, patience_for
-from eskit.cluster.expiry import NO_POLICY, Expiry, expiry_of
-from eskit.cluster.ilm import SKIP_KEY
-from eskit.cluster.lifecycle import ILM, STREAM, Managed, read_managed, read_stopped
-from eskit.cluster.reader import Reader, optional
+from eskit.base.text import some
+from eskit.cluster.inference.delays import SNAPSHOT_WAIT, STALLED, is_stalled, patience_for
+from eskit.cluster.inference.expiry import NO_POLICY, Expiry, expiry_of
+from eskit.cluster.model.ilm import SKIP_KEY
+from eskit.cluster.model.lifecycle import ILM, STREAM, Managed, read_managed, read_stopped
+from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.text import some
 
 Dated = list[tuple[Managed, Expiry]]
 _ADVICE = {

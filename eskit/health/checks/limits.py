@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
-from eskit.cluster.mappings import DEPTH, FIELDS, MOST_MAPPINGS, NAME_LENGTH, NESTED
-from eskit.cluster.settings import ClusterSettings, Setting, Settings
+from eskit.base.text import count, some
+from eskit.cluster.model.mappings import DEPTH, FIELDS, MOST_MAPPINGS, NAME_LENGTH, NESTED
+from eskit.cluster.model.settings import ClusterSettings, Setting, Settings
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, set_on_cluster, set_on_indices
-from eskit.text import count, some
 
 NEAR = 0.9
 MOST_DOCS = 2**31 - 129  # Lucene's

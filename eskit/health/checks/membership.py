@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from eskit.cluster.allocation import entries
-from eskit.cluster.elastic import Expiry, read_certificates, read_licence
+from eskit.base.text import count, some
+from eskit.base.units import show_duration, show_time
+from eskit.cluster.model.allocation import entries
+from eskit.cluster.model.expiry_dates import Expiry, read_certificates, read_licence
 from eskit.health import facts
 from eskit.health.absent import MISSED_FOR, AbsentNode, advice_on, named
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.text import count, some
-from eskit.units import show_duration, show_time
 
 NOTICE, URGENT = timedelta(days=30), timedelta(days=7)
 

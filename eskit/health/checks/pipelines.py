@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from eskit.cluster.pipelines import SEARCH_KEY, Pipelines
+from eskit.base.text import some
+from eskit.cluster.model.pipelines import SEARCH_KEY, Pipelines
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import set_on_indices
-from eskit.text import some
 
 FEWEST_FAILURES = 2
 

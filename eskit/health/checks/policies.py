@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated
 
-from eskit.cluster.reader import Reader
-from eskit.cluster.snapshot_policies import (
+from eskit.base.text import some
+from eskit.base.units import show_time
+from eskit.changes.plan import Call
+from eskit.cluster.model.snapshot_policies import (
     SLM,
     SnapshotPolicy,
     read_odd_policies,
     read_slm_mode,
     read_snapshot_policies,
 )
-from eskit.cluster.snapshots import Backups
+from eskit.cluster.model.snapshots import Backups
+from eskit.cluster.readers.reader import Reader
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.plan import Call
-from eskit.text import some
-from eskit.units import show_time
 
 
 def _slm_mode(reader: Reader) -> str:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated
 
-from eskit.cluster.jobs import Job, read_running_jobs
-from eskit.cluster.nodes import Node
+from eskit.base.text import count, some
+from eskit.base.units import parse_size, show_duration, show_size
+from eskit.changes.plan import Call
+from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.server_tasks import Job, read_running_jobs
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, set_on_cluster
-from eskit.plan import Call
-from eskit.text import count, some
-from eskit.units import parse_size, show_duration, show_size
 
 Jobs = Annotated[list[Job], read_running_jobs]
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eskit.cluster.settings import ClusterSettings, Setting
+from eskit.base.text import some
+from eskit.base.units import parse_duration
+from eskit.cluster.model.settings import ClusterSettings, Setting
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, node_file_advice, set_on_indices
-from eskit.text import some
-from eskit.units import parse_duration
 
 # The lowest value that passes for a deliberate guard, and what fails below it.
 INDEX_FLOORS = {

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from eskit.cluster.indices import Alias
-from eskit.cluster.rollover import ALIAS_KEYS
-from eskit.cluster.settings import Settings
-from eskit.cluster.usage import FOR_SEARCHES, FOR_WRITES, ROLLED, in_order
+from eskit.base.text import shell_line, shell_word, some
+from eskit.changes.plan import Call
+from eskit.cluster.inference.rollover import ALIAS_KEYS
+from eskit.cluster.inference.usage import FOR_SEARCHES, FOR_WRITES, ROLLED, in_order
+from eskit.cluster.model.indices import Alias
+from eskit.cluster.model.settings import Settings
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.plan import Call
-from eskit.text import shell_line, shell_word, some
 
 MOST_OPENED = 10
 

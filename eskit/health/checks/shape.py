@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated
 
-from eskit.cluster.dated import Dated, date_in
-from eskit.cluster.indices import Index, read_indices
-from eskit.cluster.reader import Reader, parser
+from eskit.base.text import count, some
+from eskit.base.units import show_duration, show_size
+from eskit.cluster.inference.name_dates import Dated, date_in
+from eskit.cluster.model.indices import Index, read_indices
+from eskit.cluster.readers.reader import Reader, parser
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
-from eskit.text import count, some
-from eskit.units import show_duration, show_size
 
 MB, GB = 1024**2, 1024**3
 LARGEST_SHARD = 65 * GB

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
+from eskit.base.text import some
+from eskit.base.units import parse_duration
+from eskit.changes.plan import Call
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, node_file_advice, set_on_indices
-from eskit.plan import Call
-from eskit.text import some
-from eskit.units import parse_duration
 
 SLOWEST_REFRESH_MINUTES = 5
 REFRESH, CLUSTER_REFRESH = "index.refresh_interval", "cluster.default.index.refresh_interval"

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from eskit.cluster.allocation import Group
-from eskit.cluster.disks import Disk
-from eskit.cluster.nodes import Node
-from eskit.cluster.settings import ClusterSettings, Setting
-from eskit.cluster.snapshots import Backups
+from eskit.cluster.model.allocation import Group
+from eskit.cluster.model.disks import Disk
+from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.settings import ClusterSettings, Setting
+from eskit.cluster.model.snapshots import Backups
 from eskit.health.absent import AbsentNode
 from eskit.health.finding import Finding
 from eskit.health.fixes import lift, node_file_advice

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eskit.cluster.allocation import Group, filters_against
-from eskit.cluster.shards import Explanation, Objection, Shard
+from eskit.cluster.model.allocation import Group, filters_against
+from eskit.cluster.model.shards import Explanation, Objection, Shard
 from eskit.health.checks.allocation import placement, recovery
 from eskit.health.checks.allocation.cause import Cause, Scene, cause
 

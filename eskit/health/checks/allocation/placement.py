@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 
-from eskit.cluster.allocation import Group, entries, entries_matching, filters_against
-from eskit.cluster.nodes import Node
-from eskit.cluster.settings import Setting
-from eskit.cluster.shards import Objection
+from eskit.base.text import count, one_line, some
+from eskit.cluster.model.allocation import Group, entries, entries_matching, filters_against
+from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.settings import Setting
+from eskit.cluster.model.shards import Objection
 from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
 from eskit.health.fixes import lift, set_on_cluster
-from eskit.text import count, one_line, some
 
 _AWARENESS = "cluster.routing.allocation.awareness."
 

@@ -2,14 +2,14 @@
 
 import re
 
-from eskit.cluster.allocation import Group, filters_against
-from eskit.cluster.settings import Setting
-from eskit.cluster.shards import Explanation
-from eskit.cluster.templates import stream_or_own_name
+from eskit.base.text import one_line, shell_line, shell_word
+from eskit.changes.plan import Call
+from eskit.cluster.model.allocation import Group, filters_against
+from eskit.cluster.model.settings import Setting
+from eskit.cluster.model.shards import Explanation
+from eskit.cluster.model.templates import stream_or_own_name
 from eskit.health.absent import advice_on, named
 from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
-from eskit.plan import Call
-from eskit.text import one_line, shell_line, shell_word
 
 _RECOVERY_LIMITS = {
     "node_initial_primaries_recoveries": 4,

@@ -1,0 +1,1 @@
+"""Operations as tools for a model."""

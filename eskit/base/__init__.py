@@ -1,0 +1,1 @@
+"""What every part of eskit needs, and knows nothing of clusters."""

@@ -1,0 +1,204 @@
+"""Carrying out a plan, step by step: journal, send once, look at the result."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eskit.base.errors import INTERRUPTED, EskitError
+from eskit.base.text import some
+from eskit.changes.conditions import Patience, Verdict, informed, look, watch
+from eskit.changes.journal import Entry
+from eskit.changes.plan import Receipt, Step, StepResult
+from eskit.cluster import writer
+from eskit.cluster.readers import cache
+from eskit.cluster.readers.live import LiveReader
+from eskit.cluster.readers.opening import greet
+
+SHORT_STEP_SECONDS = 60.0
+
+
+@dataclass
+class Run:
+    reader: LiveReader
+    entry: Entry
+    patience: Patience
+    may_send: bool = True
+    _error: EskitError | None = None  # why a request was turned away
+    _running: bool = False  # whether the wait ended with the server still at work
+    _settled: bool = False  # whether looking again would show no more
+
+    def forward(self) -> Receipt:
+        """Go on from wherever the journal ends. Ctrl-C gives a receipt too, with exit code 130."""
+        plan = self.entry.intent.plan
+        results: list[StepResult] = []
+        undone: list[StepResult] = []
+        try:
+            for number, step in enumerate(plan.steps):
+                results.append(self._step(str(number), step))
+                if results[-1].status != "done":
+                    # Work that may yet land is not pulled from under: a late delete must find its block.
+                    in_doubt = results[-1].status != "failed" and (self._running or step.loses)
+                    if plan.rollback and self.may_send and not in_doubt:
+                        undone = self._roll_back(number)
+                    break
+        except KeyboardInterrupt:
+            if len(results) < len(plan.steps) and all(result.status == "done" for result in results):
+                status: Any = "unknown" if self.entry.may_have_acted(str(len(results))) else "skipped"
+                detail = "Interrupted. The server goes on with what it was sent."
+                if task := self.entry.replies.get(str(len(results)), {}).get("task"):
+                    detail += f" It is task {task}: see `eskit task show`."
+                results.append(StepResult(plan.steps[len(results)].summary, status, detail))
+            return self._finish(results, undone, INTERRUPTED)
+        return self._finish(results, undone)
+
+    def _step(self, key: str, step: Step) -> StepResult:
+        earlier = self.entry.results.get(key)
+        if earlier and earlier.status == "done":
+            return earlier
+        result = self._attempt(key, step)
+        self._note_after_sending("result", key, result)
+        return result
+
+    def _attempt(self, key: str, step: Step) -> StepResult:
+        lost, was_sent_earlier = "", self.entry.may_have_acted(key) and not step.repeatable
+        if step.request and self.entry.is_to_send(key, step):
+            if not self.may_send:
+                return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
+            try:
+                if (verdict := self._guard(key, step)).state != "done":
+                    return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
+                self.entry.note("sending", key)
+                cache.mark_stale(self.entry.intent.cluster_uuid)
+            except EskitError as error:
+                self._error = error
+                return StepResult(step.summary, "failed", f"Not sent. {error.message}")
+            try:
+                self._note_after_sending("reply", key, writer.send(self.reader, step.request))
+            except EskitError as error:
+                if writer.had_no_effect(error):
+                    self._error = error
+                    self._note_after_sending("rejected", key)
+                    return StepResult(step.summary, "failed", error.message)
+                lost = error.message
+        verdict = self._watch(key, step)
+        if verdict.state == "done" and step.request and not self.entry.replies.get(key):
+            verdict = self._if_it_is_the_cluster(verdict)
+        # A lost request may yet arrive, but not between one `resume` and the next.
+        is_final = verdict.state == "unknown" or (verdict.state == "absent" and was_sent_earlier)
+        self._settled = is_final and not verdict.unread and not step.repeatable
+        return self._judge(step, verdict, lost)
+
+    def _guard(self, key: str, step: Step) -> Verdict:
+        if not step.guard:
+            return Verdict("done")
+        verdict = look(self.reader.again(), informed(step.guard, self.entry.so_far))
+        if verdict.seen:
+            self.entry.note("seen", key, verdict.seen)
+        return verdict
+
+    def _if_it_is_the_cluster(self, verdict: Verdict) -> Verdict:
+        """Whatever answers `{}` in the cluster's place seems to show that a thing is gone."""
+        try:
+            greet(self.reader.again())
+        except EskitError as error:
+            return Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
+        return verdict
+
+    def _watch(self, key: str, step: Step) -> Verdict:
+        seconds = self.patience.seconds
+        if step.long and not self.patience.wait:
+            seconds = 0
+        elif seconds is None and not step.long:
+            seconds = SHORT_STEP_SECONDS
+        reply = self.entry.replies.get(key)
+        return watch(
+            self.reader, step.check, reply, seconds, lambda v: self.patience.progress(step.summary, v)
+        )
+
+    def _judge(self, step: Step, verdict: Verdict, lost: str) -> StepResult:
+        self._running = verdict.state == "working"
+        status: Any = verdict.state if verdict.state in ("done", "failed") else "unknown"
+        said = {
+            "done": "The cluster shows that it took effect." if lost else "",
+            "working": "Still under way.",
+            "absent": "The cluster does not show the change; it may yet arrive.",
+        }
+        parts = (lost and f"{lost} It was not sent again.", said.get(verdict.state), verdict.detail)
+        return StepResult(step.summary, status, " ".join(filter(None, parts)))
+
+    def _roll_back(self, last: int) -> list[StepResult]:
+        error, results = self._error, []
+        self.patience = replace(self.patience, seconds=None, wait=True)
+        for number in range(last, -1, -1):
+            undo = self.entry.intent.plan.steps[number].undo
+            if undo and self.entry.may_have_acted(str(number)) and not self._is_moot(number, undo):
+                results.append(self._step(f"undo-{number}", undo))
+        self._error, self._running = error, False
+        return results
+
+    def _is_moot(self, number: int, undo: Step) -> bool:
+        """Whether a later step has left nothing to reverse, as deleting an index does to its block."""
+        result = self.entry.results.get(str(number))
+        if not result or result.status != "done":
+            return False
+        try:
+            return look(self.reader.again(), undo.check).state == "done"
+        except EskitError:
+            return False
+
+    def _note_after_sending(self, event: str, key: str | None, value: Any = None) -> None:
+        """A full disk must not hide what happened to a request that has left."""
+        try:
+            self.entry.note(event, key, value)
+        except EskitError as error:
+            self.reader.notices.append(f"The history is incomplete. {error.message}")
+            if event == "reply":
+                self.entry.replies[str(key)] = value
+
+    def _reversible(self) -> list[str]:
+        """The steps that an undo could reverse, less those that the job has itself cleared away."""
+        standing = self.entry.standing
+        done = [key for key, result in self.entry.results.items() if result.status == "done"]
+        made = [step.request for key, step in standing.items() if key in done]
+        return [
+            step.summary if key in done else f"{step.summary} (unconfirmed)"
+            for key, step in standing.items()
+            if step.undo and step.undo.request and step.undo.request not in made
+        ]
+
+    def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
+        intent = self.entry.intent
+        if self.entry.sent:
+            cache.mark_stale(intent.cluster_uuid)  # a refresh may have come while the server worked
+        status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
+        hint = f"`eskit resume {intent.id}` looks again and goes on."
+        if self._settled and not exit_code:
+            hint = "Looking again will show no more. If the change is still wanted, run the command again."
+        if status == "done":
+            hint = ""
+        elif self._running and not exit_code:
+            status, exit_code = "running", 1 if self.patience.wait else 0
+            hint = f"The server goes on working. {hint}"
+        else:
+            nothing_done = not any(map(self.entry.may_have_acted, self.entry.sent))
+            exit_code = exit_code or (self._error.exit_code if self._error and nothing_done else 1)
+            if any(result.status != "done" for result in undone):
+                hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
+            elif status == "failed" or undone:
+                hint = self._error.hint if self._error else ""
+            elif standing := self._reversible():
+                hint += f" Or `eskit undo {intent.id}` rolls back what still stands: {some(standing)}."
+        skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
+        rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
+        receipt = Receipt(
+            id=intent.id,
+            host=intent.host,
+            operation=intent.call.operation,
+            summary=intent.plan.summary,
+            status=status,
+            targets=[target.name for target in intent.plan.targets],
+            steps=[*results, *skipped, *rolled_back],
+            hint=" ".join([*self.reader.notices[:1], hint]).strip(),
+            exit_code=exit_code,
+        )
+        self._note_after_sending("receipt", None, receipt)
+        return receipt

@@ -1,0 +1,1 @@
+"""Making commands from declarations, and running them."""

@@ -1,0 +1,195 @@
+"""Making typer commands from operations, and from the few functions that are for people alone."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from itertools import pairwise
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import typer
+from typer.core import TyperArgument, TyperCommand
+
+from eskit.base.errors import UsageError
+from eskit.changes.plan import Risk
+from eskit.cli.framework.completion import completer
+from eskit.cli.framework.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
+from eskit.registry.declaration import Operation, lookup, operations_of
+from eskit.registry.nouns import NOUNS
+from eskit.registry.parameters import Parameter, describe, gather, parameters_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+_written: dict[str, "Command"] = {}
+
+
+class _Leaf(TyperCommand):
+    def _arguments(self) -> list[tuple[str, str]]:
+        """typer would show them with their Python types."""
+        rows = []
+        for p in (p for p in self.params if isinstance(p, TyperArgument)):
+            name = str(p.name).upper() + "..." * (p.nargs != 1)
+            rows.append((name if p.required else f"[{name}]", p.help or ""))
+        return rows
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(name for name, _ in self._arguments())]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        if arguments := self._arguments():
+            with formatter.section("Arguments"):
+                formatter.write_dl(arguments)
+        super().format_options(ctx, formatter)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
+        valued = {flag for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
+        words = args[: args.index("--")] if "--" in args else args
+        for flag, value in pairwise(words):
+            if flag in valued and (value.startswith("--") or not value.strip()) and not ctx.resilient_parsing:
+                hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
+                raise UsageError(f"{flag} has no value.", hint)
+        if not ctx.resilient_parsing:
+            self._refuse_repeats(words)
+        return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, words: list[str]) -> None:
+        """Of an option that takes one value, click would keep the last and say nothing."""
+        options = {flag: p for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
+        values: dict[str, str] = {}
+        rest = iter(words)
+        for word in rest:
+            flag, equals, value = word.partition("=")
+            if flag not in options:
+                continue
+            if not equals:
+                value = next(rest, "")
+            if not options[flag].multiple and values.setdefault(flag, value) != value:
+                hint = "A read takes several hosts as --host a,b." if flag == "--host" else "Keep one."
+                raise UsageError(f"{flag} takes one value, and is given twice with different ones.", hint)
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    risk: Risk
+    example: str
+    function: Callable[..., Any]  # gives the docstring and the parameters
+    shared: Sequence[str]  # the fields of Options that it takes
+    run: Callable[[Options, dict[str, Any]], int | None]
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+    @property
+    def own_parameters(self) -> list[Parameter]:
+        return parameters_of(self.function)
+
+    @property
+    def shared_parameters(self) -> list[Parameter]:
+        declared = inspect.signature(Options).parameters
+        return [describe(declared[name], positional=False) for name in self.shared]
+
+    def build(self) -> Any:
+        def call(**given: Any) -> int:
+            options = Options(**{name: given.pop(name) for name in self.shared})
+            return self.run(options, {name: value for name, value in given.items() if value is not None}) or 0
+
+        parameters = [
+            _for_typer(self.name, parameter) for parameter in (*self.own_parameters, *self.shared_parameters)
+        ]
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        help, epilog = f"[{self.risk}] {self.description}", f"\b\nExample:\n  {self.example}"
+        app.command(self.name.split()[-1], cls=_Leaf, help=help, epilog=epilog)(call)
+        return typer.main.get_command(app)
+
+
+def metavar(parameter: Parameter) -> str | None:
+    """What stands for the value in help."""
+    kinds = (parameter.kind, *get_args(parameter.kind))
+    if parameter.positional or parameter.kind is bool or any(get_origin(kind) is Literal for kind in kinds):
+        return None
+    return "N" if int in kinds or float in kinds else "TEXT"
+
+
+def _for_typer(command: str, parameter: Parameter) -> inspect.Parameter:
+    kind, default = parameter.kind, parameter.default
+    if default == ():
+        kind, default = kind | None, None
+    how = (
+        partial(typer.Argument, hidden=True)
+        if parameter.positional
+        else partial(typer.Option, parameter.flag)
+    )
+    names = completer(command, parameter.name)
+    info = how(
+        help=parameter.help, show_default=bool(default), metavar=metavar(parameter), autocompletion=names
+    )
+    annotation = Annotated[kind, info]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def command(name: str, risk: Risk, *, example: str, shared: Sequence[str] = ()) -> Callable[[F], F]:
+    """Declare `def f(options, positional…, *, options…)`, which prints, and may return an exit code.
+
+    It takes the place of an operation's command of the same name.
+    """
+
+    def declare(function: F) -> F:
+        def run(options: Options, arguments: dict[str, Any]) -> int | None:
+            code: int | None = function(options, **gather(function, arguments))
+            return code
+
+        _written[name] = Command(name, risk, example, function, (*shared, *EVERYWHERE), run)
+        return function
+
+    return declare
+
+
+def _derive(operation: Operation) -> Command:
+    def run(options: Options, arguments: dict[str, Any]) -> int:
+        if operation.risk is Risk.READ:
+            from eskit.cli.framework.reading import run_read
+
+            return run_read(operation, options, arguments)
+        from eskit.cli.framework.changing import run_change
+
+        return run_change(operation, options, arguments)
+
+    shared: tuple[str, ...] = CHANGING
+    if operation.risk is Risk.READ:
+        shared = (*(READING if operation.cacheable else MANY_HOSTS), *(("csv",) if operation.lists else ()))
+    return Command(
+        operation.name, operation.risk, operation.example, operation.function, shared + EVERYWHERE, run
+    )
+
+
+def find_command(name: str) -> Command | None:
+    for module in NOUNS[name.partition(" ")[0]].commands:
+        if name not in _written:
+            import_module(f"eskit.cli.{module}")
+    if name in _written:
+        return _written[name]
+    return _derive(operation) if (operation := lookup(name)) else None
+
+
+def commands_of(noun: str) -> dict[str, Command]:
+    for module in NOUNS[noun].commands:
+        import_module(f"eskit.cli.{module}")
+    derived = {name: _derive(operation) for name, operation in operations_of(noun).items()}
+    own = [found for name, found in _written.items() if name.partition(" ")[0] == noun]
+    own.sort(key=lambda found: NOUNS[noun].place(found.function))
+    return derived | {found.name: found for found in own}
+
+
+def all_commands() -> dict[str, Command]:
+    return {name: found for noun in NOUNS for name, found in commands_of(noun).items()}

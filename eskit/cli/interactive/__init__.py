@@ -1,0 +1,1 @@
+"""What takes a person at a terminal."""

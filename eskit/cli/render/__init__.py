@@ -1,0 +1,1 @@
+"""Showing each type of result."""

@@ -1,0 +1,148 @@
+"""What a person sees of an agent's run, and how the agent reaches them."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from eskit.agent import events
+from eskit.agent.events import Event, Listener, Outcome, Reason
+from eskit.agent.model import Usage
+from eskit.agent.tools.toolbox import Person, ToolCall
+from eskit.base.errors import NobodyToAsk
+from eskit.base.text import count, one_line
+from eskit.changes.gate import Decision, Proposal
+from eskit.changes.plan import Receipt
+from eskit.cli.framework.advice import review
+from eskit.cli.render import output, plans
+from eskit.cli.render.markdown import say_markdown
+
+_AT_A_TERMINAL = "The run is saved, to go on at a terminal. Piped input never confirms or answers."
+
+
+def _approve(proposal: Proposal) -> Decision:
+    try:
+        return plans.ask(proposal)
+    except NobodyToAsk:
+        message = f"There is no terminal to confirm at, so this was not done: {proposal.plan.summary}."
+        raise NobodyToAsk(message, _AT_A_TERMINAL) from None
+
+
+def _answer(question: str) -> str:
+    question = " ".join(review(question).marked.split())
+    if not plans.at_terminal():
+        raise NobodyToAsk(f"There is no terminal, and the model asks: {question}", _AT_A_TERMINAL)
+    _indented(question, "The model asks: ", bold=True)
+    return plans.read_line("Your answer: ")
+
+
+AT_TERMINAL = Person(_approve, _answer, plans.waiting, lambda plan: plans.show_plan(plan, sys.stderr))
+
+
+def _indented(text: str, first: str, color: str | None = None, bold: bool = False) -> None:
+    """On one folded line behind eskit's own words, so that it cannot pass for a plan or a receipt."""
+    output.tell(output.wrap(" ".join(text.split()), sys.stderr, first), color, bold)
+
+
+def call_line(call: ToolCall) -> str:
+    arguments = json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""
+    return one_line(f"{call.name} {'' if call.name == 'ask_user' else arguments}")
+
+
+@contextmanager
+def following() -> Iterator[Listener]:
+    """A listener that shows each call as it happens."""
+    spinner = Console(stderr=True).status("Waiting for the model")
+
+    def show(event: Event) -> None:
+        spinner.stop()
+        match event:
+            case events.Requested() if output.has_color(sys.stderr):
+                spinner.start()
+            case events.Replied(reply, kept=True) if reply.calls and reply.text:
+                _indented(review(reply.text).marked, "Model: ")
+            case events.Summarized():
+                output.remark("The model's context is full. Going on from a summary.", "yellow")
+            case events.Retrying(why):
+                output.remark(f"{why} Trying again.", "yellow")
+            case events.Called(call):
+                _indented(call_line(call), "> ", "cyan")
+            case events.Returned(_, result) if result.summary:
+                _indented(result.summary[0], "  ", "yellow" if result.is_error else None)
+
+    try:
+        yield show
+    finally:
+        spinner.stop()
+
+
+def _found(outcome: Outcome) -> list[events.Returned]:
+    return [event for event in outcome.returned if event.result.summary and not event.result.is_error]
+
+
+def as_data(outcome: Outcome, transcript: Path | None) -> dict[str, Any]:
+    return {
+        "answer": outcome.answer or None,
+        "stop_reason": outcome.stop.reason,
+        "message": outcome.stop.message or None,
+        "hint": outcome.stop.hint or None,
+        "steps": outcome.steps,
+        "usage": outcome.usage,
+        "found": [{"call": event.call, "summary": event.result.summary} for event in _found(outcome)],
+        "changes": outcome.changes,
+        "transcript": transcript and str(transcript),
+    }
+
+
+def report(outcome: Outcome, transcript: Path, as_json: bool, previewed: Sequence[Proposal] = ()) -> None:
+    if as_json:
+        output.say_json(as_data(outcome, transcript) | {"plans": previewed})
+    else:
+        show_answer(outcome)
+    show_stop(outcome.stop)
+    show_footer(outcome, transcript)
+
+
+def show_answer(outcome: Outcome) -> None:
+    """The loop has reviewed the answer. Without one, what was found takes its place."""
+    if outcome.answer:
+        say_markdown(outcome.answer)
+    if outcome.stop.reason is not Reason.ANSWERED and (found := _found(outcome)):
+        output.say("Found so far:", bold=True)
+        for name, lines in dict.fromkeys((e.call.name, tuple(e.result.summary)) for e in found):
+            for number, line in enumerate(lines):
+                output.say(output.wrap(one_line(line), sys.stdout, "  - " if number else f"- {name}: "))
+
+
+def show_stop(stop: events.Stopped, whose: str = "") -> None:
+    if stop.reason is not Reason.ANSWERED:
+        output.remark(f"{whose}Stopped ({stop.reason}). {stop.message}", "red")
+        if stop.hint:
+            output.hint(stop.hint)
+
+
+def spent(steps: int, usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost_usd is None else f"about ${usage.cost_usd:.3f}"
+    return f"{count(steps, 'step')}, {count(usage.tokens, 'token')}, {cost}."
+
+
+def show_changes(changes: Sequence[Receipt]) -> None:
+    output.tell()
+    for host in dict.fromkeys(receipt.host for receipt in changes):
+        output.tell(f"Changes on host {host}:", bold=True)
+        for receipt in changes:
+            if receipt.host == host:
+                plans.show_receipt(receipt, sys.stderr)
+    if not changes:
+        output.tell("Nothing was changed.")
+
+
+def show_footer(outcome: Outcome, transcript: Path | None) -> None:
+    show_changes(outcome.changes)
+    output.tell(spent(outcome.steps, outcome.usage))
+    if transcript:
+        output.tell(f"Transcript: {transcript}")

@@ -1,0 +1,147 @@
+"""A health report, for a terminal and for a ticket."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+
+from eskit.base.data import to_json
+from eskit.base.text import count, inline, some
+from eskit.base.units import show_duration, show_size, show_time
+from eskit.cli.render import output
+from eskit.health.overview import DiskUse, Overview
+from eskit.health.report import Report, ReportedFinding
+
+COLORS = {"critical": "red", "warning": "yellow", "unknown": "magenta", "info": "cyan", "ok": "green"}
+DISKS_SHOWN = 3  # the fullest, so that the worst finding stays on the first screen
+BAR = 20
+LONGEST_FIX = 400
+
+
+def tally(findings: Sequence[ReportedFinding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    return (
+        ", ".join(f"{n} {kind}{'s' * (kind == 'warning' and n > 1)}" for kind, n in counts.items())
+        or "no findings"
+    )
+
+
+def _verdict(report: Report) -> str:
+    return f"{report.status.upper()}: {tally(report.findings)}; cluster status {report.cluster_status or 'unknown'}"
+
+
+def _facts(view: Overview) -> dict[str, str]:
+    nodes = "unknown nodes" if view.nodes is None else count(view.nodes, "node")
+    indices = snapshot = "unknown"
+    if view.indices is not None:
+        hidden = f" ({view.hidden_indices:,} hidden)" if view.hidden_indices else ""
+        held = (
+            "contents unknown"
+            if view.docs is None
+            else f"{count(view.docs, 'document')}, {show_size(view.size_bytes)}"
+        )
+        if view.docs is not None and view.counts_are_partial:
+            held = f"at least {held}"
+        indices = f"{view.indices:,}{hidden}, {held}"
+    if newest := view.newest_snapshot:
+        snapshot = (
+            f"{newest.name}, {newest.state}, {show_duration(timedelta(seconds=newest.age_seconds or 0))} old"
+        )
+    elif view.snapshots is not None:
+        snapshot = f"{view.snapshots:,}, without dates" if view.snapshots else "none"
+    largest = view.largest_index
+    return {
+        "Cluster": f"{view.cluster}, {view.product or 'version'} {view.version or 'unknown'}, {nodes}",
+        "Indices": indices,
+        **({"Largest": f"{largest.name}, {show_size(largest.size_bytes)}"} if largest else {}),
+        "Snapshot": snapshot,
+    }
+
+
+def _disk_use(disk: DiskUse) -> str:
+    state = f", past {disk.past}" if disk.past else ""
+    return f"{disk.used_percent:.0f}% {inline(disk.node)}, {show_size(disk.free_bytes)} free{state}"
+
+
+def _closing(report: Report) -> list[str]:
+    ignored = [finding.id for finding in report.ignored]
+    return [
+        *([f"Ignored by the config: {count(len(ignored), 'finding')} ({some(ignored)})."] if ignored else []),
+        *(
+            [f"Not available on this server: {', '.join(report.not_available)}."]
+            if report.not_available
+            else []
+        ),
+    ]
+
+
+def _field(label: str, text: str, indent: str = "") -> None:
+    output.say(output.wrap(" ".join(text.splitlines()), sys.stdout, f"{indent}{label:<9}"))
+
+
+def show_finding(finding: ReportedFinding) -> None:
+    output.say(f"{finding.severity.upper()} {finding.id}", COLORS[finding.severity], bold=True)
+    output.say(output.wrap(" ".join(finding.summary.splitlines()), sys.stdout, "  "), bold=True)
+    _field("Cause", finding.cause, "  ")
+    if finding.resources:
+        _field("Affects", some(finding.resources, 4), "  ")
+    for line in finding.fix:
+        # A command stays on one line, to be pasted.
+        line = (
+            line
+            if len(line) <= LONGEST_FIX
+            else f"eskit health fix {finding.id}{line[line.rfind(' --host') :]}"
+        )
+        output.say(f"  {'Fix':<9}{line}")
+    if finding.advice:
+        _field("Advice", finding.advice, "  ")
+
+
+def show_report(report: Report) -> None:
+    output.say(output.wrap(f"{report.host} {_verdict(report)}", sys.stdout), COLORS[report.status], bold=True)
+    for label, text in _facts(report.overview).items():
+        _field(label, text)
+    disks = report.overview.disks
+    for place, disk in enumerate(disks[:DISKS_SHOWN]):
+        filled = round(BAR * disk.used_percent / 100)
+        full, empty = "█░" if "utf" in sys.stdout.encoding.lower() else "#."
+        color = {None: None, "low": "yellow"}.get(disk.past, "red")
+        output.say(
+            f"{'' if place else 'Disk':<9}{full * filled}{empty * (BAR - filled)} {_disk_use(disk)}", color
+        )
+    if len(disks) > DISKS_SHOWN:
+        _field("", f"and {len(disks) - DISKS_SHOWN} emptier (eskit node list)")
+    for finding in report.findings:
+        output.say()
+        show_finding(finding)
+    if closing := _closing(report):
+        output.say("\n" + "\n".join(output.wrap(line, sys.stdout) for line in closing))
+
+
+def markdown_text(text: str) -> str:
+    """Text that a Markdown renderer shows as it is."""
+    return re.sub(
+        r"([\\`*\[\]<>|~&#!$]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//))", r"\\\1", " ".join(text.split())
+    )
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"# Health of {markdown_text(report.host)}", "", f"**{_verdict(report)}**", ""]
+    facts = [("Captured", show_time(report.captured_at)), *_facts(report.overview).items()]
+    facts += [("Disk", _disk_use(disk)) for disk in report.overview.disks]
+    lines += [f"- {label}: {markdown_text(text)}" for label, text in facts]
+    for finding in report.findings:
+        lines += ["", f"## {finding.severity.capitalize()}: {markdown_text(finding.summary)}", ""]
+        parts = {"Cause": finding.cause, "Affects": some(finding.resources, 50), "Advice": finding.advice}
+        lines += [f"- Id: `{finding.id}`", *(f"- {k}: {markdown_text(v)}" for k, v in parts.items() if v)]
+        if finding.fix:
+            lines += ["", "Fix:", "", fenced("\n".join(finding.fix), "sh")]
+        if finding.evidence:
+            lines += ["", "Evidence:", "", fenced(to_json(finding.evidence, indent=2), "json")]
+    return "\n".join([*lines, *(f"\n{markdown_text(line)}" for line in _closing(report))])

@@ -1,0 +1,1 @@
+"""What no server says, worked out from what it does say."""

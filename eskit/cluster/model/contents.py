@@ -1,0 +1,55 @@
+"""What one index holds: its definition, its documents, the writes it has taken, and its segments."""
+
+from typing import Any
+
+from eskit.base.errors import EskitError
+from eskit.cluster.model.settings import Settings, flatten
+from eskit.cluster.readers.reader import Reader, parser
+
+
+@parser
+def read_definition(reader: Reader, index: str) -> tuple[Settings, dict[str, Any]]:
+    """Settings and mapping, unmasked: a copy with `max_token_length` masked would be no copy."""
+    entry = reader.get("definition", index)[index]
+    return flatten(entry["settings"]), entry["mappings"]
+
+
+def _whole(index: str, answered: int, asked: int) -> None:
+    if answered < asked:
+        message = f"Only {answered} of the {asked} shards of {index} answered."
+        raise EskitError(message, "`eskit health report` shows why.")
+
+
+@parser
+def read_document_count(reader: Reader, index: str) -> int:
+    """As of the last refresh. Unlike the count in a listing, it leaves out nested objects."""
+    reply = reader.get("count", index)
+    _whole(index, reply["_shards"]["successful"], reply["_shards"]["total"])
+    return int(reply["count"])
+
+
+@parser
+def read_writes(reader: Reader, index: str) -> int:
+    """How many writes the index has ever taken. An update or a delete counts, refreshed or not."""
+    shards = reader.get("sequence_numbers", index).get("indices", {}).get(index, {}).get("shards", {})
+    numbers = [
+        copy["seq_no"]["max_seq_no"] + 1
+        for copies in shards.values()
+        for copy in copies
+        if copy["routing"]["primary"] and "seq_no" in copy
+    ]
+    health = reader.get("index_health", index)["indices"][index]
+    _whole(index, len(numbers), health["number_of_shards"])
+    return int(sum(numbers))
+
+
+@parser
+def read_segments(reader: Reader, names: str) -> dict[str, list[list[dict[str, Any]]]]:
+    """By index, the segments of each copy of each shard."""
+    reply = reader.get("segments", names)
+    if failed := reply["_shards"]["failed"]:
+        raise EskitError(f"{failed} shards did not report their segments.", "See `eskit health report`.")
+    return {
+        name: [list(copy["segments"].values()) for copies in entry["shards"].values() for copy in copies]
+        for name, entry in reply["indices"].items()
+    }

@@ -1,0 +1,1 @@
+"""Reading diagnostic bundles."""

@@ -1,0 +1,43 @@
+"""Choosing the reader for a host."""
+
+from pathlib import Path
+
+from eskit.base.errors import NotAvailable, ServerError
+from eskit.base.files import expanded
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.readers import known_clusters
+from eskit.cluster.readers.reader import Reader
+from eskit.config import Host
+
+
+def open_reader(host: Host, cached: bool = False) -> Reader:
+    """Nothing is sent until the reader is asked for something."""
+    if host.bundle:
+        from eskit.cluster.readers.bundle.reader import open_bundle
+
+        return open_bundle(host, expanded(host.bundle))
+    if host.is_capture:
+        from eskit.cluster.readers.capture import CaptureReader
+
+        reader = CaptureReader(host, Path(__file__).parent.parent / "demo", "Install eskit again.")
+        reader.notices.append("Host demo is sample data, not a real cluster.")
+        return reader
+    if cached:
+        from eskit.cluster.readers import cache
+
+        return cache.load(host)
+    from eskit.cluster.readers.live import LiveReader
+
+    return LiveReader(host)
+
+
+def greet(reader: Reader) -> None:
+    """Fail at once if a live host is out of reach, and warn if it has become another cluster."""
+    if not reader.live:
+        return
+    try:
+        identity = read_identity(reader)
+    except (ServerError, NotAvailable):
+        return  # an account that may not read `/` may still read other things
+    if warning := known_clusters.notice(reader.host, identity):
+        reader.notices.append(warning)

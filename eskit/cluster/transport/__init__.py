@@ -1,0 +1,1 @@
+"""The way to a host: HTTP, TLS, SSH, proxies and failover."""

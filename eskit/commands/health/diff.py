@@ -1,0 +1,156 @@
+"""What has changed since an earlier report."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from eskit.base.data import to_json
+from eskit.base.errors import EskitError, NotFound
+from eskit.base.text import some
+from eskit.base.units import parse_duration, show_duration
+from eskit.changes.plan import Risk
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.health import archive
+from eskit.health.absent import read_absent
+from eskit.health.archive import Kept, KeptFinding
+from eskit.health.diagnosis import diagnose
+from eskit.health.finding import overlap
+from eskit.registry.declaration import operation
+
+SHORTEST_TREND = timedelta(minutes=30)  # over less, merges drown the trend
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    key: str
+    on: str  # `cluster`, or some indices
+    was: Any
+    now: Any
+
+
+@dataclass(frozen=True)
+class DiskGrowth:
+    node: str
+    grown_bytes: int
+    per_day_bytes: int | None
+    next_watermark: str | None
+    days_left: float | None  # at this rate
+
+
+@dataclass(frozen=True)
+class Diff:
+    host: str
+    earlier_at: datetime
+    captured_at: datetime
+    new_findings: list[KeptFinding]
+    cured_findings: list[KeptFinding]
+    settings_changed: list[SettingChange]
+    indices_come: list[str] | None
+    indices_gone: list[str] | None
+    nodes_come: list[str] | None
+    nodes_gone: list[str] | None
+    disks: list[DiskGrowth]
+
+
+@operation(Risk.READ, example="eskit health diff --since 1d", agent=True)
+def health_diff(
+    cluster: Reader,
+    *,
+    since: Annotated[
+        str | None, "How far back, such as 1d. Default: the last report, or the last to see a lost node."
+    ] = None,
+) -> Diff:
+    """Compare the cluster with an earlier health report.
+
+    Use it for "what has changed?": findings, settings, indices and nodes, and how fast the disks fill.
+    """
+    back = parse_duration(since) if since else timedelta()
+    now = archive.summarize(cluster, diagnose(cluster))
+    if now.blind:
+        message = f"Nothing of host {cluster.host.name} could be read, so nothing can be compared."
+        raise EskitError(message, "`eskit host check` tests the connection and the account.")
+    then = (None if since else _before_a_node_left(cluster)) or _earlier(cluster, back)
+    return Diff(
+        host=cluster.host.name,
+        earlier_at=then.captured_at,
+        captured_at=now.captured_at,
+        new_findings=_only_in(now, then, skip=[]),
+        cured_findings=_only_in(then, now, skip=now.unchecked),
+        settings_changed=_settings(then, now),
+        indices_come=_missing(now.indices, then.indices),
+        indices_gone=_missing(then.indices, now.indices),
+        nodes_come=_missing(now.nodes, then.nodes),
+        nodes_gone=_missing(then.nodes, now.nodes),
+        disks=[_growth(node, then, now) for node in now.disks if node in then.disks],
+    )
+
+
+def _before_a_node_left(cluster: Reader) -> Kept | None:
+    """Every report since a node left lacks it too, so the last one would show no change."""
+    missing = {node.name for node in optional(read_absent, cluster) or () if node.name and node.reported}
+    for kept in archive.earlier(cluster) if missing else ():
+        if missing.issubset(kept.nodes or ()):
+            cluster.notices.append(f"This compares with the last report that saw {some(sorted(missing))}.")
+            return kept
+    return None
+
+
+def _earlier(cluster: Reader, back: timedelta) -> Kept:
+    """The newest report of this cluster that is old enough; failing that, the oldest."""
+    oldest = None
+    for kept in archive.earlier(cluster, cluster.notices):
+        if cluster.now - kept.captured_at >= back:
+            return kept
+        oldest = kept
+    if oldest is None:
+        hint = "Each live `eskit health report` is kept. Run one now, and compare later."
+        raise NotFound(f"There is no earlier report of this cluster for host {cluster.host.name}.", hint)
+    age = show_duration(cluster.now - oldest.captured_at)
+    cluster.notices.append(f"No report is that old. This compares with the oldest, from {age} ago.")
+    return oldest
+
+
+def _only_in(one: Kept, other: Kept, skip: list[str]) -> list[KeptFinding]:
+    return [
+        finding
+        for finding in one.findings
+        if finding.id not in skip
+        if not any(
+            twin.id == finding.id and overlap(finding.resources, twin.resources) for twin in other.findings
+        )
+    ]
+
+
+def _missing(names: list[str] | None, others: list[str] | None) -> list[str] | None:
+    return None if names is None or others is None else sorted(set(names) - set(others))
+
+
+def _differing(was: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any, Any]]:
+    return [(key, was.get(key), now.get(key)) for key in sorted({*was, *now}) if was.get(key) != now.get(key)]
+
+
+def _settings(then: Kept, now: Kept) -> list[SettingChange]:
+    changes = []
+    if then.cluster_settings is not None and now.cluster_settings is not None:
+        differing = _differing(then.cluster_settings, now.cluster_settings)
+        changes += [SettingChange(key, "cluster", was, value) for key, was, value in differing]
+    before = {name: values for values, names in then.index_settings or () for name in names}
+    alike: dict[str, tuple[tuple[str, Any, Any], list[str]]] = {}
+    for values, names in now.index_settings or ():
+        for name in names:
+            for change in _differing(before[name], values) if before.get(name, values) != values else ():
+                alike.setdefault(to_json(change), (change, []))[1].append(name)
+    return changes + [
+        SettingChange(key, some(names), was, value) for (key, was, value), names in alike.values()
+    ]
+
+
+def _growth(node: str, then: Kept, now: Kept) -> DiskGrowth:
+    old, new = then.disks[node], now.disks[node]
+    grown = (new.total_bytes - new.free_bytes) - (old.total_bytes - old.free_bytes)
+    ahead = next((level for level, demand in new.watermarks.items() if new.free_bytes >= demand), None)
+    if (apart := now.captured_at - then.captured_at) < SHORTEST_TREND:
+        return DiskGrowth(node, grown, None, ahead, None)
+    per_day = grown / (apart / timedelta(days=1))
+    days = round((new.free_bytes - new.watermarks[ahead]) / per_day, 1) if ahead and per_day > 0 else None
+    return DiskGrowth(node, grown, round(per_day), ahead, days)

@@ -1,0 +1,103 @@
+"""Merging the segments of indices that no longer change."""
+
+from typing import Annotated
+
+from eskit.base.errors import Refused
+from eskit.base.text import count, some
+from eskit.base.units import show_size
+from eskit.changes.conditions import expect
+from eskit.changes.plan import Plan, Request, Risk, Step, path
+from eskit.cluster.model.contents import read_segments
+from eskit.cluster.model.disks import read_disks
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.shards import read_shards
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.commands.shared.index_steps import in_batches, still_the_same
+from eskit.commands.shared.listing import at_least
+from eskit.commands.shared.selection import (
+    ALL,
+    Filters,
+    Names,
+    nothing_selected,
+    refuse_write_indices,
+    select_to_change,
+    target_of,
+)
+from eskit.outcomes import merge
+from eskit.registry.declaration import operation
+
+
+@operation(Risk.MODIFY, example="eskit index forcemerge 'logs-2025.*'", agent=True)
+def index_forcemerge(
+    cluster: Reader,
+    names: Names,
+    *,
+    max_segments: Annotated[int, "The most segments that a shard may keep."] = 1,
+    filters: Filters = ALL,
+) -> Plan:
+    """Merge the segments of indices that take no more writes, to save disk and speed up searches.
+
+    It is heavy on disks, and cannot be cancelled.
+    """
+    at_least(1, max_segments=max_segments)
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    refuse_write_indices(cluster, chosen, "merge")
+    if unfit := [index.name for index in chosen if index.status == "close" or index.health == "red"]:
+        raise Refused(
+            f"Closed or red indices cannot be merged: {some(unfit)}.", "Leave them out with --exclude."
+        )
+    segments = {
+        name: copies
+        for batch, _ in in_batches(chosen)
+        for name, copies in read_segments(cluster, ",".join(batch)).items()
+    }
+    most = {name: max(map(len, copies), default=0) for name, copies in segments.items()}
+    # Merging down to one segment also rewrites a lone segment that holds deleted documents.
+    deletions = {
+        name for name, copies in segments.items() if any(s["deleted_docs"] for c in copies for s in c)
+    }
+    due = [
+        i for i in chosen if most.get(i.name, 0) > max_segments or (max_segments == 1 and i.name in deletions)
+    ]
+    goal = f"{count(max_segments, 'segment')} a shard"
+    if not due:
+        return Plan(
+            f"Already at no more than {goal}: {some(index.name for index in chosen)}.", notes=chosen.notes
+        )
+    _check_disk(cluster, {index.name for index in due})
+    query = f"max_num_segments={max_segments}" + "&wait_for_completion=false" * _runs_apart(cluster)
+    merges, refreshes = [], []
+    for batch, members in in_batches(due):
+        request = Request("POST", path("/{}/_forcemerge?", batch) + query)
+        check = expect(merge.merged, names=batch, most=max_segments)
+        merges.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
+        request = Request("POST", path("/{}/_refresh", batch))
+        check = expect(merge.released, names=batch, most=max_segments)
+        refreshes.append(
+            Step(f"Refresh {some(batch)}, to free the old segments", request, check, repeatable=True)
+        )
+    steps = [step for pair in zip(merges, refreshes, strict=True) for step in pair]
+    targets = [target_of(index, f"up to {count(most[index.name], 'segment')} a shard") for index in due]
+    return Plan(f"Merge {some(index.name for index in due)} down to {goal}", targets, steps, chosen.notes)
+
+
+def _runs_apart(cluster: Reader) -> bool:
+    """Whether the server can run a merge as a task: Elasticsearch since 8.1, OpenSearch since 2.7."""
+    identity = read_identity(cluster)
+    if identity.product == "OpenSearch":
+        return (2, 7) <= identity.numbers < (7, 0)  # one that claims to be 7.10 may be any
+    return identity.is_elasticsearch(8, 1)
+
+
+def _check_disk(cluster: Reader, names: set[str]) -> None:
+    """A shard's new segments are written in full before its old ones go."""
+    disks = {disk.node: disk for disk in optional(read_disks, cluster) or []}
+    for shard in read_shards(cluster):
+        if shard.index in names and (disk := disks.get(shard.node or "")):
+            room = disk.room_below("flood_stage")
+            if (shard.size_bytes or 0) > room:
+                needs = f"Merging {shard.index} needs {show_size(shard.size_bytes)} on {disk.node}"
+                raise Refused(
+                    f"{needs}, which has {show_size(room)} before its flood stage.", "Free some disk first."
+                )

@@ -1,0 +1,133 @@
+"""The mapping and settings that the copy of an index is made with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eskit.base.diff import Difference, compare
+from eskit.base.errors import Refused
+from eskit.base.sealing import seal
+from eskit.base.secrets import mask
+from eskit.base.text import count, some
+from eskit.cluster.model.contents import read_definition
+from eskit.cluster.model.pipelines import INGEST_KEYS
+from eskit.cluster.model.settings import Settings, flatten
+from eskit.cluster.model.templates import read_templates, shaping
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.index.reindex.mapping_diff import compare_mappings
+from eskit.commands.index.reindex.mapping_file import read_mapping_file
+
+SHARDS = "index.number_of_shards"
+# What says which index this is, or where it came from. The server sets these itself.
+_IDENTITY = (
+    *("uuid", "creation_date", "provided_name", "version.", "history.uuid"),
+    *("verified_", "resize.", "shrink."),
+    *("routing.allocation.initial_recovery.", "routing.allocation.include._tier_preference", "remote_store."),
+    *("store.snapshot.", "searchable_snapshot.", "recovery.type", "xpack.ccr.", "plugins.replication."),
+    *("downsample.", "rollup.", "frozen", "search.throttled"),
+)
+# What would stop the copy, or age it out as if it were the original.
+_STATE = ("blocks.", "lifecycle.", "plugins.index_state_management.", "opendistro.index_state_management.")
+
+
+@dataclass(frozen=True)
+class Definition:
+    body: dict[str, Any]  # of the request that creates the index
+    pipelines: Settings  # to be set once the documents are in
+    template_aliases: list[str]
+    notes: list[str]
+    diff: list[Difference]  # from the source
+    loses: str
+
+
+def define(cluster: Reader, source: str, dest: str, file: str | None, given: Settings) -> Definition:
+    old_settings, old_mapping = read_definition(cluster, source)
+    old_mapping = _without_stream_mark(old_mapping)
+    mapping = old_mapping
+    if why := _incomplete_source(mapping, old_settings):
+        message = f"{source} {why}, so a copy would lose data."
+        raise Refused(message, "Index the documents again from where they came from.")
+    from_file: Settings = {}
+    if file is not None:
+        mapping, beside = read_mapping_file(Path(file), source)
+        mapping = _without_stream_mark(mapping)
+        from_file = {_full(key): value for key, value in flatten(beside).items()}
+    settings, notes = _carried(old_settings | from_file)
+    if SHARDS in given | from_file and "index.number_of_routing_shards" not in from_file:
+        settings.pop("index.number_of_routing_shards", None)
+    if source.startswith(".ds-"):
+        settings.pop("index.hidden", None)
+    settings = {key: value for key, value in (settings | given).items() if value is not None}
+
+    templates = shaping(read_templates(cluster), dest)
+    if streaming := next((template for template in templates if template.makes_stream), None):
+        message = f"Template {streaming.name} keeps the name {dest} for a data stream."
+        raise Refused(message, "Choose another name.")
+    inherited = {_full(key): value for template in templates for key, value in template.settings.items()}
+    aliases = sorted({name.replace("{index}", dest) for template in templates for name in template.aliases})
+    if templates:
+        added = [f"{key}={value}" for key, value in inherited.items() if key not in settings]
+        added += ["mappings"] if any(template.mappings for template in templates) else []
+        names = some((template.name for template in templates), 10)
+        notes.append(f"Templates that match {dest} ({names}) add: {some(added, 20) or 'no setting'}.")
+    for found in (mapping, *(template.mappings for template in templates)):
+        if why := _incomplete_source(found, inherited | settings):
+            notes.append(f"The new mapping {why}: keep {source}, or those values cannot be read back.")
+            break
+    pipelines = {
+        key: name for key in INGEST_KEYS if (name := (inherited | settings).get(key, "_none")) != "_none"
+    }
+    body = {"settings": settings | dict.fromkeys(pipelines, "_none"), "mappings": seal(mapping)}
+    if aliases:
+        body["aliases"] = {name: {"is_write_index": False} for name in aliases}
+    diff, lost = compare_mappings(old_mapping, mapping, [template.mappings for template in templates])
+    diff += compare(_by_key(_carried(old_settings)[0]), _by_key(inherited | settings))
+    return Definition(body, pipelines, aliases, notes, diff, _loss(source, dest, lost))
+
+
+def _without_stream_mark(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if key != "_data_stream_timestamp"}
+
+
+def _by_key(settings: Settings) -> dict[tuple[str, str], Any]:
+    """A file may give as a number or a flag what the server gives as text."""
+    return {
+        ("setting", key): str(value).lower() if isinstance(value, int | float) else value
+        for key, value in settings.items()
+    }
+
+
+def _loss(source: str, dest: str, lost: list[Difference]) -> str:
+    if not lost:
+        return ""
+    names = some((f"{one.kind} {one.name}" for one in lost), 20)
+    return (
+        f"{count(len(lost), 'definition')} of {source} that the file does not name: {names}. "
+        f"Queries on {dest} may then find other documents, or none. "
+        f"To keep them, start the file from the output of GET {source}/_mapping."
+    )
+
+
+def _incomplete_source(mapping: dict[str, Any], settings: Settings) -> str:
+    kept = mapping.get("_source")
+    kept = kept if isinstance(kept, dict) else {}
+    mode = str(kept.get("mode") or settings.get("index.mapping.source.mode")).lower()
+    if kept.get("enabled") in (False, "false") or mode == "disabled":
+        return "keeps no _source"
+    return "leaves fields out of _source" if kept.get("excludes") or kept.get("includes") else ""
+
+
+def _full(key: str) -> str:
+    return key if key.startswith("index.") else f"index.{key}"
+
+
+def _carried(settings: Settings) -> tuple[Settings, list[str]]:
+    carried, left = {}, []
+    for key, value in settings.items():
+        name = key.removeprefix("index.")
+        secret = not name.startswith("analysis.") and mask({key: value}) != {key: value}
+        if name.startswith(_STATE) or secret:
+            left.append(key)
+        elif not name.startswith(_IDENTITY) and not (name == "store.type" and "snapshot" in str(value)):
+            carried[key] = value
+    return carried, [f"Not carried over: {some(left, 10)}."] if left else []

@@ -1,0 +1,194 @@
+"""Copying an index on the server. The source is only ever read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, TypedDict
+
+from eskit.base.errors import Refused
+from eskit.base.text import some
+from eskit.base.units import show_size
+from eskit.changes.conditions import expect
+from eskit.changes.plan import Check, Effect, Impact, Plan, Request, Risk, Step, Target, exact, path
+from eskit.cluster.model.contents import read_document_count, read_writes
+from eskit.cluster.model.disks import read_disks
+from eskit.cluster.model.indices import Index, read_aliases
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.commands.index.reindex import conditions
+from eskit.commands.index.reindex.definition import Definition, define
+from eskit.commands.shared import index_settings
+from eskit.commands.shared.aliases import Members, aliases_step
+from eskit.commands.shared.assignments import Assignments, parse_assignments
+from eskit.commands.shared.index_steps import check_new_name, describe_values, holder_of
+from eskit.commands.shared.listing import at_least
+from eskit.commands.shared.selection import one_index, split_names, target_of
+from eskit.outcomes import indices, refresh
+from eskit.registry.declaration import operation
+from eskit.registry.parameters import LOCAL_FILE, ONE_OR_MORE
+
+BATCH = 1000
+
+
+class _Source(TypedDict):
+    """The source as it was planned, for the conditions that compare with it."""
+
+    source: str
+    uuid: str | None
+    writes: int
+
+
+@operation(Risk.MODIFY, example="eskit index reindex orders-v1 orders-v2 --swap-alias orders")
+def index_reindex(
+    cluster: Reader,
+    source: Annotated[str, "The index to copy."],
+    dest: Annotated[str, "The new index."],
+    *,
+    mapping: Annotated[
+        str | None, "A file with the whole new mapping, as JSON or from Kibana's console.", LOCAL_FILE
+    ] = None,
+    setting: Assignments = (),
+    swap_alias: Annotated[
+        Sequence[str], "Move this alias to the copy, once that is verified. May be repeated.", ONE_OR_MORE
+    ] = (),
+    rate: Annotated[int | None, "Copy at most this many documents a second."] = None,
+    slices: Annotated[int | None, "The number of parallel parts. Default: one for each shard."] = None,
+) -> Plan:
+    """Copy an index into a new one on the server, as for a new mapping or shard count.
+
+    Mappings and settings carry over unless given. Stop writes to the source first: any write
+    during the copy fails the job before an alias moves. The source is never deleted.
+    """
+    at_least(1, rate=rate, slices=slices)
+    index = one_index(cluster, source)
+    if index.status == "close" or index.health == "red":
+        state, hint = ("red", "See `eskit health report`.")
+        if index.status == "close":
+            state, hint = ("closed", "Open it with `eskit index open`.")
+        raise Refused(f"{source} is {state}, so not all of its documents can be read.", hint)
+    check_new_name(cluster, dest)
+    _check_disk(cluster, index)
+    definition = define(cluster, source, dest, mapping, parse_assignments(setting, prefix="index."))
+    # Taken before the refresh, so that every write it counts is one that the copy will see.
+    writes = read_writes(cluster, source)
+    docs = read_document_count(cluster, source)
+    original = _Source(source=source, uuid=index.uuid, writes=writes)
+    expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, **original)
+    steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
+    if values := definition.pipelines:
+        request = Request("PUT", path("/{}/_settings", dest), values)
+        check = expect(index_settings.on_indices, names=[dest], values=values)
+        steps.append(Step(f"{describe_values(values)} on {dest}", request, check))
+    steps.append(
+        Step(f"Compare {dest} with {source}", None, expect(conditions.complete, dest=dest, **original))
+    )
+    targets = [target_of(index, "only read"), Target("index", dest, note="new")]
+    notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
+    existing = read_aliases(cluster)
+    moving = list(dict.fromkeys(split_names(swap_alias)))
+    if moving:
+        can_leave = expect(conditions.can_leave, dest=dest, docs=docs, sent=None, **original)
+        steps += _swap(cluster, moving, dest, original, can_leave)
+    for alias in moving:
+        targets.append(
+            Target("alias", alias, note="" if alias in existing else "new: there is no such alias yet")
+        )
+    if staying := [
+        name for name, alias in existing.items() if source in alias.members and name not in moving
+    ]:
+        notes.append(f"These aliases stay on {source}: {some(staying, 10)}.")
+    return Plan(f"Reindex {source} into {dest}", targets, steps, notes, diff=definition.diff)
+
+
+def _check_disk(cluster: Reader, index: Index) -> None:
+    disks = optional(read_disks, cluster) or []
+    room = sum(disk.room_below("flood_stage") for disk in disks)
+    if disks and (index.size_bytes or 0) > room:
+        message = f"The copy needs about {show_size(index.size_bytes)}, and {show_size(room)} is free."
+        raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
+
+
+def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
+    remove = Step(
+        f"Delete the copy {dest}",
+        Request("DELETE", path("/{}", dest)),
+        expect(indices.deleted, uuids={dest: None}),
+        guard=expendable,
+        loses=f"Whatever is in {dest}.",
+        impacts=[Impact(Effect.OVERWRITTEN, [dest])],  # not DELETED: its aliases leave it in an earlier step
+    )
+    request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
+    started = expect(indices.started, names=[dest])
+    steps = [Step(f"Create {dest}", request, started, loses=definition.loses, undo=remove)]
+    if names := definition.template_aliases:
+        actions = [{"remove": {"index": dest, "alias": name}} for name in names]
+        summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
+        request = Request("POST", "/_aliases", {"actions": actions})
+        steps.append(Step(summary, request, expect(conditions.unaliased, dest=dest)))
+    return steps
+
+
+def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list[Step]:
+    unused = expect(conditions.unaliased, dest=dest)
+    make_visible = Step(
+        f"Refresh {index.name}, so that its latest writes are copied",
+        Request("POST", path("/{}/_refresh", index.name)),
+        expect(refresh.refreshed, primaries=index.primaries or 1),
+        # In an undo this comes just before the copy is deleted.
+        undo=Step(f"Make sure that no alias uses {dest}", None, unused),
+        repeatable=True,
+    )
+    # The task's id is not known when the plan is made, but a block ends the task just as well.
+    stop = Step(
+        f"Stop the copying, by blocking writes to {dest}",
+        Request("PUT", path("/{}/_settings", dest), {"index.blocks.write": "true"}),
+        expect(conditions.idle, dest=dest),
+        guard=unused,
+        long=True,
+    )
+    query = f"wait_for_completion=false&refresh=true&slices={slices or 'auto'}"
+    # The server throttles by pausing between batches, so a slow copy needs small ones.
+    size = min(max(rate // (slices or index.primaries or 1), 1), BATCH) if rate else BATCH
+    body = {
+        "source": {"index": exact(index.name), "size": size},
+        "dest": {"index": dest, "op_type": "create"},
+    }
+    copy = Step(
+        f"Copy the documents into {dest}",
+        Request("POST", f"/_reindex?{query}" + (f"&requests_per_second={rate}" if rate else ""), body),
+        expect(conditions.copied, source=index.name, dest=dest),
+        guard=expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest),
+        undo=stop,
+        long=True,
+    )
+    return [make_visible, copy]
+
+
+def _swap(cluster: Reader, aliases: list[str], dest: str, original: _Source, can_leave: Check) -> list[Step]:
+    source = original["source"]
+    before = {alias: _members(cluster, alias, source, dest) for alias in aliases}
+    after = {alias: _moved(members, source, dest) for alias, members in before.items()}
+    guard = expect(conditions.can_swap_all, aliases=before, copy={"dest": dest, **original})
+    back = replace(aliases_step(after, before), guard=can_leave)
+    then = f"They are in {source}, and not behind {some(aliases)}. `eskit undo` reverses the move."
+    return [
+        replace(aliases_step(before, after), guard=guard, undo=back),
+        Step(
+            "Make sure that no write slipped in", None, expect(conditions.source_quiet, then=then, **original)
+        ),
+    ]
+
+
+def _members(cluster: Reader, alias: str, source: str, dest: str) -> Members:
+    found = read_aliases(cluster).get(alias)
+    if not found and (alias == dest or holder_of(cluster, alias)):
+        raise Refused(
+            f"{alias} is {holder_of(cluster, alias) or 'the new index'}, not an alias.", "Name an alias."
+        )
+    if found and source not in found.members:
+        message = f"Alias {alias} does not point at {source}, but at {some(found.members)}."
+        raise Refused(message, "Leave out --swap-alias, and use `eskit alias set` afterwards.")
+    return found.members if found else {}
+
+
+def _moved(members: Members, source: str, dest: str) -> Members:
+    others = {name: member for name, member in members.items() if name != source}
+    return others | {dest: members.get(source, {})}

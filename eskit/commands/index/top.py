@@ -1,0 +1,70 @@
+"""Which indices are busy right now."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from eskit.base.data import Listing
+from eskit.base.errors import UsageError
+from eskit.base.text import count, matcher
+from eskit.base.units import parse_duration
+from eskit.changes.plan import Risk
+from eskit.cluster.readers.reader import Reader, parser
+from eskit.commands.shared.listing import Limit, first
+from eskit.commands.shared.selection import split_names
+from eskit.registry.declaration import operation
+
+LONGEST_SAMPLE = 60
+
+
+@dataclass(frozen=True)
+class Activity:
+    name: str
+    searches_per_second: float  # counted for each shard that is searched
+    writes_per_second: float
+    search_ms: float | None  # for one shard, on average
+    write_ms: float | None
+
+
+@parser
+def read_activity(reader: Reader) -> dict[str, tuple[int, int, int, int]]:
+    """Searches and their milliseconds on all copies; writes and theirs on the primaries."""
+    counts = {}
+    for name, stats in reader.get("activity").get("indices", {}).items():
+        search, write = (
+            stats.get("total", {}).get("search", {}),
+            stats.get("primaries", {}).get("indexing", {}),
+        )
+        searching = search.get("query_total", 0), search.get("query_time_in_millis", 0)
+        counts[name] = (*searching, write.get("index_total", 0), write.get("index_time_in_millis", 0))
+    return counts
+
+
+@operation(Risk.READ, example="eskit index top --sample 5s", agent=True, cacheable=False)
+def index_top(
+    cluster: Reader,
+    names: Annotated[Sequence[str], "Index names, or patterns with *. Default: all, the hidden too."] = (),
+    *,
+    sample: Annotated[str, "How long to watch."] = "2s",
+    limit: Limit = 20,
+) -> Listing[Activity]:
+    """Show the search and write rates of the busiest indices. Use it for "why is it slow right now?"."""
+    if not 0 < (seconds := parse_duration(sample).total_seconds()) <= LONGEST_SAMPLE:
+        raise UsageError(f"--sample is {sample}.", f"Give more than 0s, and at most {LONGEST_SAMPLE}s.")
+    wanted = matcher(split_names(names) or ["*"]).match
+    before, started = read_activity(cluster), time.monotonic()
+    cluster.pause(seconds)
+    after, took = read_activity(cluster.again()), time.monotonic() - started
+    rows = []
+    for name in filter(wanted, after):
+        # A counter starts again when its shard moves.
+        pairs = zip(before.get(name, (0, 0, 0, 0)), after[name], strict=True)
+        searches, search_ms, writes, write_ms = (max(new - old, 0) for old, new in pairs)
+        if searches or writes:
+            each = (round(ms / n, 1) if n else None for ms, n in ((search_ms, searches), (write_ms, writes)))
+            rows.append(Activity(name, round(searches / took, 1), round(writes / took, 1), *each))
+    rows.sort(key=lambda row: -row.searches_per_second - row.writes_per_second)
+    return first(
+        Listing(rows, [f"{count(len(rows), 'index')} had searches or writes in {took:.0f} s."]), limit
+    )

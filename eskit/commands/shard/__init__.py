@@ -1,0 +1,1 @@
+"""`eskit shard`."""

@@ -1,0 +1,49 @@
+"""What `--exclude` protects, and what becomes of an exclusion that protects nothing."""
+
+import re
+from collections.abc import Collection, Container, Sequence
+
+from eskit.base.errors import UsageError, did_you_mean
+from eskit.base.text import matcher
+from eskit.cluster.model.indices import read_aliases, read_streams
+from eskit.cluster.readers.reader import Reader
+
+NEAR = 0.75  # stricter than a suggestion: names under one pattern share a prefix, and so are all alike
+
+
+def read_groups(cluster: Reader) -> dict[str, Collection[str]]:
+    """The indices behind each alias and data stream."""
+    groups: dict[str, Collection[str]] = {name: one.members for name, one in read_aliases(cluster).items()}
+    return groups | {name: stream.members for name, stream in read_streams(cluster).items()}
+
+
+def exclusions(
+    names: Sequence[str],
+    matched: set[str],
+    existing: Container[str],
+    groups: dict[str, Collection[str]],
+    changing: bool,
+) -> tuple[set[str], list[str]]:
+    """What to leave out of the matched names, and notes. Before a change, a likely typo is an error."""
+    matches = matcher(names).match
+    excluded = set(filter(matches, matched))
+    excluded.update(member for name, members in groups.items() if matches(name) for member in members)
+    meant = matched | {name for name, members in groups.items() if not matched.isdisjoint(members)}
+    notes = []
+    for name in names:
+        if "*" in name or name in existing or name in groups:
+            continue
+        if changing and (near := _mistyped(name, meant)):
+            message = f"--exclude {name} names nothing, so it would not protect {near}."
+            raise UsageError(message, f"Did you mean {near}? If not, take the exclusion out.")
+        notes.append(f"--exclude {name} names nothing. {did_you_mean(name, meant)}".strip())
+    return excluded, notes
+
+
+def _mistyped(name: str, meant: set[str]) -> str | None:
+    """The name that was probably meant. One that differs only in digits has aged out of a cron line."""
+    from difflib import get_close_matches
+
+    if re.sub("[0-9]", "", name) in {re.sub("[0-9]", "", other) for other in meant}:
+        return None
+    return next(iter(get_close_matches(name.lower(), meant, n=1, cutoff=NEAR)), None)

@@ -1,0 +1,1 @@
+"""Naming, taking, deleting and restoring snapshots."""

@@ -1,0 +1,91 @@
+"""Turning REPO/NAME into repositories and snapshots."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated
+
+from eskit.base.errors import NotFound, Refused, UsageError, did_you_mean
+from eskit.base.text import matcher
+from eskit.cluster.model.snapshots import (
+    Repository,
+    Snapshot,
+    read_repositories,
+    read_snapshot,
+    read_snapshots,
+)
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.selection import split_names
+
+Ref = Annotated[str, "The snapshot, as REPO/NAME."]
+Included = Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."]
+Excluded = Annotated[Sequence[str], "Leave out these names, patterns or aliases."]
+_NAME = re.compile(r'[^ \\/*?"<>|,#_][^ \\/*?"<>|,#]*')
+
+
+def split_ref(ref: str) -> tuple[str, str]:
+    repo, _, name = ref.partition("/")
+    if not (repo and name):
+        raise UsageError(
+            f"'{ref}' is not of the form REPO/NAME.", "`eskit repo list` shows the repositories."
+        )
+    return repo, name
+
+
+def one_repo(cluster: Reader, name: str) -> Repository:
+    if found := read_repositories(cluster).get(name):
+        return found
+    hint = did_you_mean(name, read_repositories(cluster), "`eskit repo list` shows what exists.")
+    raise NotFound(f"There is no repository named '{name}'.", hint)
+
+
+def writable_repo(cluster: Reader, name: str) -> Repository:
+    if (repo := one_repo(cluster, name)).read_only:
+        raise Refused(f"Repository {name} is read-only.", "`eskit repo list` shows which are writable.")
+    return repo
+
+
+def one_snapshot(cluster: Reader, ref: str) -> Snapshot:
+    repo, name = split_ref(ref)
+    one_repo(cluster, repo)
+    # The server would read other names, such as _all, as something else.
+    if _NAME.fullmatch(name) and name.strip(".") and (found := read_snapshot(cluster, repo, name)):
+        return found
+    known = (snapshot.ref for snapshot in read_snapshots(cluster, repo))
+    hint = did_you_mean(ref, known, "`eskit snapshot list` shows what exists.")
+    raise NotFound(f"There is no snapshot named '{ref}'.", hint)
+
+
+def select_snapshots(cluster: Reader, refs: Sequence[str]) -> list[Snapshot]:
+    """The snapshots by name or pattern. Each of these must match."""
+    if not refs:
+        raise UsageError("No snapshot is named.", "Give at least one, as REPO/NAME.")
+    chosen: dict[str, Snapshot] = {}
+    for ref in split_names(refs):
+        repo, name = split_ref(ref)
+        if "*" in name:
+            matches = matcher([name]).match
+            found = [
+                one for one in read_snapshots(cluster, one_repo(cluster, repo).name) if matches(one.name)
+            ]
+        else:
+            found = [one_snapshot(cluster, ref)]
+        if not found:
+            raise NotFound(f"No snapshot matches '{ref}'.", "`eskit snapshot list` shows what exists.")
+        chosen |= {snapshot.ref: snapshot for snapshot in found}
+    return list(chosen.values())
+
+
+def new_snapshot_name(cluster: Reader, repo: str, template: str) -> str:
+    """The name with `{date}` and `{time}` filled in, provided that it is valid and free."""
+    name = template.replace("{date}", f"{cluster.now:%Y.%m.%d}").replace("{time}", f"{cluster.now:%H%M%S}")
+    if "{" in name or "}" in name:
+        raise UsageError(f"'{template}' has an unknown placeholder.", "Use {date} or {time}.")
+    if not _NAME.fullmatch(name) or re.search(r"\s", name) or name != name.lower() or name[0] in "-.":
+        hint = (
+            'Use lower case, no space and none of \\ / * ? " < > | , #, and do not start with _, - or a dot.'
+        )
+        raise UsageError(f"'{name}' cannot be the name of a snapshot.", hint)
+    if read_snapshot(cluster, writable_repo(cluster, repo).name, name):
+        hint = "Choose another name; {date} and {time} in it are filled in."
+        raise Refused(f"There is already a snapshot named {repo}/{name}.", hint)
+    return name

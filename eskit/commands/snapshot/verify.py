@@ -1,0 +1,37 @@
+"""The restore drill."""
+
+from eskit.base.text import count
+from eskit.changes.plan import Plan, Risk
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.snapshots.names import Excluded, Included, Ref, one_snapshot
+from eskit.commands.shared.snapshots.restoring import drill_steps, snapshot_target, temporary_copies
+from eskit.commands.snapshot.restore.plan import check_room, choose
+from eskit.registry.declaration import operation
+
+
+@operation(Risk.MODIFY, example="eskit snapshot verify backups/nightly --index 'orders*'", agent=True)
+def snapshot_verify(
+    cluster: Reader,
+    snapshot: Ref,
+    *,
+    index: Included = (),
+    exclude: Excluded = (),
+) -> Plan:
+    """Prove that a snapshot restores: make temporary copies, count their documents, and remove them.
+
+    Reports the time taken. No existing index is touched.
+    """
+    found = one_snapshot(cluster, snapshot)
+    what, notes = choose(cluster, found, index, exclude)
+    if not what.new_names:
+        return Plan("The filters leave no index.", notes=notes)
+    # Backing indices come back on their own: a temporary data stream could not be hidden.
+    lots = temporary_copies(cluster, found, list(what.new_names), "verify")
+    notes += [check_room(cluster, lot, replicas=False) for lot in lots]
+    notes.append(
+        f"The copies are named {lots[0].prefix}…, are hidden, and have no replicas, aliases or "
+        "lifecycle policy. They are removed afterwards, also if the restore fails."
+    )
+    steps = [step for lot in lots for step in drill_steps(cluster, lot)]
+    summary = f"Verify {found.ref} by a trial restore of {count(len(what.new_names), 'index')}"
+    return Plan(summary, [snapshot_target(found)], steps, notes, rollback=True)

@@ -1,0 +1,95 @@
+"""Looking at templates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from eskit.base.data import Listing, fields_of
+from eskit.base.errors import NotFound, UsageError, did_you_mean
+from eskit.base.text import count, matcher
+from eskit.changes.plan import Risk
+from eskit.cluster.model.templates import Template, merged_mappings, read_templates, shaping
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.listing import Limit, first
+from eskit.commands.shared.selection import split_names
+from eskit.registry.declaration import operation
+
+Kind = Annotated[Literal["index", "component", "legacy"] | None, "Only this kind of template."]
+
+
+@dataclass(frozen=True)
+class TemplateRow:
+    name: str
+    kind: str
+    patterns: list[str]
+    priority: int | None  # a component has none
+    components: list[str]
+    makes_stream: bool
+
+
+@dataclass(frozen=True)
+class TemplateDetail(TemplateRow):
+    used_by: list[str]  # the index templates that are composed of it
+    settings: dict[str, Any]  # with those of its components
+    setting_sources: dict[str, str]  # the component that each of those comes from
+    aliases: dict[str, Any]
+    mappings: dict[str, Any]  # with those of its components
+    mapping_sources: list[str]  # the templates that add to those, weakest first
+
+
+def _row(one: Template) -> TemplateRow:
+    priority = None if one.kind == "component" else one.priority
+    return TemplateRow(one.name, one.kind, one.patterns, priority, one.components, one.makes_stream)
+
+
+@operation(
+    Risk.READ,
+    example="eskit template list --index logs-2026.04.01",
+    agent=True,
+    columns="name kind priority patterns",
+)
+def template_list(
+    cluster: Reader,
+    names: Annotated[Sequence[str], "Names, or patterns with *. Default: all."] = (),
+    *,
+    kind: Kind = None,
+    index: Annotated[str | None, "Only those that a new index of this name would get, weakest first."] = None,
+    limit: Limit = None,
+) -> Listing[TemplateRow]:
+    """List index, component and legacy templates. Use --index to see where an index's settings come from."""
+    templates = read_templates(cluster)
+    matches = matcher(split_names(names) or ["*"]).match
+    found = templates if index is None else shaping(templates, index)
+    rows = [_row(one) for one in found if matches(one.name) and kind in (None, one.kind)]
+    note = f"{count(len(rows), 'template')}." if rows else "No template matches."
+    return first(Listing(rows, [note], {"templates": len(rows)}), limit)
+
+
+@operation(Risk.READ, example="eskit template show metricbeat", agent=True)
+def template_show(
+    cluster: Reader, name: Annotated[str, "The template."], *, kind: Kind = None
+) -> TemplateDetail:
+    """Show one template: its settings, aliases and mappings, with those of its components."""
+    templates = read_templates(cluster)
+    candidates = [one for one in templates if kind in (None, one.kind)]
+    if not (found := [one for one in candidates if one.name == name]):
+        hint = did_you_mean(
+            name, (one.name for one in candidates), "`eskit template list` shows what exists."
+        )
+        raise NotFound(f"There is no {f'{kind} ' if kind else ''}template named '{name}'.", hint)
+    if len(found) > 1:
+        choices = " or ".join(f"--kind {one.kind}" for one in found)
+        raise UsageError(f"{count(len(found), 'template')} are named '{name}'.", f"Add {choices}.")
+    template = found[0]
+    components = {one.name: one for one in templates if one.kind == "component"}
+    layers = [*(components[part] for part in template.components if part in components), template]
+    sources = dict(sorted({key: layer for layer in layers for key in layer.settings}.items()))
+    return TemplateDetail(
+        **fields_of(_row(template)),
+        used_by=[one.name for one in templates if template.kind == "component" and name in one.components],
+        settings={key: layer.settings[key] for key, layer in sources.items()},
+        setting_sources={key: layer.name for key, layer in sources.items() if layer is not template},
+        aliases={alias: body for layer in layers for alias, body in layer.aliases.items()},
+        mappings=merged_mappings(layers),
+        mapping_sources=[layer.name for layer in layers if layer.mappings],
+    )

@@ -1,0 +1,95 @@
+"""`undo`: the reverse of an earlier change, or of as much of a job as was done."""
+
+from dataclasses import replace
+
+from eskit.base.errors import NotFound, Refused
+from eskit.changes import gate, journal
+from eskit.changes.conditions import Verdict, informed, look
+from eskit.changes.gate import Proposal
+from eskit.changes.journal import UNDO, Damaged, Entry
+from eskit.changes.plan import Call, Plan, Step
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.readers.reader import Reader
+from eskit.registry.declaration import all_operations
+
+
+def last_change(host: str, damaged: Damaged | None = None) -> Entry:
+    """The newest change on a host that still stands. Undoings are passed over, so that undo walks back."""
+    for entry in journal.entries(host, damaged=damaged):
+        if entry.intent.call.operation != UNDO and not entry.undone_by and entry.standing:
+            return entry
+    raise NotFound(f"There is no change to undo on host {host}.", "`eskit history` lists the changes.")
+
+
+def prepare_undo(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal:
+    if entry.undone_by:
+        raise Refused(f"Change {entry.intent.id} was already undone, by {entry.undone_by}.")
+    entry.require_idle()
+    all_operations()  # they declare the conditions that the journal names
+    call = Call(UNDO, {"id": entry.intent.id})
+    return gate.prepare(reader, call, dry_run=dry_run, planner=lambda cluster: _plan(cluster, entry))
+
+
+def _plan(cluster: Reader, entry: Entry) -> Plan:
+    intent = entry.intent
+    if read_identity(cluster).uuid != intent.cluster_uuid:
+        raise Refused(f"Host {intent.host} is no longer the cluster on which change {intent.id} was made.")
+    finished = bool(entry.receipt and entry.receipt.status == "done")
+    steps: list[Step] = []
+    kept: list[Step] = []
+    notes: list[str] = []
+    for key, step in reversed(entry.standing.items()):
+        # The clean-up of a job that failed would throw away the result of one that succeeded.
+        if step.undo is None or (finished and intent.plan.rollback and step.undo.loses):
+            kept.append(step)
+            continue
+        undo = _with_replies(entry, step.undo)
+        if look(cluster, undo.check).state == "done":
+            continue
+        verdict = look(cluster, undo.guard, entry.replies.get(key)) if undo.guard else Verdict("done")
+        deletes = bool(undo.destroys)
+        if deletes and verdict.state != "done" and any(one.request for one in steps):
+            # An index that must stay does not hold up the rest, and what only cleared its way is dropped.
+            steps = [one for one in steps if one.request]
+            notes.append(f"Not done: {undo.summary}. {verdict.detail}")
+            continue
+        steps.append(_reverse(cluster, entry, key, step, undo, verdict))
+        if deletes and verdict.detail:
+            steps[-1] = replace(steps[-1], loses=verdict.detail)
+        elif verdict.detail:
+            notes.append(verdict.detail)
+    lost = [step for step in kept if step.loses and (finished or not steps)]
+    if lost or (kept and len(kept) == len(entry.standing)):
+        hint = "Only a snapshot can bring data back: see `eskit snapshot list`." if lost else ""
+        what = f"Gone for good: {lost[0].loses}" if lost else f"eskit has no reverse for: {kept[0].summary}."
+        raise Refused(f"Change {intent.id} cannot be undone. {what}", hint)
+    notes += [f"Not undone: {step.summary}." for step in kept]
+    if not steps:
+        return Plan(f"Nothing of change {intent.id} is left to undo.", notes=notes)
+    targets = [replace(target, note="") for target in intent.plan.targets]
+    return Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
+
+
+def _with_replies(entry: Entry, undo: Step) -> Step:
+    """A guard with the argument `sent` gets the job's replies, which no plan could know."""
+    if not undo.guard:
+        return undo
+    if "sent" not in undo.guard.arguments:
+        return replace(undo, guard=informed(undo.guard, entry.so_far))
+    sent = {step.request.path: entry.replies.get(key) for key, step in entry.standing.items() if step.request}
+    return replace(undo, guard=replace(undo.guard, arguments=undo.guard.arguments | {"sent": sent}))
+
+
+def _reverse(cluster: Reader, entry: Entry, key: str, step: Step, undo: Step, guarded: Verdict) -> Step:
+    took_effect = key in entry.results and entry.results[key].status == "done"
+    stands = [look(cluster, step.check, entry.replies.get(key))] if took_effect and step.previous else []
+    for verdict in (*stands, guarded):
+        if verdict.state != "done":
+            message = (
+                f"Change {entry.intent.id} is not undone, because things have changed since. {verdict.detail}"
+            )
+            hint = f"`eskit history {entry.intent.id}` shows the old values, to set by hand."
+            if undo.destroys:
+                hint = "If none of its documents is needed, remove it with `eskit index delete`."
+            raise Refused(message, hint)
+    return replace(undo, undo=replace(step, undo=None)) if step.previous else undo

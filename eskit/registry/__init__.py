@@ -1,0 +1,1 @@
+"""Declaring an operation, finding one by name, and running it."""

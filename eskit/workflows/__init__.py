@@ -1,1 +1,0 @@
-"""Work that takes several changes, or none, each through the gate and with an approver."""
