@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import urllib3
 
 from eskit.cluster.readers import capture
-from eskit.commands.cache.refresh import fetch_everything
+from eskit.commands.shared.captures import fetch_everything
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader, SampleSnapshot
 
 

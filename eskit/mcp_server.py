@@ -27,7 +27,7 @@ from eskit.changes.journal import Origin
 from eskit.changes.plan import Risk
 from eskit.config import Config
 from eskit.mcp_input import Oversize, messages
-from eskit.registry.declaration import command_line
+from eskit.registry.command_lines import command_line
 
 FIELD = "confirmation"
 MOST_UNANSWERED = 100

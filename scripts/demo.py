@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from eskit.cluster.readers import capture
-from eskit.commands.cache.refresh import fetch_everything
+from eskit.commands.shared.captures import fetch_everything
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader, SampleSnapshot
 
 FOLDER = Path(__file__).parent.parent / "eskit" / "demo"

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from eskit.cli.framework.commands import all_commands, metavar
-from eskit.health.report import finding_kinds
-from eskit.registry.declaration import all_operations
+from eskit.health.catalog import finding_kinds
+from eskit.registry.finding import all_operations
 from eskit.registry.nouns import NOUNS
 from eskit.registry.parameters import REQUIRED
 

@@ -101,7 +101,7 @@ def test_the_recipes_run(cli, live, hosts):
 
 def test_the_worked_examples_add_a_command_and_a_check(cli, monkeypatch):
     all_commands()
-    monkeypatch.setattr(declaration, "_declared", dict(declaration._declared))
+    monkeypatch.setattr(declaration, "_declared", dict(declaration.declared))
     defined = {"__name__": __name__}
     for code in blocks(docs.DOCS / "architecture.md", "python"):
         exec(code, defined)

@@ -10,7 +10,8 @@ from eskit.agent.tools.schema import tool_name
 from eskit.changes import journal
 from eskit.changes.plan import Call, Risk
 from eskit.cli.framework.commands import all_commands
-from eskit.registry.declaration import all_operations, command_line
+from eskit.registry.command_lines import command_line
+from eskit.registry.finding import all_operations
 from tests.conftest import HOSTS
 from tests.support import mcp_client as mcp
 from tests.support.fake_model import call, say

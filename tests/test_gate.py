@@ -5,7 +5,7 @@ import pytest
 
 from eskit.base.errors import Refused
 from eskit.changes import journal
-from eskit.changes.plan import Request
+from eskit.cluster.requests import Request
 from eskit.cluster.writer import check_exact
 
 pytestmark = pytest.mark.every_engine

@@ -7,7 +7,8 @@ from eskit.base.data import to_json
 from eskit.base.errors import NotFound
 from eskit.changes import journal
 from eskit.changes.journal import Intent, Origin
-from eskit.changes.plan import Call, Check, Plan, Receipt, Request, Risk, Step
+from eskit.changes.plan import Call, Check, Plan, Receipt, Risk, Step
+from eskit.cluster.requests import Request
 from eskit.commands import resume, undo
 
 STEP = Step("Set it", Request("PUT", "/logs/_settings", {"a": 1}), Check("settings.hold"))

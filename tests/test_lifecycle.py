@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from eskit.cluster.model.indices import Alias
-from eskit.cluster.model.lifecycle import Standing
+from eskit.cluster.model.managed import ManagedIndices
 from eskit.health.checks import lifecycle
 from tests.support.pretender import Pretender
 
@@ -381,7 +381,7 @@ def test_settings_alone_show_a_missing_alias_and_a_name_with_no_number():
     aliases = {"b": Alias("b", {"plain": {}})}
 
     missing, unnumbered = lifecycle.rollover.function(
-        aliases, settings, datetime.now(UTC), {}, [], Standing({})
+        aliases, settings, datetime.now(UTC), {}, [], ManagedIndices({})
     )
 
     assert (missing.severity, missing.resources) == ("warning", ["a-000001"])

@@ -9,7 +9,7 @@ from mcp import types
 
 from eskit.agent.tools.schema import tool_name
 from eskit.changes.plan import Risk
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 from tests.support.mcp_client import PROTOCOLS, body, in_process, over_stdio, talk, typing
 
 both = pytest.mark.parametrize("protocol", PROTOCOLS)

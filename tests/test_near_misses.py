@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from eskit.commands.shared.selection import refuse_kept
+from eskit.changes.keep_list import refuse_kept
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader
 from tests.support.backups import add_stream, damage, documents, inject, settings, take
 from tests.test_selection import cluster, listed

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from eskit.base.errors import EskitError
 from eskit.base.text import matcher
-from eskit.registry.declaration import find
+from eskit.registry.finding import find
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader
 
 GB = 1024**3

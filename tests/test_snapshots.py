@@ -8,9 +8,9 @@ import pytest
 from eskit.cluster.model.recoveries import parse_recoveries
 from eskit.cluster.model.snapshots import parse_snapshot, read_deletions, read_progress, read_sizes
 from eskit.cluster.readers.live import LiveReader
-from eskit.commands.shared.snapshots import taking
+from eskit.commands.shared.snapshots.restoring import indices_restored, names_free
+from eskit.commands.shared.snapshots.taking import snapshot_taken
 from eskit.config.loading import load_config
-from eskit.outcomes import restore
 from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
 
 
@@ -96,7 +96,7 @@ def test_a_red_index_is_named_rather_than_skipped(run, live):
 def test_a_partial_snapshot_fails_and_only_its_whole_indices_restore(run, live, reader):
     add_red_index(live)
     take(live, partial=True, metadata={"planned_at": "m"})
-    verdict = taking.taken(reader, {"accepted": True}, "b", "s", "m", ["orders", "broken"])
+    verdict = snapshot_taken(reader, {"accepted": True}, "b", "s", "m", ["orders", "broken"])
     assert verdict.state == "failed"
     assert "PARTIAL" in verdict.detail
     assert "broken: primary shard is not allocated" in verdict.detail
@@ -109,7 +109,7 @@ def test_a_running_snapshot_shows_progress_and_can_be_aborted(run, live, repo, r
     throttle(live, repo)
     assert run("create b/s --yes --no-wait --json").json["status"] == "running"
     mark = live.get("/_snapshot/b/s")["snapshots"][0]["metadata"]["planned_at"]
-    verdict = taking.taken(reader, None, "b", "s", mark, ["orders"])
+    verdict = snapshot_taken(reader, None, "b", "s", mark, ["orders"])
     assert (verdict.state, verdict.fraction < 1) == ("working", True)
     assert "0 of 1 shard done" in verdict.detail
     assert run("restore b/s --prefix c- --yes").code == 3
@@ -129,12 +129,12 @@ def test_after_a_lost_reply_only_the_cluster_decides(run, live, proxy, line, arr
 
 def test_other_work_of_the_same_name_is_not_taken_for_ours(live, reader):
     take(live)
-    assert taking.taken(reader, None, "b", "s", datetime.now(UTC).isoformat(), ["orders"]).state == "failed"
-    assert restore.restored(reader, None, "b/s", ["orders"]).state == "failed"
+    assert snapshot_taken(reader, None, "b", "s", datetime.now(UTC).isoformat(), ["orders"]).state == "failed"
+    assert indices_restored(reader, None, "b/s", ["orders"]).state == "failed"
     live.request("POST", "/orders/_close")
-    assert restore.names_free(reader.again(), None, ["orders"]).state == "failed"
+    assert names_free(reader.again(), None, ["orders"]).state == "failed"
     live.request("POST", "/orders/_open")
-    assert restore.restored(reader.again(), None, "b/s", ["orders"]).state == "unknown"
+    assert indices_restored(reader.again(), None, "b/s", ["orders"]).state == "unknown"
 
 
 def test_list_is_newest_first_and_delete_names_a_last_backup(run, live, proxy):
@@ -223,7 +223,7 @@ def test_a_running_restore_is_not_reported_done(run, live, repo, reader):
     take(live)
     throttle(live, repo)
     assert run("restore b/s --prefix c- --yes --no-wait --json").json["status"] == "running"
-    assert "0 of 1 primary shard started" in restore.restored(reader, None, "b/s", ["c-orders"]).detail
+    assert "0 of 1 primary shard started" in indices_restored(reader, None, "b/s", ["c-orders"]).detail
 
 
 def test_a_restore_needs_room_below_the_watermark(run, live, proxy):

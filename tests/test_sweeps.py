@@ -11,7 +11,7 @@ import pytest
 import eskit
 from eskit.changes.plan import Risk
 from eskit.cli.framework.commands import all_commands
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 from eskit.registry.nouns import NOUNS
 
 COMMANDS = all_commands()

@@ -11,7 +11,7 @@ import pytest
 
 from eskit.changes.plan import Call
 from eskit.cli.framework.commands import all_commands
-from eskit.registry.declaration import command_line
+from eskit.registry.command_lines import command_line
 from tests.support.fake_model import call, say
 from tests.support.invocations import CHANGES, INVOCATIONS, each
 from tests.support.stage import staged

@@ -17,7 +17,7 @@ from eskit.changes import journal
 from eskit.changes.gate import Decision
 from eskit.changes.plan import Risk
 from eskit.config.loading import load_config, parse_config
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 from eskit.registry.parameters import REQUIRED
 
 ONE_HOST = '[hosts.prod]\nurl = "http://127.0.0.1:9"\n'

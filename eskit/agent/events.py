@@ -124,7 +124,7 @@ Reviewer = Callable[[str], Review]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     stop: Stopped
     answer: str  # after any other stop than `answered`, what the model had said so far
     steps: int

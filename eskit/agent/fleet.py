@@ -9,7 +9,7 @@ from eskit.agent import events
 from eskit.agent import session as ai_session
 from eskit.agent.budget import Budget
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import Event, Outcome, Reason, Stopped
+from eskit.agent.events import Event, Reason, RunResult, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import Model, Usage
 from eskit.agent.tools.masking import Masker
@@ -38,7 +38,7 @@ _INTERRUPTED = Stopped(Reason.INTERRUPTED, "Interrupted.", "Ask again for the re
 @dataclass(frozen=True)
 class _Answer:
     host: str
-    outcome: Outcome
+    outcome: RunResult
     transcript: Path | None
 
 
@@ -110,7 +110,7 @@ def ask_all(options: Options, model: Model, limits: Limits, prompt: str, steps_g
         limits = replace(limits, steps=max(limits.steps, STEPS_FOR_A_HOST * len(hosts) + 1))
     fleet = _Fleet(options, model, Budget(limits), Masker(options.settings), Flag())
     context = piped.context(fleet.mask.pasted)
-    unasked = Outcome(_INTERRUPTED, "", 0, Usage(), [])
+    unasked = RunResult(_INTERRUPTED, "", 0, Usage(), [])
     answers = {host: _Answer(host, unasked, None) for host in hosts}
     total = _Answer("", unasked, None)
     try:

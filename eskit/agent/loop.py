@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from eskit.agent import events, summary
 from eskit.agent.conversation import FINISHED, Conversation
 from eskit.agent.endings import NARROWER, ending
-from eskit.agent.events import STOPPED, Event, Listener, Outcome, Reason, Stopped
+from eskit.agent.events import STOPPED, Event, Listener, Reason, RunResult, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import ContextFull, Model, Transient, Usage
 from eskit.agent.tools.toolbox import SET_ASIDE, Toolbox, ToolCall
@@ -30,7 +30,7 @@ def run(
     limits: Limits,
     listen: Listener,
     review: events.Reviewer | None = None,
-) -> Outcome:
+) -> RunResult:
     """Go on from wherever the conversation ends. Every way of ending, Ctrl-C too, gives an outcome."""
     turn = _Turn(conversation, model, toolbox, limits, listen, review)
     stop = None
@@ -52,7 +52,7 @@ def run(
     answer = turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts)
     if review and (reviewed := review(answer)).complaint:
         answer = reviewed.marked
-    return Outcome(stop, answer, turn.steps, turn.usage, turn.returned)
+    return RunResult(stop, answer, turn.steps, turn.usage, turn.returned)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from eskit.agent import loop
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import Event, Listener, Outcome, Reason, Resumed, Said, Stopped
+from eskit.agent.events import Event, Listener, Reason, Resumed, RunResult, Said, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import Model
 from eskit.agent.prompt import system_prompt
@@ -44,7 +44,7 @@ class Session:
         context = "\n\n".join(filter(None, (context, _DRY_RUN if self.options.dry_run else "")))
         self.note(Said(self.toolbox.mask.pasted(text), context, sets_aside=sets_aside))
 
-    def run(self, limits: Limits, show: Listener) -> Outcome:
+    def run(self, limits: Limits, show: Listener) -> RunResult:
         def listen(event: Event) -> None:
             self.transcript.note(event)
             show(event)
@@ -52,7 +52,7 @@ class Session:
         outcome = loop.run(self.conversation, self.model, self.toolbox, limits, listen, review)
         return replace(outcome, stop=self._with_way_on(outcome.stop))
 
-    def turn(self, limits: Limits) -> Outcome:
+    def turn(self, limits: Limits) -> RunResult:
         """Go on until the model answers or is stopped, and show all of it."""
         with ai_screen.following() as show:
             outcome = self.run(limits, show)

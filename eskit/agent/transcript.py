@@ -24,7 +24,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Start:
+class Header:
     """The first line keeps the prompt and the tools: a conversation can go on only with the same."""
 
     at: datetime
@@ -37,11 +37,11 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Past:
+class StoredConversation:
     """A transcript, read."""
 
     id: str
-    start: Start
+    start: Header
     events: list[tuple[datetime, Event]]
     conversation: Conversation
 
@@ -61,7 +61,7 @@ class Transcript:
         chat: bool = False,
     ) -> "Transcript":
         path = _folder() / f"{conversation.id}.jsonl"
-        start = Start(
+        start = Header(
             datetime.now(UTC), model, host, conversation.system, conversation.tools, read_only, chat
         )
         with files.replacing(path) as file:  # half a first line would be a transcript that nobody can read
@@ -76,12 +76,12 @@ class Transcript:
         record = {"event": EVENT_IDS[type(event)], "at": datetime.now(UTC)}
         files.append_record(self.path, record | fields_of(event))
 
-    def read(self) -> Past:
+    def read(self) -> StoredConversation:
         kinds = {id: kind for kind, id in EVENT_IDS.items()}
         try:
             first, *rest = files.read_records(self.path) or [{}]
             files.check_format(self.path, first["version"], FORMAT)
-            start: Start = _parse(Start, first)
+            start: Header = _parse(Header, first)
             events = [(_parse(datetime, r["at"]), _event(kinds[r["event"]], r)) for r in rest]
             conversation = Conversation(start.system, start.tools, id=self.id)
             for _, event in events:
@@ -89,7 +89,7 @@ class Transcript:
         except (ValidationError, KeyError, TypeError, ValueError):
             hint = "Move it out of its folder. `eskit history` shows what was changed."
             raise EskitError(f"The transcript {self.path} is damaged.", hint) from None
-        return Past(self.id, start, events, conversation)
+        return StoredConversation(self.id, start, events, conversation)
 
 
 def holding(id: str) -> AbstractContextManager[None]:

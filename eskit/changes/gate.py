@@ -8,18 +8,18 @@ from eskit.base import files
 from eskit.base.errors import Refused
 from eskit.changes import journal
 from eskit.changes.alias_effects import alias_effects
-from eskit.changes.conditions import Patience
 from eskit.changes.journal import Origin
+from eskit.changes.keep_list import refuse_kept
 from eskit.changes.plan import Call, Plan, Receipt, Risk
 from eskit.changes.run import Run
+from eskit.changes.waiting import WaitOptions
 from eskit.cluster import writer
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.readers import known_clusters
 from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.selection import refuse_kept
 from eskit.config import Host
-from eskit.registry.declaration import find
+from eskit.registry.finding import find
 
 Planner = Callable[[Reader], Plan]
 
@@ -136,24 +136,24 @@ def _plan_again(proposal: Proposal) -> tuple[LiveReader, Proposal]:
     return reader, current
 
 
-def commit(proposal: Proposal, origin: Origin, patience: Patience | None = None) -> Receipt:
+def commit(proposal: Proposal, origin: Origin, patience: WaitOptions | None = None) -> Receipt:
     """Make a change that a person agreed to, provided that it is still the same change."""
     if not proposal.plan.steps:
         return Receipt(None, proposal.host, proposal.call.operation, proposal.plan.summary, "unchanged")
     reader, now = _plan_again(proposal)
     entry = journal.begin(now.host, now.cluster_uuid, origin, now.call, now.risk, now.plan)
     with files.locked(entry.path):
-        return Run(reader, entry, patience or Patience()).forward()
+        return Run(reader, entry, patience or WaitOptions()).forward()
 
 
-def go_on(proposal: Proposal, id: str, patience: Patience | None = None) -> Receipt:
+def resume(proposal: Proposal, id: str, patience: WaitOptions | None = None) -> Receipt:
     """Finish a change from its journal, once a person has agreed to the steps that were never sent."""
     reader, _ = _plan_again(proposal)
     with files.locked(journal.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
         if entry.unsent != proposal.plan.steps:
             raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
-        return Run(reader, entry, patience or Patience()).forward()
+        return Run(reader, entry, patience or WaitOptions()).forward()
 
 
 def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:
@@ -163,10 +163,10 @@ def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:
     return entry
 
 
-def verify(reader: Reader, id: str, patience: Patience | None = None) -> Receipt:
+def verify(reader: Reader, id: str, patience: WaitOptions | None = None) -> Receipt:
     """Look at what came of the requests that a change has sent. Nothing more is sent."""
     reader = reader.again()
     with files.locked(journal.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
         assert isinstance(reader, LiveReader)
-        return Run(reader, entry, patience or Patience(), may_send=False).forward()
+        return Run(reader, entry, patience or WaitOptions(), may_send=False).forward()

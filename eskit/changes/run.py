@@ -5,13 +5,14 @@ from typing import Any
 
 from eskit.base.errors import INTERRUPTED, EskitError
 from eskit.base.text import some
-from eskit.changes.conditions import Patience, Verdict, informed, look, watch
+from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import Entry
 from eskit.changes.plan import Receipt, Step, StepResult
+from eskit.changes.waiting import WaitOptions, watch
 from eskit.cluster import writer
 from eskit.cluster.readers import cache
 from eskit.cluster.readers.live import LiveReader
-from eskit.cluster.readers.opening import greet
+from eskit.cluster.readers.opening import verify_cluster_identity
 
 SHORT_STEP_SECONDS = 60.0
 
@@ -20,7 +21,7 @@ SHORT_STEP_SECONDS = 60.0
 class Run:
     reader: LiveReader
     entry: Entry
-    patience: Patience
+    patience: WaitOptions
     may_send: bool = True
     _error: EskitError | None = None  # why a request was turned away
     _running: bool = False  # whether the wait ended with the server still at work
@@ -98,7 +99,7 @@ class Run:
     def _if_it_is_the_cluster(self, verdict: Verdict) -> Verdict:
         """Whatever answers `{}` in the cluster's place seems to show that a thing is gone."""
         try:
-            greet(self.reader.again())
+            verify_cluster_identity(self.reader.again())
         except EskitError as error:
             return Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
         return verdict

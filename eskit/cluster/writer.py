@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from eskit.base.errors import EskitError, NotAvailable, Refused, ServerError
 from eskit.base.sealing import is_only_masked, unseal
-from eskit.changes.plan import NO_INDEX, Request, exact
 from eskit.cluster.readers.live import LiveReader
+from eskit.cluster.requests import NO_INDEX, Request, exact
 from eskit.cluster.transport.replies import Rejected, decode, failure
 
 # The server itself waits up to 30 s for its master, and as long again for the nodes.

@@ -79,7 +79,7 @@ def _check_usage(options: Options, prompt: str | None, latest: bool, resume: str
 
 
 def _can_chat(options: Options) -> bool:
-    from eskit.cli.render.plans import at_terminal
+    from eskit.cli.interactive.prompts import at_terminal
 
     return at_terminal() and not options.json
 
@@ -117,7 +117,7 @@ def _go_on(
     from eskit.agent import session as ai_session
     from eskit.agent import transcript
     from eskit.cli.interactive import piped
-    from eskit.cli.render import plans
+    from eskit.cli.interactive.prompts import at_terminal
 
     found = transcript.latest(options.host) if id is None else transcript.find(id)
     session, was_chat = ai_session.reopen(options, model, found, held, read_only)
@@ -126,7 +126,7 @@ def _go_on(
     if prompt:
         # With nobody to confirm, a waiting change would keep the new words from ever being heard.
         context = piped.context(session.toolbox.mask.pasted)
-        session.say(prompt, context, sets_aside=not plans.at_terminal())
+        session.say(prompt, context, sets_aside=not at_terminal())
     elif _can_chat(options) and (was_chat or not unfinished):
         from eskit.cli.interactive.chat import chat
 

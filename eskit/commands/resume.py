@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from eskit.base.errors import NotFound, Refused
 from eskit.changes import gate, journal
-from eskit.changes.conditions import Patience
 from eskit.changes.gate import Approver, Proposal
 from eskit.changes.journal import Entry
 from eskit.changes.plan import Plan, Receipt, Target
+from eskit.changes.waiting import WaitOptions
 from eskit.cluster.inference.coverage import backup_note
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.selection import target_of
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 
 
 def last_unfinished(host: str, damaged: journal.Damaged | None = None) -> Entry:
@@ -56,7 +56,7 @@ def _as_it_is(cluster: Reader, target: Target) -> Target:
     return target_of(index, backup_note(cluster, index.name))
 
 
-def resume(reader: Reader, entry: Entry, approve: Approver, patience: Patience) -> Receipt:
+def resume(reader: Reader, entry: Entry, approve: Approver, patience: WaitOptions) -> Receipt:
     proposal = prepare_resume(reader, entry)
     if proposal is None:
         return gate.verify(reader, entry.intent.id, patience)
@@ -64,4 +64,4 @@ def resume(reader: Reader, entry: Entry, approve: Approver, patience: Patience) 
         raise Refused(
             "Not confirmed, so nothing more was sent.", f"`eskit undo {entry.intent.id}` rolls it back."
         )
-    return gate.go_on(proposal, entry.intent.id, patience)
+    return gate.resume(proposal, entry.intent.id, patience)

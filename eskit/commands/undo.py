@@ -10,7 +10,7 @@ from eskit.changes.journal import UNDO, Damaged, Entry
 from eskit.changes.plan import Call, Plan, Step
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.readers.reader import Reader
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 
 
 def last_change(host: str, damaged: Damaged | None = None) -> Entry:

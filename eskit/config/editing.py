@@ -32,7 +32,7 @@ class Statement:
         return self.text.lstrip().startswith("[")
 
 
-class Draft:
+class ConfigEdit:
     """The file's text, beside what it is meant to say once the edits are made."""
 
     def __init__(self, text: str, path: Path) -> None:
@@ -97,7 +97,7 @@ class Draft:
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[Draft]:
+def editing(path: Path) -> Iterator[ConfigEdit]:
     """A draft of the config as it is now, saved only if it differs in nothing but the edits."""
     with files.locked(path.resolve()):
         text = ""
@@ -106,7 +106,7 @@ def editing(path: Path) -> Iterator[Draft]:
                 path, limits.CONFIG
             )  # for its errors: it would lose the mark and the line ends
             text = path.read_bytes().decode()
-        draft = Draft(text.removeprefix(BOM), path)
+        draft = ConfigEdit(text.removeprefix(BOM), path)
         yield draft
         if not draft.says_what_was_meant:
             message = f"{path} is laid out in a way that eskit cannot edit, so it was left as it is."

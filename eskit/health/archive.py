@@ -57,7 +57,7 @@ class KeptNode:
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredReport:
     """Whatever could not be read is None, and is never compared."""
 
     version: int
@@ -77,10 +77,10 @@ class Kept:
         return self.nodes is None and self.indices is None and self.cluster_settings is None
 
 
-def summarize(reader: Reader, diagnosis: "Diagnosis") -> Kept:
+def summarize(reader: Reader, diagnosis: "Diagnosis") -> StoredReport:
     identity, nodes = optional(read_identity, reader), optional(read_nodes, reader)
     indices, settings = optional(read_indices, reader), optional(read_cluster_settings, reader)
-    return Kept(
+    return StoredReport(
         version=FORMAT,
         captured_at=reader.now,
         cluster_uuid=identity.uuid if identity else None,
@@ -131,7 +131,7 @@ def _last_roster(reader: Reader) -> list[KeptNode]:
     return list(by_name.values())
 
 
-def earlier(reader: Reader, notices: list[str] | None = None) -> Iterator[Kept]:
+def earlier(reader: Reader, notices: list[str] | None = None) -> Iterator[StoredReport]:
     """The earlier reports of this cluster that saw anything, newest first. Damaged ones go into `notices`."""
     for at, path in reversed(stored(reader.host.name).items()):
         try:
@@ -170,7 +170,7 @@ def stored(host: str) -> dict[datetime, Path]:
     }
 
 
-def keep(host: str, kept: Kept) -> None:
+def keep(host: str, kept: StoredReport) -> None:
     with files.replacing(_folder(host) / f"{kept.captured_at:{_STAMP}}.json.gz") as file:
         file.write(gzip.compress(to_json(kept).encode()))
     with files.locked(_folder(host) / "reports"):
@@ -188,11 +188,11 @@ def _least_missed(times: list[datetime]) -> datetime:
     return times[place]
 
 
-def load(path: Path) -> Kept:
+def load(path: Path) -> StoredReport:
     try:
         with gzip.open(path) as file:
             record = files.read_stored(file, path)
         files.check_format(path, record["version"], FORMAT)
-        return TypeAdapter(Kept).validate_python(record)
+        return TypeAdapter(StoredReport).validate_python(record)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zlib.error):
         raise EskitError(f"The kept report {path} is damaged.", "Remove that file.") from None

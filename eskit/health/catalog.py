@@ -1,5 +1,7 @@
 """Every check. Among findings of one severity, earlier ones come first, so causes stand before symptoms."""
 
+from dataclasses import dataclass
+
 from eskit.health.checks import (
     access,
     allocation,
@@ -21,6 +23,7 @@ from eskit.health.checks import (
     shape,
     writes,
 )
+from eskit.health.diagnosis import UNKNOWN
 
 CHECKS = (
     blocks.cluster_blocks,  # these forbid every other fix
@@ -69,3 +72,16 @@ CHECKS = (
     membership.certificates,
     indicators.server_health_report,
 )
+
+
+@dataclass(frozen=True)
+class FindingKind:
+    id: str
+    check: str
+    when: str
+
+
+def finding_kinds() -> list[FindingKind]:
+    kinds = [FindingKind(id, check.name, when) for check in CHECKS for id, when in check.kinds.items()]
+    kinds.sort(key=lambda kind: kind.id.partition(".")[0])
+    return [*kinds, FindingKind(UNKNOWN, "any", "A check could not read its data. The cause says why.")]

@@ -32,7 +32,7 @@ BY_HAND = {
 DRAIN = "cluster.routing.allocation.exclude."
 
 
-class Spot(NamedTuple):
+class Property(NamedTuple):
     """One thing that a change can set."""
 
     kind: str  # cluster, index or alias
@@ -51,24 +51,24 @@ def mark_meant(reader: Reader, findings: Sequence[Finding]) -> list[Finding]:
     return marked
 
 
-def _spots_of(finding: Finding) -> Iterator[Spot]:
+def _spots_of(finding: Finding) -> Iterator[Property]:
     """What its fix would change, or overrule."""
     for call in finding.fix:
         given = call.arguments
         keys = [*given.get("reset", ()), *(one.partition("=")[0] for one in given.get("setting", ()))]
         match call.operation:
             case "cluster set":
-                yield from (Spot("cluster", key=key) for key in keys)
+                yield from (Property("cluster", key=key) for key in keys)
             case "index set":
                 keys += finding.index_settings
-                yield from (Spot("index", name, key) for name in given["names"] for key in keys)
+                yield from (Property("index", name, key) for name in given["names"] for key in keys)
             case "index open":
-                yield from (Spot("index", name, CLOSED) for name in given["names"])
+                yield from (Property("index", name, CLOSED) for name in given["names"])
             case "alias set":
-                yield Spot("alias", given["alias"])
+                yield Property("alias", given["alias"])
 
 
-def _by_hand(reader: Reader, spot: Spot, finding: Finding) -> str:
+def _by_hand(reader: Reader, spot: Property, finding: Finding) -> str:
     only_a_person = f"only a person could have set {spot.key}"
     if spot.key in BY_HAND:
         return only_a_person
@@ -80,11 +80,11 @@ def _by_hand(reader: Reader, spot: Spot, finding: Finding) -> str:
     return "somebody may be draining that node" if is_drain else ""
 
 
-def _from_history(reader: Reader, spots: set[Spot]) -> dict[Spot, str]:
+def _from_history(reader: Reader, spots: set[Property]) -> dict[Property, str]:
     identity = optional(read_identity, reader)
     if not (spots and identity and identity.uuid):
         return {}
-    reasons: dict[Spot, str] = {}
+    reasons: dict[Property, str] = {}
     for entry in read_unfinished(reader):
         held = _same_indices(reader, entry) if entry.unsent else set()
         why = f"the unfinished change {entry.intent.id} holds it ({entry.intent.plan.summary})"
@@ -118,10 +118,10 @@ def _same_indices(reader: Reader, entry: Entry) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenValue:
     value: Any
 
-    def stands(self, reader: Reader, spot: Spot) -> bool:
+    def stands(self, reader: Reader, spot: Property) -> bool:
         """What cannot be read is taken to stand."""
         if spot.kind == "alias":
             aliases = optional(read_aliases, reader)
@@ -139,38 +139,40 @@ class Written:
         )
 
 
-def _written_by(entry: Entry) -> Iterator[tuple[Spot, Written]]:
+def _written_by(entry: Entry) -> Iterator[tuple[Property, WrittenValue]]:
     """Last first. A step's check says what it has set."""
     for step in reversed(entry.standing.values()):
-        yield from ((spot, Written(value)) for spot, value in _checked(step.check))
+        yield from ((spot, WrittenValue(value)) for spot, value in _checked(step.check))
     if entry.intent.call.operation == "index create" and entry.standing:
         [step], [target] = entry.intent.plan.steps, entry.intent.plan.targets
         given = (step.request.body or {}).get("settings", {}) if step.request else {}
         # The replica count is a wish for the future, which the fix for too few nodes keeps.
         own = {key: value for key, value in given.items() if key != "index.number_of_replicas"}
-        yield from ((Spot("index", target.name, key), Written(value)) for key, value in own.items())
+        yield from ((Property("index", target.name, key), WrittenValue(value)) for key, value in own.items())
 
 
-def _checked(check: Check) -> list[tuple[Spot, Any]]:
+def _checked(check: Check) -> list[tuple[Property, Any]]:
     given = check.arguments
     match check.name:
         case "settings.on_cluster":
             pairs = [pair for layer in given["values"].values() for pair in layer.items()]
             pairs.sort(key=lambda pair: pair[1] is None)  # a value, before the reset of the other layer
-            return [(Spot("cluster", key=key), value) for key, value in pairs]
+            return [(Property("cluster", key=key), value) for key, value in pairs]
         case "settings.on_indices":
             values = given["values"].items()
-            return [(Spot("index", name, key), value) for name in given["names"] for key, value in values]
+            return [(Property("index", name, key), value) for name in given["names"] for key, value in values]
         case "retire.blocked":
-            return [(Spot("index", name, WRITE_BLOCK), "true") for name in given["uuids"]]
+            return [(Property("index", name, WRITE_BLOCK), "true") for name in given["uuids"]]
         case "indices.closed" | "indices.started" | "drill.opened":
-            return [(Spot("index", name, CLOSED), check.name == "indices.closed") for name in given["names"]]
+            return [
+                (Property("index", name, CLOSED), check.name == "indices.closed") for name in given["names"]
+            ]
         case "aliases.has_members":
-            return [(Spot("alias", given["alias"]), given["members"])]
+            return [(Property("alias", given["alias"]), given["members"])]
     return []
 
 
-def _leaving(finding: Finding, meant: dict[Spot, str]) -> Finding:
+def _leaving(finding: Finding, meant: dict[Property, str]) -> Finding:
     """What is meant on some indices does not hold up the fix of the others."""
     names = {spot.name for spot in meant}
     is_partial = all(spot.kind == "index" for spot in meant)

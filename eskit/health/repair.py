@@ -15,14 +15,15 @@ from eskit.base.errors import (
     did_you_mean,
 )
 from eskit.changes import gate
-from eskit.changes.conditions import Patience, Verdict
+from eskit.changes.conditions import Verdict
 from eskit.changes.gate import Approver
 from eskit.changes.journal import Origin
 from eskit.changes.plan import Receipt, Risk
+from eskit.changes.waiting import WaitOptions
 from eskit.cluster.readers.reader import Reader
+from eskit.health.catalog import finding_kinds
 from eskit.health.diagnosis import Diagnosis, diagnose
 from eskit.health.finding import Finding
-from eskit.health.report import finding_kinds
 
 WAIT_SECONDS = 60.0
 MOST_FIXES = 50
@@ -30,7 +31,7 @@ _ON_THE_MEND = ("allocation.under-way", "allocation.status")
 
 
 @dataclass(frozen=True)
-class Left:
+class Uncured:
     finding: Finding
     why: str
     exit_code: int
@@ -39,7 +40,7 @@ class Left:
 @dataclass(frozen=True)
 class Repair:
     cured: list[Finding]
-    left: list[Left]
+    left: list[Uncured]
     changes: list[Receipt]
 
     @property
@@ -74,7 +75,7 @@ class Fixer:
     reader: Reader
     approve: Approver
     origin: Origin
-    patience: Patience
+    patience: WaitOptions
     unattended: bool  # nobody reads the plans, so only the automatic fixes apply
     announce: Callable[[Finding | Receipt], None]
     _changes: list[Receipt] = field(default_factory=list)
@@ -94,7 +95,7 @@ class Fixer:
             why, code = self._apply(finding, is_asked_for=bool(ids) or not self.unattended)
             tried[_attempt(finding)] = (why or "Its fix was applied, and it is still there.", code or 1)
             if code == INTERRUPTED:
-                return Repair([], [Left(found, "Interrupted.", code) for found in findings], self._changes)
+                return Repair([], [Uncured(found, "Interrupted.", code) for found in findings], self._changes)
             if len(self._changes) > sent:
                 # A block that has just been lifted may be why the server turned an earlier fix away.
                 if finding.id.startswith("blocks.") and not why:
@@ -131,9 +132,9 @@ class Fixer:
         return ("", 0) if len(self._changes) > sent else ("Its fix would change nothing.", 1)
 
     @property
-    def _patience(self) -> Patience:
+    def _patience(self) -> WaitOptions:
         seconds = WAIT_SECONDS if self.patience.seconds is None else self.patience.seconds
-        return Patience(seconds, progress=self.patience.progress)
+        return WaitOptions(seconds, progress=self.patience.progress)
 
     def _settle(self, fixed: Finding, wait: bool) -> Diagnosis:
         """Diagnose until the finding is gone and its shards have started, or the time is up."""
@@ -164,26 +165,26 @@ class Fixer:
                 else "It needs a person."
             )
             code = 1 if ids or finding.severity == "critical" else 0
-            left.append(Left(finding, *tried.get(_attempt(finding), (why, code))))
+            left.append(Uncured(finding, *tried.get(_attempt(finding), (why, code))))
         cured = []
         starting = [found for found in final.findings if found.id in _ON_THE_MEND]
         for finding in (found for found in seen if not _among(found, remaining)):
             # A finding that is missing because its check went blind is not cured.
             if finding.id in final.unchecked:
-                left.append(Left(finding, "It could not be checked again.", 1))
+                left.append(Uncured(finding, "It could not be checked again.", 1))
             elif any(found.resources and found.shares_resources(finding) for found in starting):
-                left.append(Left(finding, "Its cause is gone, but its shards have not all started.", 1))
+                left.append(Uncured(finding, "Its cause is gone, but its shards have not all started.", 1))
             elif finding.id.startswith("allocation.") and any(
                 f.id.startswith("allocation.") and f.severity == "critical" and f.shares_resources(finding)
                 for f in final.findings
             ):
-                left.append(Left(finding, "This cause is gone, but another keeps the index red.", 1))
+                left.append(Uncured(finding, "This cause is gone, but another keeps the index red.", 1))
             else:
                 cured.append(finding)
         blind = [found for found in final.findings if found.severity == "unknown" and found not in remaining]
         # It is no success if what was asked about, or the cluster's very status, could not be seen.
         code = int(any(id in final.unchecked for id in ids or ["allocation.status"]))
-        left += [Left(found, "Nothing is known of it.", code) for found in blind]
+        left += [Uncured(found, "Nothing is known of it.", code) for found in blind]
         return Repair(cured, left, self._changes)
 
 

@@ -1,20 +1,14 @@
-"""The health report."""
+"""The health report, as scripts and models get it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from eskit.base.errors import EskitError
-from eskit.changes.plan import Call, Risk
-from eskit.cluster.model.identity import read_health
-from eskit.cluster.readers.reader import Reader, optional
-from eskit.health import archive
-from eskit.health.catalog import CHECKS
-from eskit.health.diagnosis import UNKNOWN, diagnose
+from eskit.changes.plan import Call
 from eskit.health.finding import Finding, Severity
-from eskit.health.overview import Overview, overview_of
-from eskit.registry.declaration import command_line, operation
+from eskit.health.overview import Overview
+from eskit.registry.command_lines import command_line
 
 STOPGAP = "The fix is a stopgap: it raises a limit, and leaves the reason why the limit was reached."
 
@@ -67,44 +61,3 @@ def reported(finding: Finding, host: str) -> ReportedFinding:
         stopgap,
         finding.fix,
     )
-
-
-@operation(Risk.READ, example="eskit health report --host demo", agent=True)
-def health_report(cluster: Reader) -> Report:
-    """Diagnose the cluster: an overview, then each problem with its root cause and its fix.
-
-    Start here for any question about health, red or yellow indices, failing writes, disk or backups.
-    """
-    diagnosis = diagnose(cluster)
-    if cluster.live:
-        try:
-            archive.keep(cluster.host.name, archive.summarize(cluster, diagnosis))
-        except EskitError as error:
-            cluster.notices.append(f"This report was not kept for `health diff`. {error.message}")
-    health = optional(read_health, cluster)
-    overview = overview_of(cluster)
-    for finding in (*diagnosis.findings, *diagnosis.ignored):
-        cluster.unread.pop(finding.cause, None)  # the report says it already
-    return Report(
-        host=cluster.host.name,
-        status=next((found.severity for found in diagnosis.findings if found.severity != "info"), "ok"),
-        cluster_status=health.status if health else None,
-        captured_at=cluster.now,
-        overview=overview,
-        findings=[reported(finding, cluster.host.name) for finding in diagnosis.findings],
-        ignored=[IgnoredFinding(finding.id, finding.resources) for finding in diagnosis.ignored],
-        not_available=diagnosis.not_available,
-    )
-
-
-@dataclass(frozen=True)
-class FindingKind:
-    id: str
-    check: str
-    when: str
-
-
-def finding_kinds() -> list[FindingKind]:
-    kinds = [FindingKind(id, check.name, when) for check in CHECKS for id, when in check.kinds.items()]
-    kinds.sort(key=lambda kind: kind.id.partition(".")[0])
-    return [*kinds, FindingKind(UNKNOWN, "any", "A check could not read its data. The cause says why.")]

@@ -14,13 +14,13 @@ from eskit.agent.tools.schema import tool_of
 from eskit.base import errors
 from eskit.changes import conditions
 from eskit.changes.gate import Proposal
+from eskit.changes.past import PastChange
 from eskit.changes.plan import Receipt, Risk
 from eskit.cli.framework.commands import all_commands
 from eskit.cli.framework.fleet import Answer
-from eskit.cli.render.history import PastChange
 from eskit.config import Config
-from eskit.health.report import finding_kinds
-from eskit.registry.declaration import all_operations
+from eskit.health.catalog import finding_kinds
+from eskit.registry.finding import all_operations
 
 PINNED = Path(__file__).parent.parent / "contracts.json"
 

@@ -7,9 +7,9 @@ from typing import Literal
 from eskit.base import files
 from eskit.base.errors import EskitError
 from eskit.changes import gate, journal
-from eskit.changes.conditions import Patience
 from eskit.changes.journal import Entry
 from eskit.changes.plan import Receipt
+from eskit.changes.waiting import WaitOptions
 from eskit.cluster.readers.opening import open_reader
 from eskit.config import Host
 
@@ -24,7 +24,7 @@ def sent_change(key: str) -> Entry | None:
     return entry if entry and entry.sent else None
 
 
-def check(entry: Entry, find_host: Callable[[str], Host], patience: Patience) -> Receipt:
+def check(entry: Entry, find_host: Callable[[str], Host], patience: WaitOptions) -> Receipt:
     """The receipt of a change that was sent. Nothing more is sent, even if steps of it remain."""
     id = entry.intent.id
     if entry.undone_by:

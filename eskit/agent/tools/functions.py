@@ -14,7 +14,7 @@ from eskit.agent.tools.results import Draft, Result
 from eskit.agent.tools.schema import Tool, argument, tool_name
 from eskit.agent.tools.toolbox import Toolbox, ToolCall
 from eskit.base.errors import UsageError
-from eskit.registry.declaration import all_operations
+from eskit.registry.finding import all_operations
 from eskit.registry.parameters import Parameter
 
 Function = Callable[..., Any]

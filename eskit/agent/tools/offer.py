@@ -11,7 +11,8 @@ from eskit.base.errors import UsageError, did_you_mean
 from eskit.changes.plan import Risk
 from eskit.commands.shared.filters import Filters
 from eskit.config import Config, Host
-from eskit.registry.declaration import Operation, all_operations
+from eskit.registry.declaration import Operation
+from eskit.registry.finding import all_operations
 
 # As compact JSON. With the system prompt's own limit, this keeps the two within 14,000 bytes.
 TOOLS_BYTES = 10_400

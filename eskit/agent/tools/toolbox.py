@@ -18,10 +18,10 @@ from eskit.base.errors import EskitError, NobodyToAsk, UsageError, did_you_mean
 from eskit.base.secrets import MASK, mask_pasted
 from eskit.base.text import count, some
 from eskit.changes import gate
-from eskit.changes.conditions import Patience
 from eskit.changes.gate import Approver, Decision, Proposal
 from eskit.changes.journal import Origin
 from eskit.changes.plan import Call, Risk
+from eskit.changes.waiting import WaitOptions
 from eskit.cluster.readers.opening import open_reader
 from eskit.config import Config, Host
 
@@ -45,7 +45,7 @@ class Person:
 
     approve: Approver
     answer: Callable[[str], str] | None = None  # None: ask_user is not offered
-    waiting: Callable[[], AbstractContextManager[Patience]] = lambda: nullcontext(Patience())
+    waiting: Callable[[], AbstractContextManager[WaitOptions]] = lambda: nullcontext(WaitOptions())
     preview: Callable[[Proposal], None] = lambda proposal: None  # shows the plan of a dry run
 
 

@@ -10,7 +10,9 @@ from eskit.changes.gate import Proposal
 from eskit.changes.journal import Origin
 from eskit.changes.plan import Call, Receipt
 from eskit.cli.framework.options import Options
+from eskit.cli.interactive.prompts import agree, ask
 from eskit.cli.render import output, plans
+from eskit.cli.render.progress import waiting
 from eskit.cluster.readers.opening import open_reader
 from eskit.registry.declaration import Operation
 
@@ -25,11 +27,11 @@ def carry_out(proposal: Proposal, options: Options) -> int:
     if options.dry_run:
         _show_dry_run(proposal, options)
         return 0
-    with plans.waiting(options.timeout, options.no_wait) as patience:
+    with waiting(options.timeout, options.no_wait) as patience:
         if not plan.steps:
             for note in plan.notes:
                 output.remark(note)
-        elif not (plans.agree if options.yes else plans.ask)(proposal).approved:
+        elif not (agree if options.yes else ask)(proposal).approved:
             raise Refused(
                 "Not confirmed, so nothing was changed.", f"To agree, type: {proposal.confirmation}"
             )

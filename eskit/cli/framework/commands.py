@@ -15,7 +15,8 @@ from eskit.base.errors import UsageError
 from eskit.changes.plan import Risk
 from eskit.cli.framework.completion import completer
 from eskit.cli.framework.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
-from eskit.registry.declaration import Operation, lookup, operations_of
+from eskit.registry.declaration import Operation
+from eskit.registry.finding import lookup, operations_of
 from eskit.registry.nouns import NOUNS
 from eskit.registry.parameters import Parameter, describe, gather, parameters_of
 

@@ -37,7 +37,7 @@ def _kind(command: str, parameter: str) -> str | None:
 
 def _names(kind: str, given: dict[str, Any]) -> Iterable[str]:
     if kind == "finding":
-        from eskit.health.report import finding_kinds
+        from eskit.health.catalog import finding_kinds
 
         return [finding.id for finding in finding_kinds()]
     config = load_config(given.get("config"))

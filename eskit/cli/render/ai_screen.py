@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 
 from eskit.agent import events
-from eskit.agent.events import Event, Listener, Outcome, Reason
+from eskit.agent.events import Event, Listener, Reason, RunResult
 from eskit.agent.model import Usage
 from eskit.agent.tools.toolbox import Person, ToolCall
 from eskit.base.errors import NobodyToAsk
@@ -18,15 +18,17 @@ from eskit.base.text import count, one_line
 from eskit.changes.gate import Decision, Proposal
 from eskit.changes.plan import Receipt
 from eskit.cli.framework.advice import review
+from eskit.cli.interactive.prompts import ask, at_terminal, read_line
 from eskit.cli.render import output, plans
 from eskit.cli.render.markdown import say_markdown
+from eskit.cli.render.progress import waiting
 
 _AT_A_TERMINAL = "The run is saved, to go on at a terminal. Piped input never confirms or answers."
 
 
 def _approve(proposal: Proposal) -> Decision:
     try:
-        return plans.ask(proposal)
+        return ask(proposal)
     except NobodyToAsk:
         message = f"There is no terminal to confirm at, so this was not done: {proposal.plan.summary}."
         raise NobodyToAsk(message, _AT_A_TERMINAL) from None
@@ -34,13 +36,13 @@ def _approve(proposal: Proposal) -> Decision:
 
 def _answer(question: str) -> str:
     question = " ".join(review(question).marked.split())
-    if not plans.at_terminal():
+    if not at_terminal():
         raise NobodyToAsk(f"There is no terminal, and the model asks: {question}", _AT_A_TERMINAL)
     _indented(question, "The model asks: ", bold=True)
-    return plans.read_line("Your answer: ")
+    return read_line("Your answer: ")
 
 
-AT_TERMINAL = Person(_approve, _answer, plans.waiting, lambda plan: plans.show_plan(plan, sys.stderr))
+AT_TERMINAL = Person(_approve, _answer, waiting, lambda plan: plans.show_plan(plan, sys.stderr))
 
 
 def _indented(text: str, first: str, color: str | None = None, bold: bool = False) -> None:
@@ -80,11 +82,11 @@ def following() -> Iterator[Listener]:
         spinner.stop()
 
 
-def _found(outcome: Outcome) -> list[events.Returned]:
+def _found(outcome: RunResult) -> list[events.Returned]:
     return [event for event in outcome.returned if event.result.summary and not event.result.is_error]
 
 
-def as_data(outcome: Outcome, transcript: Path | None) -> dict[str, Any]:
+def as_data(outcome: RunResult, transcript: Path | None) -> dict[str, Any]:
     return {
         "answer": outcome.answer or None,
         "stop_reason": outcome.stop.reason,
@@ -98,7 +100,7 @@ def as_data(outcome: Outcome, transcript: Path | None) -> dict[str, Any]:
     }
 
 
-def report(outcome: Outcome, transcript: Path, as_json: bool, previewed: Sequence[Proposal] = ()) -> None:
+def report(outcome: RunResult, transcript: Path, as_json: bool, previewed: Sequence[Proposal] = ()) -> None:
     if as_json:
         output.say_json(as_data(outcome, transcript) | {"plans": previewed})
     else:
@@ -107,7 +109,7 @@ def report(outcome: Outcome, transcript: Path, as_json: bool, previewed: Sequenc
     show_footer(outcome, transcript)
 
 
-def show_answer(outcome: Outcome) -> None:
+def show_answer(outcome: RunResult) -> None:
     """The loop has reviewed the answer. Without one, what was found takes its place."""
     if outcome.answer:
         say_markdown(outcome.answer)
@@ -141,7 +143,7 @@ def show_changes(changes: Sequence[Receipt]) -> None:
         output.tell("Nothing was changed.")
 
 
-def show_footer(outcome: Outcome, transcript: Path | None) -> None:
+def show_footer(outcome: RunResult, transcript: Path | None) -> None:
     show_changes(outcome.changes)
     output.tell(spent(outcome.steps, outcome.usage))
     if transcript:

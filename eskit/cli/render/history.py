@@ -2,10 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from eskit.base.data import Listing, to_json
 from eskit.base.errors import Refused, UsageError
@@ -13,12 +11,15 @@ from eskit.base.text import one_line
 from eskit.base.units import show_time
 from eskit.changes import journal
 from eskit.changes.journal import Damaged, Entry
-from eskit.changes.plan import Request, Risk
+from eskit.changes.past import PastChange, describe_change
+from eskit.changes.plan import Risk
 from eskit.cli.framework import reading
 from eskit.cli.framework.changing import carry_out, report
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import CHANGING, Options
+from eskit.cli.interactive.prompts import agree, ask
 from eskit.cli.render import output, plans
+from eskit.cli.render.progress import waiting
 from eskit.cluster.readers.opening import open_reader
 from eskit.cluster.readers.reader import Reader
 from eskit.commands import resume, undo
@@ -27,58 +28,6 @@ from eskit.commands.shared.listing import at_least
 SHOWN = 20  # in a terminal, unless --limit says otherwise
 
 Id = Annotated[str | None, "A change's id, or the end of it. Default: the host's latest."]
-
-
-@dataclass(frozen=True)
-class PastStep:
-    summary: str
-    request: Request | None
-    previous: dict[str, Any]
-    status: str
-    detail: str
-
-
-@dataclass(frozen=True)
-class PastChange:
-    id: str
-    started_at: datetime
-    user: str
-    host: str
-    front_end: str
-    operation: str
-    summary: str
-    risk: Risk
-    targets: list[str]
-    outcome: str  # a receipt's status, or `unfinished`
-    undone_by: str | None
-    steps: list[PastStep]
-
-
-def _describe(entry: Entry) -> PastChange:
-    intent = entry.intent
-    numbered = [(str(number), step) for number, step in enumerate(intent.plan.steps)]
-    reversals = [(f"undo-{key}", step.undo) for key, step in reversed(numbered) if step.undo]
-    steps = []
-    for key, step in (*numbered, *(pair for pair in reversals if pair[0] in entry.sent)):
-        status, detail = ("unknown", "Sent; no result was seen.") if key in entry.sent else ("skipped", "")
-        if result := entry.results.get(key):
-            status, detail = result.status, result.detail
-        summary = f"Roll back: {step.summary}" if key.startswith("undo-") else step.summary
-        steps.append(PastStep(summary, step.request, step.previous, status, detail))
-    return PastChange(
-        id=intent.id,
-        started_at=intent.started_at,
-        user=intent.user,
-        host=intent.host,
-        front_end=intent.origin.front_end,
-        operation=intent.call.operation,
-        summary=intent.plan.summary,
-        risk=intent.risk,
-        targets=[target.name for target in intent.plan.targets],
-        outcome=entry.receipt.status if entry.receipt else "unfinished",
-        undone_by=entry.undone_by,
-        steps=steps,
-    )
 
 
 def _show(change: PastChange, whole: bool) -> None:
@@ -132,7 +81,7 @@ def show_history(
     covered = (entry for entry in journal.entries(damaged=damaged) if options.covers(entry.intent.host))
     entries = iter([journal.load(id)]) if id else covered
     shortened = limit is None and sys.stdout.isatty() and not (options.json or options.csv)
-    changes = [_describe(entry) for entry in islice(entries, SHOWN if shortened else limit)]
+    changes = [describe_change(entry) for entry in islice(entries, SHOWN if shortened else limit)]
     _name_unreadable(damaged)
     if options.json or options.csv:
         reading.show(Listing(changes), options)
@@ -176,6 +125,6 @@ def resume_change(options: Options, id: Id = None) -> int:
     reader = _reader_for(entry, options)
     if options.dry_run and (proposal := resume.prepare_resume(reader, entry, dry_run=True)):
         return carry_out(proposal, options)
-    with plans.waiting(options.timeout, options.no_wait) as patience:
-        receipt = resume.resume(reader, entry, plans.agree if options.yes else plans.ask, patience)
+    with waiting(options.timeout, options.no_wait) as patience:
+        receipt = resume.resume(reader, entry, agree if options.yes else ask, patience)
     return report(receipt, options)

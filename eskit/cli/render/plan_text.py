@@ -9,7 +9,8 @@ from eskit.base.diff import Difference
 from eskit.base.sealing import without_seals
 from eskit.base.text import count, one_line, some
 from eskit.changes.gate import Proposal
-from eskit.changes.plan import Request, Step, Target
+from eskit.changes.plan import Step, Target
+from eskit.cluster.requests import Request
 
 MOST_ROWS = 20  # of targets, steps, differences or losses, when nobody is asked
 LONGEST_VALUE = 400

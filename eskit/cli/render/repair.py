@@ -11,9 +11,11 @@ from eskit.changes.journal import Origin
 from eskit.changes.plan import Receipt, Risk
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
+from eskit.cli.interactive.prompts import agree, ask
 from eskit.cli.render import output, plans
+from eskit.cli.render.progress import waiting
 from eskit.cli.render.report import show_finding
-from eskit.cluster.readers.opening import greet, open_reader
+from eskit.cluster.readers.opening import open_reader, verify_cluster_identity
 from eskit.cluster.readers.reader import Reader
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import Finding
@@ -37,14 +39,14 @@ def fix(
     and undo nothing that somebody may have meant.
     """
     reader = open_reader(options.one_host())
-    greet(reader)
+    verify_cluster_identity(reader)
     if options.dry_run:
         _preview(reader, ids, options)
         return 0
     if reader.host.is_capture:
         gate.check_allowed(reader.host, "health fix")
-    with plans.waiting(options.timeout) as patience:
-        approve = plans.agree if options.yes else plans.ask
+    with waiting(options.timeout) as patience:
+        approve = agree if options.yes else ask
         repair = Fixer(reader, approve, Origin("cli"), patience, options.yes, _announce).run(ids)
     present = {finding.id for finding in (*repair.cured, *(left.finding for left in repair.left))}
     blind = any(left.exit_code and left.finding.severity == "unknown" for left in repair.left)

@@ -36,7 +36,7 @@ class Cover:
         return self.why or None
 
 
-class Held(NamedTuple):
+class SavedIndex(NamedTuple):
     """An index in a snapshot. An earlier one had the name before the present index was made."""
 
     name: str
@@ -49,9 +49,11 @@ class Held(NamedTuple):
         return f"an earlier index named {self.name}" if self.earlier else self.name
 
 
-def held_by(reader: Reader, snapshot: Snapshot) -> list[Held]:
+def saved_in(reader: Reader, snapshot: Snapshot) -> list[SavedIndex]:
     indices, foreign = read_indices(reader), may_be_foreign(reader, snapshot)
-    return [Held(name, predates(snapshot, indices.get(name)), foreign) for name in snapshot.complete_indices]
+    return [
+        SavedIndex(name, predates(snapshot, indices.get(name)), foreign) for name in snapshot.complete_indices
+    ]
 
 
 def predates(snapshot: Snapshot, index: Index | None) -> bool:

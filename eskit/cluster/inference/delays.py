@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from eskit.base.units import show_duration
-from eskit.cluster.model.lifecycle import STREAM, Managed, read_stopped
+from eskit.cluster.model.lifecycle import read_stopped
+from eskit.cluster.model.managed import STREAM, Managed
 from eskit.cluster.readers.reader import Reader, optional
 
 LATE = timedelta(hours=1)  # servers poll every 5 or 10 minutes

@@ -11,7 +11,8 @@ from eskit.cluster.inference.rollover import read_rollovers
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.ilm import read_ilm_policies
 from eskit.cluster.model.indices import read_indices, read_legible_stores
-from eskit.cluster.model.lifecycle import ILM, ISM, STREAM, Managed, read_system
+from eskit.cluster.model.lifecycle import read_system
+from eskit.cluster.model.managed import ILM, ISM, STREAM, Managed
 from eskit.cluster.model.settings import read_index_settings
 from eskit.cluster.model.snapshot_policies import plugin_listing
 from eskit.cluster.model.stream_lifecycle import has_lifecycle

@@ -11,7 +11,7 @@ from eskit.base.errors import EskitError
 from eskit.base.text import count
 from eskit.cluster.inference.provenance import doubt_about, is_named
 from eskit.cluster.model.indices import Index
-from eskit.cluster.model.recoveries import Start, read_starts
+from eskit.cluster.model.recoveries import ShardStart, read_starts
 from eskit.cluster.model.shard_writes import (
     Segments,
     Writes,
@@ -75,7 +75,7 @@ def freshness_of(reader: Reader, copies: dict[Index, Snapshot]) -> dict[str, Fre
 
 
 def _by_counts(
-    reader: Reader, index: Index, snapshot: Snapshot, writes: Writes | None, start: Start | None
+    reader: Reader, index: Index, snapshot: Snapshot, writes: Writes | None, start: ShardStart | None
 ) -> Freshness | None:
     assert snapshot.started_at
     if writes is None:
@@ -122,7 +122,7 @@ def _by_size(
 
 
 def _by_later_signs(
-    index: Index, snapshot: Snapshot, writes: Writes, start: Start | None
+    index: Index, snapshot: Snapshot, writes: Writes, start: ShardStart | None
 ) -> Freshness | None:
     """A new translog follows a write, but also a start on a node, and a replica's promotion."""
     if not (snapshot.started_at and snapshot.ended_at and writes.translog_at):

@@ -21,7 +21,7 @@ _PUT_ASIDE = re.compile(r"(?:^|[-_.])(?:archived?|backup|bak|old|retired|restore
 
 
 @dataclass(frozen=True)
-class Usage:
+class IndexUsage:
     """An index that is in neither `written` nor `retired` stands alone, and may be either."""
 
     written: dict[str, str]  # each with why, such as "the write index of logs"
@@ -64,7 +64,7 @@ def _only_searched(alias: Alias, index: Index, fronted: list[Index]) -> bool:
 
 
 @parser
-def read_usage(reader: Reader) -> Usage:
+def read_usage(reader: Reader) -> IndexUsage:
     indices, settings = read_indices(reader), read_index_settings(reader)
     aliases, streams = read_aliases(reader).values(), read_stream_stores(reader).values()
     internal = {name for name, index in indices.items() if index.hidden}
@@ -110,4 +110,4 @@ def read_usage(reader: Reader) -> Usage:
         for name, why in (implied | declared).items()
         if name in indices and name not in retired and name not in internal
     }
-    return Usage(written, retired, dict(series), internal)
+    return IndexUsage(written, retired, dict(series), internal)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from eskit.base.errors import NotAvailable
 from eskit.cluster.readers.reader import Reader, parser
 
 
@@ -64,3 +65,8 @@ def read_health(reader: Reader) -> ClusterHealth:
         pending_tasks=reply.get("number_of_pending_tasks", 0),
         longest_pending_seconds=reply.get("task_max_waiting_in_queue_millis", 0) / 1000,
     )
+
+
+def require_elasticsearch(reader: Reader, *version: int) -> None:
+    if not read_identity(reader).is_elasticsearch(*version):
+        raise NotAvailable(f"This is not available on host {reader.host.name}: the server has no such API.")

@@ -8,7 +8,7 @@ from eskit.base.errors import NotAvailable
 from eskit.base.text import one_line
 from eskit.base.units import from_millis
 from eskit.cluster.model.identity import read_identity
-from eskit.cluster.model.managed import ILM, NO_SUCH_POLICY, Managed, Standing, odd_entry
+from eskit.cluster.model.managed import ILM, NO_SUCH_POLICY, Managed, ManagedIndices, odd_entry
 from eskit.cluster.model.settings import read_index_settings
 from eskit.cluster.readers.reader import ODD_DATA, Reader, optional, parser
 from eskit.cluster.transport.replies import reason_of
@@ -19,7 +19,7 @@ FEW_RETRIES = 3
 
 
 @parser
-def read_ilm(reader: Reader) -> Standing:
+def read_ilm(reader: Reader) -> ManagedIndices:
     # A 7.17 server without ILM takes the request to explain for one about a document, so ask this first.
     if isinstance(error := reader.error_of(("ilm_status",)), NotAvailable):
         raise error
@@ -32,7 +32,7 @@ def read_ilm(reader: Reader) -> Standing:
         except ODD_DATA:
             found[name] = odd_entry(name, ILM, entry.get("policy") if isinstance(entry, dict) else None)
     gaps = [f"Only ILM's errors could be read. {reply['incomplete']}"] if "incomplete" in reply else []
-    return Standing(found, gaps=gaps)
+    return ManagedIndices(found, gaps=gaps)
 
 
 @parser

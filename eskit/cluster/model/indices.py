@@ -238,3 +238,9 @@ def read_write_indices(reader: Reader, names: Collection[str]) -> dict[str, str]
 def _is_numbered(index: str, alias: str) -> bool:
     """As the server numbers them, or as people number the first. A date is no such number."""
     return bool(re.fullmatch(f".*-0[0-9]{{5}}|{re.escape(alias)}-[0-9]{{1,3}}", index))
+
+
+def read_groups(cluster: Reader) -> dict[str, Collection[str]]:
+    """The indices behind each alias and data stream."""
+    groups: dict[str, Collection[str]] = {name: one.members for name, one in read_aliases(cluster).items()}
+    return groups | {name: stream.members for name, stream in read_streams(cluster).items()}

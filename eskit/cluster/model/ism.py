@@ -5,12 +5,12 @@ from typing import Any
 from eskit.base.secrets import redact
 from eskit.base.text import one_line
 from eskit.base.units import from_millis
-from eskit.cluster.model.managed import ISM, NO_SUCH_POLICY, Managed, Standing, odd_entry
+from eskit.cluster.model.managed import ISM, NO_SUCH_POLICY, Managed, ManagedIndices, odd_entry
 from eskit.cluster.readers.reader import ODD_DATA, Reader, parser
 
 
 @parser
-def read_ism(reader: Reader) -> Standing:
+def read_ism(reader: Reader) -> ManagedIndices:
     reply = reader.get("ism_explain_policies")
     entries = {name: entry for name, entry in reply.items() if isinstance(entry, dict)}
     found = {}
@@ -20,7 +20,7 @@ def read_ism(reader: Reader) -> Standing:
                 found[name] = _managed(name, entry)
         except ODD_DATA:
             found[name] = odd_entry(name, ISM, entry["policy_id"])
-    return Standing(found, max(reply.get("total_managed_indices", 0) - len(entries), 0))
+    return ManagedIndices(found, max(reply.get("total_managed_indices", 0) - len(entries), 0))
 
 
 def _managed(name: str, entry: dict[str, Any]) -> Managed:

@@ -4,11 +4,7 @@ from eskit.base.errors import EskitError, NotAvailable
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.ilm import read_ilm
 from eskit.cluster.model.ism import read_ism
-from eskit.cluster.model.managed import ILM as ILM
-from eskit.cluster.model.managed import ISM as ISM
-from eskit.cluster.model.managed import STREAM as STREAM
-from eskit.cluster.model.managed import Managed as Managed
-from eskit.cluster.model.managed import Standing as Standing
+from eskit.cluster.model.managed import ILM, ISM, STREAM, ManagedIndices
 from eskit.cluster.model.settings import read_cluster_settings
 from eskit.cluster.model.stream_lifecycle import read_stream_lifecycle
 from eskit.cluster.readers.reader import NotCollected, Reader, parser
@@ -43,11 +39,11 @@ def read_stopped(reader: Reader) -> str | None:
 
 
 @parser
-def read_under_policies(reader: Reader) -> Standing:
+def read_under_policies(reader: Reader) -> ManagedIndices:
     """The indices that name an ILM or ISM policy."""
     system = read_system(reader)
     if system == STREAM:
-        return Standing({})
+        return ManagedIndices({})
     try:
         return read_ilm(reader) if system == ILM else read_ism(reader)
     except NotCollected:
@@ -57,7 +53,7 @@ def read_under_policies(reader: Reader) -> Standing:
 
 
 @parser
-def read_managed(reader: Reader) -> Standing:
+def read_managed(reader: Reader) -> ManagedIndices:
     """Every managed index. If one system cannot be read, the other's indices come with a gap that says so."""
     system = read_system(reader)
     try:
@@ -67,23 +63,23 @@ def read_managed(reader: Reader) -> Standing:
         if not (in_streams.indices or in_streams.gaps):
             raise
         gap = f"Could not read which indices {system} manages. {error.message}"
-        policies = Standing({}, gaps=[] if isinstance(error, NoLifecycle) else [gap])
+        policies = ManagedIndices({}, gaps=[] if isinstance(error, NoLifecycle) else [gap])
     try:
         streams = read_stream_lifecycle(reader)
     except EskitError as error:
-        streams = Standing({}, gaps=[f"Could not read which indices {STREAM} manages. {error.message}"])
+        streams = ManagedIndices({}, gaps=[f"Could not read which indices {STREAM} manages. {error.message}"])
     indices = dict(sorted((policies.indices | streams.indices).items()))
-    return Standing(indices, policies.unlisted, policies.gaps + streams.gaps, streams.errors_unread)
+    return ManagedIndices(indices, policies.unlisted, policies.gaps + streams.gaps, streams.errors_unread)
 
 
 @parser
-def read_failures(reader: Reader) -> Standing:
+def read_failures(reader: Reader) -> ManagedIndices:
     """Those under ILM or ISM that are failing, lack their policy, or could not be read."""
     found = read_under_policies(reader)
     failing = {
         name: one for name, one in found.indices.items() if one.failed or one.policy_missing or one.odd
     }
-    return Standing(failing, found.unlisted, found.gaps)
+    return ManagedIndices(failing, found.unlisted, found.gaps)
 
 
 def unmanaged(reader: Reader) -> NoLifecycle:

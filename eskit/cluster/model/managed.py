@@ -38,7 +38,7 @@ class Managed:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ManagedIndices:
     indices: dict[str, Managed]
     unlisted: int = 0  # ISM lists at most 10,000
     gaps: list[str] = field(default_factory=list)  # why other indices may be managed too

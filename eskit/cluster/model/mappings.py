@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from eskit.changes.plan import batches
 from eskit.cluster.inference.usage import read_usage
 from eskit.cluster.model.indices import Index, read_indices
 from eskit.cluster.model.settings import read_index_settings
 from eskit.cluster.readers.reader import Reader, parser
+from eskit.cluster.requests import batches
 
 MOST_MAPPINGS = 100
 FIELDS = "index.mapping.total_fields.limit"

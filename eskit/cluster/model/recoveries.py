@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from eskit.base.units import from_millis
-from eskit.changes.plan import batches
 from eskit.cluster.readers.reader import Reader, parser
+from eskit.cluster.requests import batches
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def read_active_recoveries(reader: Reader) -> list[Recovery]:
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class ShardStart:
     """When the last of an index's primaries started on its node, and from what."""
 
     at: datetime
@@ -71,7 +71,7 @@ class Start:
 
 
 @parser
-def read_starts(reader: Reader) -> dict[str, Start]:
+def read_starts(reader: Reader) -> dict[str, ShardStart]:
     starts = {}
     for index, entry in reader.get("starts").items():
         # A promoted replica is still listed as one, and then nothing is known of that primary.
@@ -81,7 +81,7 @@ def read_starts(reader: Reader) -> dict[str, Start]:
         source: dict[str, str] = next((shard["source"] for shard in primaries if shard.get("source")), {})
         if at := from_millis(max((shard["start_time_in_millis"] for shard in primaries), default=None)):
             from_peer = any(shard["type"] == "PEER" for shard in primaries)
-            starts[index] = Start(at, from_peer, *map(source.get, ("repository", "snapshot", "index")))
+            starts[index] = ShardStart(at, from_peer, *map(source.get, ("repository", "snapshot", "index")))
     return starts
 
 

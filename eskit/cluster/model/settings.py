@@ -7,10 +7,10 @@ from typing import Any
 
 from eskit.base.errors import EskitError, NotAvailable, ServerError
 from eskit.base.secrets import mask
-from eskit.changes.plan import batches
 from eskit.cluster.model.system_indices import read_system_indices
 from eskit.cluster.readers.reader import Reader, optional, parser
 from eskit.cluster.readers.sources import METADATA_BLOCK
+from eskit.cluster.requests import batches
 
 Settings = dict[str, Any]  # flat keys; each value is text or a list of text
 CREATE_BLOCK = "cluster.blocks.create_index"  # OpenSearch alone has it

@@ -8,10 +8,10 @@ from typing import Any
 
 from eskit.base.errors import EskitError
 from eskit.base.units import from_millis
-from eskit.changes.plan import batches
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.model.settings import read_states
 from eskit.cluster.readers.reader import Reader, optional, parser
+from eskit.cluster.requests import batches
 
 # A snapshot's metadata holds 1,024 bytes, and eskit's other entries take about 130.
 RECORD_BYTES = 850

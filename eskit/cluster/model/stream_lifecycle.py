@@ -8,7 +8,7 @@ from eskit.base.units import from_millis
 from eskit.cluster.inference.rollover import read_rollovers
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import Stream, read_indices, read_legible_stores, read_legible_streams
-from eskit.cluster.model.managed import STREAM, Managed, Standing, odd_entry, reason_in
+from eskit.cluster.model.managed import STREAM, Managed, ManagedIndices, odd_entry, reason_in
 from eskit.cluster.readers.reader import ODD_DATA, Reader, optional, parser
 
 
@@ -18,10 +18,10 @@ def has_lifecycle(stream: Stream) -> bool:
 
 
 @parser
-def read_stream_lifecycle(reader: Reader) -> Standing:
+def read_stream_lifecycle(reader: Reader) -> ManagedIndices:
     """The list of streams says which they are. Their errors need the server's explanation, which no bundle has."""
     if not read_identity(reader).is_elasticsearch(8, 11):
-        return Standing({})
+        return ManagedIndices({})
     owners = {
         index["index_name"]: stream
         for stream in read_legible_stores(reader).values()
@@ -44,7 +44,7 @@ def read_stream_lifecycle(reader: Reader) -> Standing:
         except ODD_DATA:
             found[name] = odd_entry(name, STREAM, stream.name)
     _, gap = read_legible_streams(reader)
-    return Standing(found, gaps=[gap] if gap else [], errors_unread=unread)
+    return ManagedIndices(found, gaps=[gap] if gap else [], errors_unread=unread)
 
 
 @parser

@@ -31,7 +31,7 @@ def open_reader(host: Host, cached: bool = False) -> Reader:
     return LiveReader(host)
 
 
-def greet(reader: Reader) -> None:
+def verify_cluster_identity(reader: Reader) -> None:
     """Fail at once if a live host is out of reach, and warn if it has become another cluster."""
     if not reader.live:
         return

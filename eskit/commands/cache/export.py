@@ -12,8 +12,8 @@ from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
 from eskit.cli.render import output
 from eskit.cluster.readers import cache, capture
-from eskit.cluster.readers.opening import greet, open_reader
-from eskit.commands.cache.refresh import fetch_everything
+from eskit.cluster.readers.opening import open_reader, verify_cluster_identity
+from eskit.commands.shared.captures import fetch_everything
 
 
 @command("cache export", Risk.READ, example="eskit cache export incident.zip", shared=("cached", "bundle"))
@@ -26,7 +26,7 @@ def export(options: Options, file: Annotated[str, "The zip to write."]) -> None:
     if path.exists() and not _is_export(path):
         raise Refused(f"{path} exists, and is not an earlier export.", "Choose another name.")
     try:
-        greet(reader := open_reader(host, options.cached))
+        verify_cluster_identity(reader := open_reader(host, options.cached))
     except Unreachable as error:
         if not cache.path_of(host).exists():
             raise

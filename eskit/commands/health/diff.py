@@ -12,7 +12,7 @@ from eskit.changes.plan import Risk
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import archive
 from eskit.health.absent import read_absent
-from eskit.health.archive import Kept, KeptFinding
+from eskit.health.archive import KeptFinding, StoredReport
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import overlap
 from eskit.registry.declaration import operation
@@ -85,7 +85,7 @@ def health_diff(
     )
 
 
-def _before_a_node_left(cluster: Reader) -> Kept | None:
+def _before_a_node_left(cluster: Reader) -> StoredReport | None:
     """Every report since a node left lacks it too, so the last one would show no change."""
     missing = {node.name for node in optional(read_absent, cluster) or () if node.name and node.reported}
     for kept in archive.earlier(cluster) if missing else ():
@@ -95,7 +95,7 @@ def _before_a_node_left(cluster: Reader) -> Kept | None:
     return None
 
 
-def _earlier(cluster: Reader, back: timedelta) -> Kept:
+def _earlier(cluster: Reader, back: timedelta) -> StoredReport:
     """The newest report of this cluster that is old enough; failing that, the oldest."""
     oldest = None
     for kept in archive.earlier(cluster, cluster.notices):
@@ -110,7 +110,7 @@ def _earlier(cluster: Reader, back: timedelta) -> Kept:
     return oldest
 
 
-def _only_in(one: Kept, other: Kept, skip: list[str]) -> list[KeptFinding]:
+def _only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[KeptFinding]:
     return [
         finding
         for finding in one.findings
@@ -129,7 +129,7 @@ def _differing(was: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any,
     return [(key, was.get(key), now.get(key)) for key in sorted({*was, *now}) if was.get(key) != now.get(key)]
 
 
-def _settings(then: Kept, now: Kept) -> list[SettingChange]:
+def _settings(then: StoredReport, now: StoredReport) -> list[SettingChange]:
     changes = []
     if then.cluster_settings is not None and now.cluster_settings is not None:
         differing = _differing(then.cluster_settings, now.cluster_settings)
@@ -145,7 +145,7 @@ def _settings(then: Kept, now: Kept) -> list[SettingChange]:
     ]
 
 
-def _growth(node: str, then: Kept, now: Kept) -> DiskGrowth:
+def _growth(node: str, then: StoredReport, now: StoredReport) -> DiskGrowth:
     old, new = then.disks[node], now.disks[node]
     grown = (new.total_bytes - new.free_bytes) - (old.total_bytes - old.free_bytes)
     ahead = next((level for level, demand in new.watermarks.items() if new.free_bytes >= demand), None)

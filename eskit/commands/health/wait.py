@@ -1,18 +1,18 @@
-"""Whether the cluster, or some of its indices, have come to a status."""
+"""`eskit health wait`."""
 
 from eskit.base.errors import ServerError, Unreachable
 from eskit.base.text import count, some
 from eskit.changes.conditions import Reply, Verdict, condition
-from eskit.changes.plan import batches
 from eskit.cluster.model.allocation import read_unassigned
 from eskit.cluster.readers.reader import Reader, optional, parser
+from eskit.cluster.requests import batches
 from eskit.cluster.transport.replies import LoginRejected
 
 _BEST_FIRST = ("green", "yellow", "red")
 
 
 @condition("health.reached")
-def reached(reader: Reader, reply: Reply, status: str, nodes: int, names: list[str]) -> Verdict:
+def status_reached(reader: Reader, reply: Reply, status: str, nodes: int, names: list[str]) -> Verdict:
     """With no names, of the whole cluster. One that is restarting is waited for."""
     try:
         return _read_health(reader, status, nodes, tuple(names))

@@ -1,30 +1,33 @@
 """Merging the segments of indices that no longer change."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from eskit.base.errors import Refused
 from eskit.base.text import count, some
 from eskit.base.units import show_size
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, path
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Plan, Risk, Step
 from eskit.cluster.model.contents import read_segments
 from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.server_tasks import find_job, read_job
 from eskit.cluster.model.shards import read_shards
 from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.filters import ALL, Filters
 from eskit.commands.shared.index_steps import in_batches, still_the_same
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.selection import (
-    ALL,
-    Filters,
     Names,
     nothing_selected,
     refuse_write_indices,
     select_to_change,
     target_of,
 )
-from eskit.outcomes import merge
+from eskit.commands.shared.tasks import verdict_of
 from eskit.registry.declaration import operation
+
+MERGE_ACTION = "indices:admin/forcemerge"
 
 
 @operation(Risk.MODIFY, example="eskit index forcemerge 'logs-2025.*'", agent=True)
@@ -70,10 +73,10 @@ def index_forcemerge(
     merges, refreshes = [], []
     for batch, members in in_batches(due):
         request = Request("POST", path("/{}/_forcemerge?", batch) + query)
-        check = expect(merge.merged, names=batch, most=max_segments)
+        check = expect(merged, names=batch, most=max_segments)
         merges.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
         request = Request("POST", path("/{}/_refresh", batch))
-        check = expect(merge.released, names=batch, most=max_segments)
+        check = expect(merge_released, names=batch, most=max_segments)
         refreshes.append(
             Step(f"Refresh {some(batch)}, to free the old segments", request, check, repeatable=True)
         )
@@ -101,3 +104,38 @@ def _check_disk(cluster: Reader, names: set[str]) -> None:
                 raise Refused(
                     f"{needs}, which has {show_size(room)} before its flood stage.", "Free some disk first."
                 )
+
+
+def _current(segments: list[dict[str, Any]]) -> int:
+    """Until a refresh, searches still hold the segments that were merged away. Those do not count."""
+    newest = max((segment["generation"] for segment in segments if segment["committed"]), default=-1)
+    return sum(segment["committed"] or segment["generation"] > newest for segment in segments)
+
+
+@condition("merge.merged")
+def merged(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict:
+    # Elasticsearch 7 answers only when the merge is over, which may be after eskit stopped listening.
+    id = (reply or {}).get("task") or find_job(reader, MERGE_ACTION, names[0])
+    job = read_job(reader, id) if id else None
+    if job and job.state in ("failed", "cancelled"):
+        return verdict_of(job)
+    found = read_segments(reader, ",".join(names))
+    copies = [(name, _current(copy) <= most) for name in names for copy in found.get(name, ())]
+    ready = sum(done for _, done in copies)
+    if job and job.state == "running":
+        detail = f"Task {job.id} is running. {ready} of {count(len(copies), 'shard copy')} merged."
+        return Verdict("working", detail, ready / max(len(copies), 1))
+    if left := [name for name in names if name not in found or (name, False) in copies]:
+        detail = (
+            f"Still over {count(most, 'segment')} in a shard: {some(left)}. New writes make new segments."
+        )
+        return Verdict("failed" if job or "_shards" in (reply or {}) else "absent", detail)
+    return Verdict("done")
+
+
+@condition("merge.released")
+def merge_released(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict:
+    found = read_segments(reader, ",".join(names))
+    if left := [name for name in names if name not in found or any(len(c) > most for c in found[name])]:
+        return Verdict("absent", f"Old segments are still in use: {some(left)}.")
+    return Verdict("done")

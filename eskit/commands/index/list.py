@@ -1,28 +1,19 @@
-"""Looking at indices."""
+"""`eskit index list`."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from eskit.base.data import Listing, fields_of
+from eskit.base.data import Listing
 from eskit.base.text import count, some
 from eskit.changes.plan import Risk
 from eskit.cluster.inference.unseen import unseen_note
-from eskit.cluster.model.indices import Index, read_aliases, read_streams
-from eskit.cluster.model.settings import read_index_settings
-from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.model.indices import Index
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.filters import ALL, Filters
 from eskit.commands.shared.listing import Limit, first
-from eskit.commands.shared.selection import (
-    ALL,
-    Filters,
-    contents,
-    one_index,
-    partial_note,
-    select,
-    split_names,
-)
+from eskit.commands.shared.selection import contents, partial_note, select, split_names
 from eskit.registry.declaration import operation
 
 _ORDER = {"docs": "docs", "size": "size_bytes", "created": "created_at"}
@@ -76,28 +67,3 @@ def index_list(
     if system := [index.name for index in rows if index.system]:
         rows.notes.append(f"System indices: {some(system, 20)}.")
     return first(rows, limit)
-
-
-@dataclass(frozen=True)
-class IndexDetail(Index):
-    aliases: list[str]
-    stream: str | None
-    settings: dict[str, Any]
-
-
-@operation(Risk.READ, example="eskit index show orders", agent=True)
-def index_show(cluster: Reader, name: Annotated[str, "The index."]) -> IndexDetail:
-    """Show one index: its counts, aliases, data stream and settings."""
-    index = one_index(cluster, name)
-    streams = optional(read_streams, cluster) or {}
-    settings = read_index_settings(cluster).get(name, {})
-    if not settings:  # a bundle can list an index, and lack its settings
-        cluster.notices.append(f"The settings of {name} could not be read.")
-    if note := partial_note([index]):
-        cluster.notices.append(note)
-    return IndexDetail(
-        **fields_of(index),
-        aliases=[alias.name for alias in read_aliases(cluster).values() if name in alias.members],
-        stream=next((stream.name for stream in streams.values() if name in stream.members), None),
-        settings=dict(sorted(settings.items())),
-    )

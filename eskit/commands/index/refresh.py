@@ -3,11 +3,12 @@
 from eskit.base.errors import Refused
 from eskit.base.text import some
 from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, path
+from eskit.changes.plan import Plan, Risk, Step
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.index_steps import in_batches, still_the_same
-from eskit.commands.shared.selection import ALL, Filters, Names, nothing_selected, select_to_change, target_of
-from eskit.outcomes.refresh import refreshed
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.filters import ALL, Filters
+from eskit.commands.shared.index_steps import in_batches, refreshed, still_the_same
+from eskit.commands.shared.selection import Names, nothing_selected, select_to_change, target_of
 from eskit.registry.declaration import operation
 
 

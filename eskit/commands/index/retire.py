@@ -2,42 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from eskit.base.errors import Refused
 from eskit.base.text import shell_line, some
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, path
-from eskit.cluster.model.indices import Index
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.keep_list import refuse_kept
+from eskit.changes.plan import Plan, Risk, Step
+from eskit.cluster.inference.freshness import Backup, freshness_of
+from eskit.cluster.model.indices import Index, read_indices
 from eskit.cluster.model.mounts import read_mounts
 from eskit.cluster.model.settings import IndexState, read_states
-from eskit.cluster.model.snapshots import parse_snapshot
+from eskit.cluster.model.shard_writes import read_marks
+from eskit.cluster.model.snapshots import parse_snapshot, read_deletions, read_snapshot
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.index_steps import delete_steps, in_batches
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.filters import ALL, Filters
+from eskit.commands.shared.index_steps import delete_steps, in_batches, indices_deletable, indices_unchanged
 from eskit.commands.shared.selection import (
-    ALL,
-    Filters,
     Names,
     contents,
     named,
     nothing_selected,
-    refuse_kept,
     refuse_red,
     refuse_write_indices,
     select_to_change,
     target_of,
 )
+from eskit.commands.shared.snapshots.choosing import check_room_for
 from eskit.commands.shared.snapshots.names import new_snapshot_name, writable_repo
-from eskit.commands.shared.snapshots.restoring import create_step, drill_steps, temporary_copies
-from eskit.commands.snapshot.restore.plan import check_room_for
-from eskit.outcomes import retire
-from eskit.outcomes.retire import FLOOD, WRITE, has
+from eskit.commands.shared.snapshots.taking import create_step, snapshot_taken
+from eskit.commands.shared.snapshots.trial import temporary_copies, trial_steps
 from eskit.registry.declaration import operation
 
 NOT_READ_BACK = (
     "The snapshot's files are not read back, so damage to those that it shares with earlier snapshots "
     "goes unnoticed. --verify restores a trial copy before the delete."
 )
+WRITE = "index.blocks.write"
+FLOOD = "index.blocks.read_only_allow_delete"
+WRITE_BLOCK_ID = "8"
+Uuids = dict[str, str | None]
 
 
 @operation(Risk.DESTROY, example="eskit index retire 'logs-*' --older-than 90d --repo backups")
@@ -62,8 +67,8 @@ def index_retire(
     states = read_states(cluster, [index.name for index in chosen])
     _check(cluster, chosen, states)
     name = new_snapshot_name(cluster, repo, snapshot)
-    already = [one for one, state in states.items() if has(state, WRITE) or has(state, FLOOD)]
-    flooded = {one: states[one].settings_version for one in already if not has(states[one], WRITE)}
+    already = [one for one, state in states.items() if has_block(state, WRITE) or has_block(state, FLOOD)]
+    flooded = {one: states[one].settings_version for one in already if not has_block(states[one], WRITE)}
     steps: list[Step] = []
     deletes: list[Step] = []
     save = create_step(cluster, repo, name, [index.name for index in chosen], retires=True)
@@ -71,10 +76,10 @@ def index_retire(
     for batch_names, batch in in_batches(chosen):
         if writable := [index for index in batch if index.name not in already]:
             steps.append(_block(writable))
-        guard = expect(retire.backed_up, uuids=_uuids(batch), **saved)
+        guard = expect(snapshot_is_current, uuids=_uuids(batch), **saved)
         loses = f"{contents(batch)}, in {some(batch_names)}: only {repo}/{name} will hold them."
         deletes += [replace(step, guard=guard, loses=loses) for step in delete_steps(batch)]
-    steps += [replace(save, guard=expect(retire.frozen, uuids=_uuids(chosen), flooded=flooded))]
+    steps += [replace(save, guard=expect(takes_no_writes, uuids=_uuids(chosen), flooded=flooded))]
     drill, about = _drill(cluster, repo, name, chosen) if verify else ([], NOT_READ_BACK)
     steps += [*drill, *deletes]
     restore = shell_line("eskit snapshot restore", f"{repo}/{name}")
@@ -93,7 +98,7 @@ def _check(cluster: Reader, chosen: Sequence[Index], states: dict[str, IndexStat
         message = f"Will not retire {some(mounted)}: a snapshot of a mounted index holds none of its data."
         raise Refused(message, "Leave it out with --exclude, or unmount it with `eskit index delete`.")
     for block in ("blocks.read_only", "blocks.metadata"):
-        if locked := [name for name, state in states.items() if has(state, f"index.{block}")]:
+        if locked := [name for name, state in states.items() if has_block(state, f"index.{block}")]:
             hint = f"Lift it with `eskit index set NAME --reset {block}`, or use --exclude."
             raise Refused(f"Will not retire {some(locked)}: index.{block} forbids deleting it.", hint)
 
@@ -106,11 +111,11 @@ def _drill(cluster: Reader, repo: str, name: str, chosen: Sequence[Index]) -> tu
     largest = max(sum(sizes[one] or 0 for one in lot.indices) for lot in lots)
     size = None if None in sizes.values() else largest
     room = check_room_for(cluster, size, replicas=False, fewer="retire fewer indices at once")
-    steps = [step for lot in lots for step in drill_steps(cluster, lot)]
+    steps = [step for lot in lots for step in trial_steps(cluster, lot)]
     return steps, f"Hidden trial copies are restored, counted and removed before the delete. {room}"
 
 
-def _uuids(chosen: Sequence[Index]) -> retire.Uuids:
+def _uuids(chosen: Sequence[Index]) -> Uuids:
     return {index.name: index.uuid for index in chosen}
 
 
@@ -120,13 +125,113 @@ def _block(batch: list[Index]) -> Step:
     lift = Step(
         f"Lift the write block on {some(uuids)}",
         Request("PUT", path("/{}/_settings?ignore_unavailable=true", uuids), {WRITE: None}),
-        expect(retire.lifted, uuids=uuids),
-        guard=expect(retire.liftable, uuids=uuids),
+        expect(block_lifted, uuids=uuids),
+        guard=expect(block_is_ours, uuids=uuids),
     )
     return Step(
         f"Block writes to {some(uuids)}",
         Request("PUT", path("/{}/_block/write", uuids)),
-        expect(retire.blocked, uuids=uuids),
-        guard=expect(retire.unblocked, uuids=uuids),
+        expect(writes_blocked, uuids=uuids),
+        guard=expect(not_yet_blocked, uuids=uuids),
         undo=lift,
     )
+
+
+def has_block(state: IndexState, block: str) -> bool:
+    return state.settings.get(block) == "true"
+
+
+@condition("retire.unblocked")
+def not_yet_blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
+    """A block that is set next is eskit's own to lift."""
+    if others := [name for name, state in read_states(reader, uuids).items() if has_block(state, WRITE)]:
+        return Verdict("failed", f"Blocked by someone else since the plan: {some(others)}.")
+    return indices_unchanged(reader, reply, uuids)
+
+
+@condition("retire.blocked")
+def writes_blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
+    """Writes are blocked, and those that were in flight have finished."""
+    if refused := [one["name"] for one in (reply or {}).get("indices", ()) if not one.get("blocked")]:
+        return Verdict("failed", f"Not every shard confirmed the block: {some(refused)}.")
+    if (verdict := indices_unchanged(reader, reply, uuids)).state != "done":
+        return verdict
+    if left := [name for name, state in read_states(reader, uuids).items() if not has_block(state, WRITE)]:
+        return Verdict("absent", f"Not blocked: {some(left)}.")
+    # The setting shows at once. The block itself carries a UUID until every shard has drained.
+    blocks = reader.get("blocks").get("blocks", {}).get("indices", {})
+    if draining := [name for name in uuids if "uuid" in blocks.get(name, {}).get(WRITE_BLOCK_ID, {})]:
+        return Verdict("working", f"Writes in flight have not finished on {some(draining)}.")
+    return Verdict("done")
+
+
+@condition("retire.liftable")
+def block_is_ours(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
+    """One index that went missing must not keep the others blocked, but a stranger's block stays."""
+    states = read_states(reader, uuids)
+    if others := [
+        name for name, state in states.items() if state.uuid != uuids[name] and has_block(state, WRITE)
+    ]:
+        return Verdict("failed", f"Made anew and blocked by someone else: {some(others)}.")
+    return Verdict("done") if states else Verdict("failed", f"No longer there: {some(uuids)}.")
+
+
+@condition("retire.lifted")
+def block_lifted(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
+    states = read_states(reader, uuids)
+    left = [name for name, state in states.items() if state.uuid == uuids[name] and has_block(state, WRITE)]
+    return Verdict("absent", f"Still blocked: {some(left)}.") if left else Verdict("done")
+
+
+@condition("retire.frozen")
+def takes_no_writes(reader: Reader, reply: Reply, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
+    """They take no writes. How many they have taken is noted, for the snapshot that comes next."""
+    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+        return verdict
+    return Verdict("done", seen={"marks": read_marks(reader, uuids)})
+
+
+def _still_blocked(reader: Reader, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
+    """They are the same indices, and still take no writes.
+
+    The server lifts and sets a flood-stage block by itself, so that one counts only while the
+    settings have the version in `flooded`.
+    """
+    if (verdict := indices_deletable(reader, None, uuids)).state != "done":
+        return verdict
+    for name, state in read_states(reader, uuids).items():
+        stands = state.settings_version == flooded[name] if name in flooded else True
+        if not (stands and has_block(state, FLOOD if name in flooded else WRITE)):
+            return Verdict("failed", f"The block on {name} did not stand, so it may hold newer writes.")
+    return Verdict("done")
+
+
+@condition("retire.backed_up")
+def snapshot_is_current(
+    reader: Reader,
+    reply: Reply,
+    repo: str,
+    name: str,
+    mark: str,
+    uuids: Uuids,
+    flooded: dict[str, int | None],
+    seen: dict[str, Any] | None = None,
+) -> Verdict:
+    """The snapshot is still there with every shard of these indices, and they have taken no write since."""
+    snapshot = read_snapshot(reader, repo, name)
+    if not snapshot or name in read_deletions(reader, repo):
+        return Verdict("failed", f"Snapshot {repo}/{name} has been deleted.")
+    if (verdict := snapshot_taken(reader, reply, repo, name, mark, list(uuids))).state != "done":
+        return verdict
+    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+        return verdict
+    again = "Nothing more is deleted. Run the command again, for a new snapshot."
+    if marks := (seen or {}).get("marks"):
+        written = [index for index, now in read_marks(reader, uuids).items() if now != marks[index]]
+        said = f"Written after {snapshot.ref} began, although blocked now: {some(written)}. {again}"
+        return Verdict("failed", said) if written else Verdict("done")
+    # The job is from an eskit that noted no sequence numbers.
+    found = freshness_of(reader, {read_indices(reader)[index]: snapshot for index in uuids})
+    unproven = [index for index, one in found.items() if one.backup is not Backup.UNCHANGED]
+    said = f"{snapshot.ref} may lack later writes to {some(unproven)}. {again}"
+    return Verdict("failed", said) if unproven else Verdict("done")

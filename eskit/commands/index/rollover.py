@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from eskit.base.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
 from eskit.base.units import parse_duration, parse_size
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, Target, path
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Plan, Risk, Step, Target
 from eskit.cluster.inference.rollover import name_obstacle, next_name, stream_obstacle
 from eskit.cluster.model.indices import (
     FAILURES,
@@ -19,10 +19,11 @@ from eskit.cluster.model.indices import (
 from eskit.cluster.model.settings import read_index_settings
 from eskit.cluster.model.templates import read_templates, shaping
 from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.index_steps import check_new_name
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.index_steps import indices_started
 from eskit.commands.shared.listing import at_least
+from eskit.commands.shared.new_names import check_new_name
 from eskit.commands.shared.selection import contents, one_index
-from eskit.outcomes import lifecycle
 from eskit.registry.declaration import operation
 
 
@@ -57,8 +58,8 @@ def index_rollover(
     step = Step(
         f"Roll {name} over from {old.name}",
         Request("POST", f"{target}?wait_for_active_shards=0", _conditions(max_age, max_size, max_docs)),
-        expect(lifecycle.rolled_over, name=name, old=old.name),
-        guard=expect(lifecycle.writes_to, name=name, index=old.name),
+        expect(rolled_over, name=name, old=old.name),
+        guard=expect(writes_to, name=name, index=old.name),
         previous={"write_index": old.name},
     )
     kind = "data stream" if stream else "alias"
@@ -121,3 +122,33 @@ def _alias_notes(cluster: Reader, alias: Alias, old: str, new: str | None) -> li
             f"{old} is not marked is_write_index, so it leaves the alias: searches will miss its data."
         )
     return notes
+
+
+def _write_index(reader: Reader, name: str) -> str | None:
+    found = read_stream_stores(reader).get(name) or read_aliases(reader).get(name)
+    return found.write_index if found else None
+
+
+@condition("lifecycle.writes_to")
+def writes_to(reader: Reader, reply: Reply, name: str, index: str) -> Verdict:
+    if (now := _write_index(reader, name)) == index:
+        return Verdict("done")
+    return Verdict("failed", f"The write index of {name} is now {now or 'none'}, not {index}.")
+
+
+@condition("lifecycle.rolled_over")
+def rolled_over(reader: Reader, reply: Reply, name: str, old: str) -> Verdict:
+    """Writes go to a new index, and that can take them."""
+    new = _write_index(reader, name)
+    if reply and reply.get("rolled_over") is False:
+        if new == old:
+            return Verdict(
+                "failed", f"The server finds no condition met by {old}, which stays the write index."
+            )
+        return Verdict(
+            "done", f"Another rollover came first, so this one did nothing. {name} writes to {new}."
+        )
+    if new is None or new == old:
+        return Verdict("absent", f"The write index of {name} is {new or 'none'}.")
+    verdict = indices_started(reader, reply, [new])
+    return Verdict("done", f"{name} now writes to {new}.") if verdict.state == "done" else verdict

@@ -1,67 +1,35 @@
-"""Getting a lifecycle going again. The server may then delete what is due, so each plan says what."""
+"""`eskit lifecycle start`."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
-from datetime import timedelta
 from typing import Annotated
 
-from eskit.base.errors import EskitError, UsageError
+from eskit.base.errors import UsageError
 from eskit.base.text import count, some
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, Target, path
-from eskit.cluster.inference.coverage import backup_note
-from eskit.cluster.inference.expiry import read_policies
-from eskit.cluster.model.indices import read_indices
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Plan, Risk, Step, Target
+from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.lifecycle import (
-    ILM,
     ISM_SWITCHES,
-    STREAM,
-    Managed,
     read_managed,
     read_stopped,
     read_system,
     read_under_policies,
 )
+from eskit.cluster.model.managed import ILM
 from eskit.cluster.model.settings import read_cluster_settings
+from eskit.cluster.model.snapshot_policies import (
+    SnapshotPolicy,
+    read_odd_policies,
+    read_slm_mode,
+    read_snapshot_policies,
+)
+from eskit.cluster.model.snapshots import read_backups
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.cluster.set import whole_cluster
-from eskit.commands.shared.index_settings import on_cluster
-from eskit.commands.shared.index_steps import in_batches, still_the_same
-from eskit.commands.shared.lifecycle import Expiring, expiring_rows, managed_among
-from eskit.commands.shared.selection import contents, target_of
-from eskit.commands.snapshot.policies import start_snapshots
-from eskit.outcomes import lifecycle
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.cluster_settings import cluster_has_settings, whole_cluster
+from eskit.commands.shared.lifecycle import due_soon, due_target, loss_of_due
+from eskit.commands.shared.snapshots.names import one_policy
 from eskit.registry.declaration import operation
-
-SOON = timedelta(hours=1)  # too soon for anyone to notice and step in
-
-
-def _due(cluster: Reader, managed: Iterable[Managed]) -> dict[str, Expiring]:
-    rows, existing = expiring_rows(cluster, managed, cluster.now + SOON), read_indices(cluster)
-    return {row.name: row for row in rows if (row.expires_at or row.date_unknown) and row.name in existing}
-
-
-def _loss(cluster: Reader, due: list[Expiring]) -> str:
-    if not due:
-        return ""
-    bare = [row.name for row in due if not row.snapshot]
-    behind = [row.name for row in due if row.snapshot and not row.backed_up]
-    held = contents([read_indices(cluster)[row.name] for row in due])
-    gaps = [f"No backup is known of {some(bare, 10)}."] if bare else []
-    gaps += [f"The snapshot of {some(behind, 10)} may lack later writes."] if behind else []
-    backups = " ".join(gaps) or "Each is in a snapshot, unchanged since."
-    due_now = "may be due" if any(row.date_unknown for row in due) else "due"
-    return (
-        f"{held}, in {some((row.name for row in due), 10)}: {due_now} for deletion by the server. {backups}"
-    )
-
-
-def _target(cluster: Reader, name: str, due: Expiring | None) -> Target:
-    will = "may" if due and due.date_unknown else "will"
-    return target_of(
-        read_indices(cluster)[name], f"{will} be deleted; {backup_note(cluster, name)}" if due else ""
-    )
 
 
 @operation(Risk.MODIFY, example="eskit lifecycle start", agent=True)
@@ -76,7 +44,7 @@ def lifecycle_start(
     Destructive if indices or snapshots are due for deletion; the plan lists them.
     """
     if snapshots:
-        return start_snapshots(cluster, policy)
+        return _start_snapshots(cluster, policy)
     if policy is not None:
         raise UsageError("--policy names a snapshot policy.", "Add --snapshots, or leave it out.")
     system = read_system(cluster)
@@ -84,20 +52,18 @@ def lifecycle_start(
         return Plan(f"Already running: {system}.")
     read_under_policies(cluster)  # what would be deleted must be known
     standing = read_managed(cluster)
-    due = _due(cluster, (one for one in standing.indices.values() if one.system == system))
+    due = due_soon(cluster, (one for one in standing.indices.values() if one.system == system))
     unseen = f"Whichever are due of {count(standing.unlisted, 'index')} that ISM does not list."
-    loses = f"{_loss(cluster, list(due.values()))} {unseen if standing.unlisted else ''}".strip()
+    loses = f"{loss_of_due(cluster, list(due.values()))} {unseen if standing.unlisted else ''}".strip()
     step = replace(_start_ilm() if system == ILM else _start_ism(cluster), loses=loses)
-    targets = [whole_cluster(cluster), *(_target(cluster, name, row) for name, row in due.items())]
+    targets = [whole_cluster(cluster), *(due_target(cluster, name, row) for name, row in due.items())]
     notes = [] if loses else ["No index is due for deletion now, or within the hour."]
     return Plan(f"Start {system} for the whole cluster", targets, [step], notes)
 
 
 def _start_ilm() -> Step:
-    stop = Step("Stop ILM", Request("POST", "/_ilm/stop"), expect(lifecycle.ilm_runs, wanted=False))
-    return Step(
-        "Start ILM", Request("POST", "/_ilm/start"), expect(lifecycle.ilm_runs, wanted=True), undo=stop
-    )
+    stop = Step("Stop ILM", Request("POST", "/_ilm/stop"), expect(ilm_runs, wanted=False))
+    return Step("Start ILM", Request("POST", "/_ilm/start"), expect(ilm_runs, wanted=True), undo=stop)
 
 
 def _start_ism(cluster: Reader) -> Step:
@@ -112,69 +78,79 @@ def _start_ism(cluster: Reader) -> Step:
     values = {layer: wanted for layer, wanted in values.items() if wanted}
     before = {layer: {key: settings.layers[layer].get(key) for key in keys} for layer, keys in values.items()}
     off = Step(
-        "Switch ISM off", Request("PUT", "/_cluster/settings", before), expect(on_cluster, values=before)
+        "Switch ISM off",
+        Request("PUT", "/_cluster/settings", before),
+        expect(cluster_has_settings, values=before),
     )
     request = Request("PUT", "/_cluster/settings", values)
-    return Step("Switch ISM on", request, expect(on_cluster, values=values), previous=before, undo=off)
+    return Step(
+        "Switch ISM on", request, expect(cluster_has_settings, values=values), previous=before, undo=off
+    )
 
 
-def _why_not_retry(cluster: Reader, one: Managed) -> str:
-    """The server refuses a whole request for one index that it cannot retry."""
-    if one.odd:
-        return "The server's entry has an unexpected form."
-    if one.system == STREAM:
-        return "Data stream lifecycle retries by itself."
-    # ISM keeps saying that a policy is missing after it has been made, until the retry.
-    if one.policy_missing and (one.system == ILM or one.policy not in read_policies(cluster, one.system)):
-        return f"Policy {one.policy} does not exist: create it, or give the index another."
-    if one.retrying:
-        return f"{one.system} is retrying by itself. It failed with: {one.message}"
-    return "" if one.halted else f"It is not in the error step. The server says: {one.message}"
-
-
-@operation(Risk.MODIFY, example="eskit lifecycle retry 'logs-*'", agent=True)
-def lifecycle_retry(
-    cluster: Reader, names: Annotated[list[str], "Indices, data streams, aliases, or patterns with *."]
-) -> Plan:
-    """Run a failed ILM step or ISM action again, once its cause is gone.
-
-    Destructive for an index that is due for deletion.
-    """
-    if not names:
-        raise UsageError("No index is named.", "Give at least one name or pattern.")
-    indices = read_indices(cluster)
-    managed = managed_among(cluster, names)
-    troubled = [
-        one for one in managed if (one.failed or one.policy_missing or one.odd) and one.index in indices
-    ]
-    stuck, left_out = {}, defaultdict(list)
-    for one in troubled:
-        if why := _why_not_retry(cluster, one):
-            left_out[why].append(one.index)
-        else:
-            stuck[one.index] = one
-    notes = [f"Left out: {some(left)}. {why}" for why, left in left_out.items()] + managed.notes
-    if not stuck and (managed.exit_code or any(one.odd for one in troubled)):
-        raise EskitError(f"Cannot tell whether a step has failed. {' '.join(notes)}")
-    if not stuck:
-        return Plan("No failed step to retry on these indices.", notes=notes)
-    if stopped := read_stopped(cluster):
-        notes.append(f"{stopped}, so the steps will wait for `eskit lifecycle start`.")
-    due = _due(cluster, stuck.values())
-    template = "/{}/_ilm/retry" if read_system(cluster) == ILM else "/_plugins/_ism/retry/{}"
+def _start_snapshots(cluster: Reader, name: str | None) -> Plan:
+    policies = read_snapshot_policies(cluster)
+    if read_identity(cluster).is_elasticsearch():
+        if name is not None:
+            raise UsageError("SLM starts all its policies at once.", "Leave out --policy.")
+        if read_slm_mode(cluster) == "RUNNING":
+            return Plan("Already running: SLM.")
+        stop = Step("Stop SLM", Request("POST", "/_slm/stop"), expect(slm_runs, wanted=False))
+        check, loses = expect(slm_runs, wanted=True), _expired_snapshots(cluster, policies)
+        if odd := read_odd_policies(cluster):
+            loses = f"{loses} Whichever snapshots of {some(odd)} have expired: its retention could not be read.".strip()
+        step = Step("Start SLM", Request("POST", "/_slm/start"), check, loses=loses, undo=stop)
+        return Plan("Start SLM for the whole cluster", [whole_cluster(cluster)], [step])
+    chosen = policies if name is None else [one_policy(cluster, name)]
+    if not (stopped := [policy for policy in chosen if not policy.enabled]):
+        return Plan("No snapshot policy is stopped." if name is None else f"Already running: {name}.")
     steps = [
-        Step(
-            f"Retry {some(batch_names)}",
-            Request("POST", path(template, batch_names)),
-            expect(lifecycle.retried, names=batch_names),
-            guard=still_the_same(batch),
-            loses=_loss(cluster, [due[name] for name in batch_names if name in due]),
+        replace(
+            _switch(one.name, True), loses=_expired_snapshots(cluster, [one]), undo=_switch(one.name, False)
         )
-        for batch_names, batch in in_batches([indices[name] for name in stuck])
+        for one in stopped
     ]
-    notes += [
-        f"It failed with: {why}"
-        for why in list(dict.fromkeys(one.message for one in stuck.values() if one.message))[:3]
+    targets = [Target("snapshot policy", policy.name) for policy in stopped]
+    return Plan(f"Start {count(len(stopped), 'snapshot policy')}", targets, steps)
+
+
+def _switch(name: str, on: bool) -> Step:
+    verb = "start" if on else "stop"
+    request = Request("POST", path(f"/_plugins/_sm/policies/{{}}/_{verb}", name))
+    return Step(f"{verb.title()} {name}", request, expect(policy_enabled, name=name, wanted=on))
+
+
+def _expired_snapshots(cluster: Reader, policies: list[SnapshotPolicy]) -> str:
+    if not (deleting := [policy for policy in policies if policy.expire_after or policy.max_count]):
+        return ""
+    backups = read_backups(cluster)
+    expired = [one.ref for policy in deleting for one in policy.expired(backups.snapshots, cluster.now)]
+    unread = sorted({policy.repo for policy in deleting} & backups.unreadable.keys())
+    losses = [
+        f"{count(len(expired), 'snapshot')} that retention will delete: {some(expired, 10)}."
+        if expired
+        else "",
+        f"Whichever have expired in {some(unread)}, which could not be read." if unread else "",
     ]
-    targets = [_target(cluster, name, due.get(name)) for name in stuck]
-    return Plan(f"Retry the failed step of {count(len(stuck), 'index')}", targets, steps, notes)
+    return " ".join(filter(None, losses))
+
+
+@condition("lifecycle.ilm_runs")
+def ilm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
+    stopped = read_stopped(reader)
+    return (
+        Verdict("done") if (not stopped) == wanted else Verdict("absent", f"{stopped or 'ILM is running'}.")
+    )
+
+
+@condition("lifecycle.slm_runs")
+def slm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
+    mode = read_slm_mode(reader)
+    return Verdict("done") if (mode == "RUNNING") == wanted else Verdict("absent", f"SLM is {mode}.")
+
+
+@condition("lifecycle.policy_enabled")
+def policy_enabled(reader: Reader, reply: Reply, name: str, wanted: bool) -> Verdict:
+    if any(one.name == name and one.enabled == wanted for one in read_snapshot_policies(reader)):
+        return Verdict("done")
+    return Verdict("absent", f"{name} is not {'started' if wanted else 'stopped'}.")

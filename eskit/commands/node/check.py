@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
 
-from eskit.base.errors import EskitError, NotFound, Refused, did_you_mean
+from eskit.base.errors import EskitError, Refused
 from eskit.base.text import count, some
 from eskit.changes.plan import Risk
 from eskit.cluster.inference.stopping import read_shards_being_saved, read_voting
@@ -13,9 +12,8 @@ from eskit.cluster.model.nodes import Node, read_nodes
 from eskit.cluster.model.recoveries import read_active_recoveries
 from eskit.cluster.model.shards import read_shards
 from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.nodes import NodeName, one_node
 from eskit.registry.declaration import operation
-
-NodeName = Annotated[str, "The node, by its name or id."]
 
 
 @dataclass(frozen=True)
@@ -34,18 +32,6 @@ class StopCheck:
     @property
     def exit_code(self) -> int:
         return 0 if self.safe_to_stop else Refused.exit_code
-
-
-def one_node(cluster: Reader, name: str) -> Node:
-    nodes = read_nodes(cluster)
-    if not (node := next((node for node in nodes if name in (node.name, node.id)), None)):
-        names = [node.name for node in nodes]
-        hint = did_you_mean(name, names, f"The nodes are: {some(names, 20)}.")
-        raise NotFound(f"No node named '{name}' is in the cluster.", hint)
-    if sum(other.name == node.name for other in nodes) > 1:
-        message = f"Several nodes are named {node.name}, so their shards cannot be told apart."
-        raise Refused(message, "Give each its own node.name.")
-    return node
 
 
 @operation(Risk.READ, example="eskit node check node-2", agent=True, cacheable=False)

@@ -1,43 +1,19 @@
-"""Getting stuck shards assigned."""
+"""`eskit shard accept-loss`."""
 
 from typing import Annotated
 
 from eskit.base.errors import Refused, UsageError
-from eskit.base.text import count, some
 from eskit.changes.conditions import expect
-from eskit.changes.plan import Effect, Impact, Plan, Request, Risk, Step, exact
-from eskit.cluster.model.shards import read_explanation, read_shards
+from eskit.changes.keep_list import refuse_kept
+from eskit.changes.plan import Effect, Impact, Plan, Risk, Step
+from eskit.cluster.model.shards import read_explanation
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.cluster.set import whole_cluster
-from eskit.commands.node.check import one_node
-from eskit.commands.shared import shards
+from eskit.cluster.requests import Request, exact
 from eskit.commands.shared.index_steps import still_the_same
-from eskit.commands.shared.selection import one_index, refuse_kept, target_of
+from eskit.commands.shared.nodes import one_node
+from eskit.commands.shared.selection import one_index, target_of
+from eskit.commands.shared.shards import shards_assigned
 from eskit.registry.declaration import operation
-
-
-@operation(Risk.MODIFY, example="eskit shard retry", agent=True)
-def shard_retry(cluster: Reader) -> Plan:
-    """Try again to allocate every shard in the cluster that has used up its retries.
-
-    Use it once the cause of the failures is gone.
-    """
-    failed = [
-        s
-        for s in read_shards(cluster)
-        if s.state == "UNASSIGNED" and s.unassigned_reason == "ALLOCATION_FAILED"
-    ]
-    if not failed:
-        return Plan("No shard has failed its allocation.")
-    names = sorted({shard.index for shard in failed})
-    copies = sorted({(shard.index, shard.shard, shard.primary) for shard in failed})
-    request = Request("POST", "/_cluster/reroute?retry_failed=true&filter_path=acknowledged")
-    step = Step(
-        f"Retry {count(len(failed), 'shard')} of {some(names)}",
-        request,
-        expect(shards.assigned, copies=copies),
-    )
-    return Plan("Retry failed allocations", [whole_cluster(cluster)], [step])
 
 
 @operation(Risk.DESTROY, example="eskit shard accept-loss orders 0")
@@ -78,7 +54,7 @@ def shard_accept_loss(
             "/_cluster/reroute?filter_path=acknowledged",
             {"commands": [{f"allocate_{kind}_primary": command}]},
         ),
-        expect(shards.assigned, copies=[(name, shard, True)]),
+        expect(shards_assigned, copies=[(name, shard, True)]),
         guard=still_the_same([index]),
         loses=f"{lost} in shard {shard} of {name}, even if the lost node comes back.",
         impacts=[Impact(Effect.OVERWRITTEN, [name])],

@@ -1,4 +1,4 @@
-"""Looking at shards."""
+"""`eskit shard list`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from eskit.base.data import Listing, fields_of
-from eskit.base.errors import NotFound
 from eskit.base.text import count
 from eskit.changes.plan import Risk
 from eskit.cluster.model.recoveries import read_active_recoveries
-from eskit.cluster.model.shards import Explanation, Shard, read_explanation, read_shards
+from eskit.cluster.model.shards import Shard, read_shards
 from eskit.cluster.readers.reader import Reader, optional
+from eskit.commands.shared.filters import Filters
 from eskit.commands.shared.listing import Limit, first
-from eskit.commands.shared.selection import Filters, one_index, select
+from eskit.commands.shared.selection import select
 from eskit.registry.declaration import operation
 
 
@@ -64,28 +64,3 @@ def shard_list(
     shares = ", ".join(f"{number:,} {name}" for name, number in by_state.most_common())
     note = f"{count(len(rows), 'shard')}: {shares}." if rows else "No shard matches."
     return first(Listing(rows, [note], {"shards": len(rows), "by_state": by_state}), limit)
-
-
-@operation(Risk.READ, example="eskit shard explain orders 0", agent=True)
-def shard_explain(
-    cluster: Reader,
-    name: Annotated[str | None, "The index. Default: that of the worst shard."] = None,
-    shard: Annotated[int | None, "The number of the shard. Default: the worst."] = None,
-    *,
-    replica: Annotated[bool, "Explain a replica, even if it has started."] = False,
-) -> Explanation:
-    """Show what each node says about taking a shard.
-
-    It picks an unassigned primary before an unassigned replica. `health report` goes on to the cause.
-    """
-    if name:
-        one_index(cluster, name)
-    copies = [s for s in read_shards(cluster) if name in (None, s.index) and shard in (None, s.shard)]
-    copies = [s for s in copies if not (replica and s.primary) and (name or s.state == "UNASSIGNED")]
-    if not copies:
-        message = f"{name} has no such shard." if name else "No shard is unassigned."
-        raise NotFound(
-            message, "`eskit shard list` shows the shards; name an index to ask about one of them."
-        )
-    worst = min(copies, key=lambda s: (s.state != "UNASSIGNED", not s.primary, s.index, s.shard))
-    return read_explanation(cluster, worst.index, worst.shard, worst.primary)

@@ -5,16 +5,8 @@ from collections.abc import Collection, Container, Sequence
 
 from eskit.base.errors import UsageError, did_you_mean
 from eskit.base.text import matcher
-from eskit.cluster.model.indices import read_aliases, read_streams
-from eskit.cluster.readers.reader import Reader
 
 NEAR = 0.75  # stricter than a suggestion: names under one pattern share a prefix, and so are all alike
-
-
-def read_groups(cluster: Reader) -> dict[str, Collection[str]]:
-    """The indices behind each alias and data stream."""
-    groups: dict[str, Collection[str]] = {name: one.members for name, one in read_aliases(cluster).items()}
-    return groups | {name: stream.members for name, stream in read_streams(cluster).items()}
 
 
 def exclusions(

@@ -1,35 +1,19 @@
-"""Steps on indices that several operations share."""
+"""Deleting, opening, closing and refreshing indices."""
 
-import re
-from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
 
-from eskit.base.data import to_json
-from eskit.base.errors import Refused, UsageError
-from eskit.base.sealing import seal
-from eskit.base.secrets import mask
-from eskit.base.text import some
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Check, Effect, Impact, Request, Step, batches, path
-from eskit.cluster.inference.unseen import GRANT, is_unseen
-from eskit.cluster.model.indices import Index, read_aliases, read_indices, read_streams
+from eskit.base.errors import NotAvailable
+from eskit.base.text import count, some
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Check, Effect, Impact, Step
+from eskit.cluster.inference.coverage import backup_note, read_covers
+from eskit.cluster.model.indices import Index, read_write_indices
 from eskit.cluster.model.settings import read_states
-from eskit.cluster.readers.reader import Reader
-from eskit.cluster.readers.unmasked import unmasked
-from eskit.commands.shared import index_settings
+from eskit.cluster.model.shards import read_explanation
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import Request, batches, path
+from eskit.cluster.transport.replies import reason_of
 from eskit.commands.shared.selection import contents
-from eskit.outcomes import indices
-
-REPLICAS, EXPAND = "index.number_of_replicas", "index.auto_expand_replicas"
-LOCKS = (".blocks.metadata", ".blocks.read_only", ".blocks.read_only_allow_delete")
-_BLOCKS = {
-    "index.blocks.read": Effect.UNREADABLE,
-    "index.blocks.write": Effect.UNWRITABLE,
-    "index.blocks.read_only": Effect.UNWRITABLE,
-    "index.blocks.read_only_allow_delete": Effect.UNWRITABLE,
-}
 
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
@@ -43,7 +27,7 @@ def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]
 
 
 def still_the_same(batch: Sequence[Index]) -> Check:
-    return expect(indices.unchanged, uuids={index.name: index.uuid for index in batch})
+    return expect(indices_unchanged, uuids={index.name: index.uuid for index in batch})
 
 
 def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[Step]:
@@ -55,8 +39,8 @@ def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[St
         step = Step(
             f"Delete {some(names)}",
             Request("DELETE", path("/{}", names)),
-            expect(indices.deleted, uuids=uuids),
-            guard=expect(indices.deletable, uuids=uuids, saved=held),
+            expect(indices_deleted, uuids=uuids),
+            guard=expect(indices_deletable, uuids=uuids, saved=held),
             loses=f"{contents(batch)}, in {some(names)}.",
             impacts=[Impact(Effect.DELETED, names)],
             saved=held,
@@ -65,100 +49,100 @@ def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[St
     return steps
 
 
-def settings_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
-    """Set the values (None resets one) where they differ. Indices that had the same values share a step."""
-    groups = [[index for index in chosen if index.system is system] for system in (False, True)]
-    parts = around_locks(values)
-    return [step for group in groups for part in parts for step in _alike_steps(cluster, group, part)]
+def open_step(names: list[str], batch: list[Index]) -> Step:
+    request = Request("POST", path("/{}/_open?wait_for_active_shards=0", names))
+    return Step(f"Open {some(names)}", request, expect(indices_started, names=names), still_the_same(batch))
 
 
-def around_locks(values: dict[str, Any]) -> list[dict[str, Any]]:
-    """The values in the requests that a server accepts, in order.
-
-    Under one of these blocks, it takes only a request that changes one block and nothing else.
-    """
-    locks = [key for key in values if key.endswith(LOCKS)]
-    rest = {key: value for key, value in values.items() if key not in locks}
-    lifted = [{key: values[key]} for key in locks if values[key] != "true"]
-    placed = [{key: values[key]} for key in locks if values[key] == "true"]
-    return [*lifted, *([rest] if rest else []), *placed]
+def close_step(names: list[str], batch: list[Index]) -> Step:
+    request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
+    check = expect(indices_closed, names=names)
+    impacts = [Impact(Effect.CLOSED, names)]
+    return Step(f"Close {some(names)}", request, check, still_the_same(batch), impacts=impacts)
 
 
-def _alike_steps(cluster: Reader, chosen: Sequence[Index], values: dict[str, Any]) -> list[Step]:
-    states = read_states(unmasked(cluster), [index.name for index in chosen])
-    alike: dict[str, tuple[dict[str, Any], list[Index]]] = defaultdict(lambda: ({}, []))
-    for index in chosen:
-        now = states[index.name].settings if index.name in states else {}
-        previous = {
-            key: now.get(key)
-            for key, value in values.items()
-            if index_settings.as_text(now.get(key)) != index_settings.as_text(value)
-        }
-        if EXPAND in previous and now.get(EXPAND, "false") == "false":
-            # Expanding rewrites the replica count, so undoing it must put that back too.
-            previous.setdefault(REPLICAS, now.get(REPLICAS))
-        if previous:
-            alike[to_json(previous)][0].update(previous)
-            alike[to_json(previous)][1].append(index)
-    steps = []
-    for previous, group in alike.values():
-        wanted = {key: values[key] for key in previous if key in values}
-        for names, batch in in_batches(group):
-            undo = _settings_step(names, batch, previous, wanted)
-            steps.append(replace(_settings_step(names, batch, wanted, previous), undo=undo))
-    return steps
-
-
-def _settings_step(
-    names: list[str], batch: list[Index], values: dict[str, Any], previous: dict[str, Any]
-) -> Step:
-    sealed = seal(values)
-    blocked = [effect for key, effect in _BLOCKS.items() if values.get(key) == "true"]
-    drops_replicas = values.get(REPLICAS) == "0" or re.fullmatch("0+-0+", str(values.get(EXPAND)))
-    return Step(
-        f"{describe_values(values)} on {some(names)}",
-        Request("PUT", path("/{}/_settings", names), sealed),
-        expect(index_settings.on_indices, names=names, values=sealed),
-        guard=still_the_same(batch),
-        previous=mask(previous),
-        loses=f"Every replica of {some(names)}: one failed disk then loses data." if drops_replicas else "",
-        impacts=[Impact(effect, names) for effect in blocked],
+@condition("indices.unchanged")
+def indices_unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    """Each name still stands for the same index."""
+    states = read_states(reader, uuids)
+    others = [name for name, uuid in uuids.items() if name not in states or states[name].uuid != uuid]
+    return (
+        Verdict("failed", f"Deleted or made anew since the plan: {some(others)}.")
+        if others
+        else Verdict("done")
     )
 
 
-def describe_values(values: dict[str, Any]) -> str:
-    parts = (
-        f"reset {k}" if v is None else f"set {k} to {index_settings.shown(k, v)}" for k, v in values.items()
-    )
-    text = ", ".join(parts)
-    return text[0].upper() + text[1:]
+@condition("indices.deletable")
+def indices_deletable(
+    reader: Reader, reply: Reply, uuids: dict[str, str | None], saved: Sequence[str] = ()
+) -> Verdict:
+    """They are the same indices, and no write indices. A snapshot holds those in `saved` as they are now."""
+    if (verdict := indices_unchanged(reader, reply, uuids)).state != "done":
+        return verdict
+    if writers := read_write_indices(reader, uuids):
+        name, front = next(iter(writers.items()))
+        return Verdict("failed", f"{name} has become the write index of {front} since the plan.")
+    for name in saved:
+        if not read_covers(reader)[name].backed_up:
+            return Verdict(
+                "failed", f"The plan said that {name} was backed up. Now: {backup_note(reader, name)}."
+            )
+    return Verdict("done")
 
 
-def check_new_name(cluster: Reader, name: str, inherited: bool = False) -> None:
-    """Refuse a name that an index cannot have, or that something has already.
-
-    The server accepts tabs and line breaks. They are a slip, unless the name is inherited from a snapshot.
-    """
-    rules = {
-        "must not be empty": not name,
-        "must be lower case": name != name.lower(),
-        "must not start with -, _ or +": name[:1] in ("-", "_", "+"),
-        'must not hold a space or any of \\ / * ? " < > | , # :': re.search(r'[ \\/*?"<>|,#:]', name),
-        "must not hold a tab or a line break": not inherited and re.search(r"\s", name),
-        "must be at most 255 bytes long": len(name.encode(errors="replace")) > 255,
-    }
-    if broken := next((rule for rule, is_broken in rules.items() if is_broken), None):
-        raise UsageError(f"'{name}' cannot be the name of an index: it {broken}.", "Choose another name.")
-    if holder := holder_of(cluster, name):
-        raise Refused(f"There is already {holder} named {name}.", "Choose another name.")
+@condition("indices.deleted")
+def indices_deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    states = read_states(reader, uuids)
+    if left := [name for name, state in states.items() if uuids[name] in (None, state.uuid)]:
+        return Verdict("absent", f"Still there: {some(left)}.")
+    return Verdict("done", f"A client has already made {some(states)} again." if states else "")
 
 
-def holder_of(cluster: Reader, name: str) -> str | None:
-    """What has this name. Indices, aliases and data streams share one set of names."""
-    if name in read_indices(cluster):
-        return "an index"
-    if name in read_aliases(cluster):
-        return "an alias"
-    if is_unseen(cluster, name):
-        raise Refused(f"There is already an index named {name}, which the account may not see.", GRANT)
-    return "a data stream" if name in read_streams(cluster) else None
+@condition("indices.closed")
+def indices_closed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    states = read_states(reader, names)
+    if not (left := [name for name in names if name not in states or not states[name].closed]):
+        return Verdict("done")
+    refused = any(entry.get("closed") is False for entry in (reply or {}).get("indices", {}).values())
+    return Verdict("failed" if refused else "absent", f"Not closed: {some(left)}.")
+
+
+@condition("indices.started")
+def indices_started(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    """The indices are there and open, and every primary shard has started."""
+    states = read_states(reader, names)
+    if missing := [name for name in names if name not in states or states[name].closed]:
+        return Verdict("absent", f"Not there, or closed: {some(missing)}.")
+    try:
+        health = reader.get("index_health", ",".join(names))["indices"]
+    except NotAvailable:  # Serverless, where only the listing says whether every primary has started
+        up = {row["index"] for row in reader.get("indices") if row["health"] in ("green", "yellow")}
+        red = [name for name in names if name not in up]
+        return Verdict("working", f"Not started yet: {some(red)}.") if red else Verdict("done")
+    ready = sum(health[name]["active_primary_shards"] for name in names)
+    total = sum(health[name]["number_of_shards"] for name in names)
+    waiting = [
+        name for name in names if health[name]["active_primary_shards"] < health[name]["number_of_shards"]
+    ]
+    if not waiting:
+        return Verdict("done")
+    for name in waiting[:1]:
+        for shard in range(min(health[name]["number_of_shards"], 5)):
+            found = optional(read_explanation, reader, name, shard, True)
+            if found and found.hopeless:
+                return Verdict("failed", f"{name} exists, but is red: {found.why}")
+    return Verdict("working", f"{ready} of {count(total, 'primary shard')} started.", ready / total)
+
+
+@condition("refresh.refreshed")
+def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
+    if not reply or "_shards" not in reply:
+        return Verdict("unknown", "This request leaves no trace by which to tell.")
+    shards = reply["_shards"]
+    if shards["failed"]:
+        reason = some({reason_of(failure.get("reason")) for failure in shards.get("failures", ())}, 1)
+        return Verdict("failed", f"{count(shards['failed'], 'shard')} failed. {reason}")
+    if shards["successful"] < primaries:
+        return Verdict("failed", f"Only {shards['successful']} of {count(primaries, 'shard')} answered.")
+    return Verdict("done")

@@ -1,27 +1,26 @@
-"""Which indices the server is about to delete, and whether they are backed up."""
+"""The indices that a lifecycle manages, and which of them it is about to delete."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from eskit.base.data import Listing
-from eskit.base.text import count, matcher
-from eskit.base.units import parse_duration
-from eskit.changes.plan import Risk
-from eskit.cluster.inference.coverage import Cover, read_covers
+from eskit.base.text import count, matcher, some
+from eskit.changes.plan import Target
+from eskit.cluster.inference.coverage import Cover, backup_note, read_covers
 from eskit.cluster.inference.expiry import expiry_of
 from eskit.cluster.inference.freshness import Backup
-from eskit.cluster.inference.unseen import unseen_note
 from eskit.cluster.model.indices import read_aliases, read_indices, read_stream_stores
-from eskit.cluster.model.lifecycle import Managed, NoLifecycle, read_managed, read_stopped
-from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.listing import Limit, first
-from eskit.commands.shared.selection import Filters, select, split_names
-from eskit.registry.declaration import operation
+from eskit.cluster.model.lifecycle import read_managed
+from eskit.cluster.model.managed import Managed
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.filters import Filters
+from eskit.commands.shared.selection import contents, select, split_names, target_of
 
-Names = Annotated[Sequence[str], "Indices, data streams, aliases, or patterns with *. Default: all."]
+SOON = timedelta(hours=1)  # too soon for anyone to notice and step in
+
+ManagedNames = Annotated[Sequence[str], "Indices, data streams, aliases, or patterns with *. Default: all."]
 
 
 @dataclass(frozen=True)
@@ -90,60 +89,28 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
     return sorted(rows, key=lambda row: (row.expires_at is None, row.expires_at or until))
 
 
-@operation(
-    Risk.READ,
-    example="eskit index expiring --within 7d",
-    agent=True,
-    columns="name expires_at backup note",
-)
-def index_expiring(
-    cluster: Reader,
-    names: Names = (),
-    *,
-    within: Annotated[str, "How far to look ahead."] = "7d",
-    limit: Limit = None,
-) -> Listing[Expiring]:
-    """List the indices that a lifecycle policy will soon delete, and whether each is backed up.
+def due_soon(cluster: Reader, managed: Iterable[Managed]) -> dict[str, Expiring]:
+    rows, existing = expiring_rows(cluster, managed, cluster.now + SOON), read_indices(cluster)
+    return {row.name: row for row in rows if (row.expires_at or row.date_unknown) and row.name in existing}
 
-    Each date is the earliest. An index that has not rolled over has none yet.
-    """
-    until = cluster.now + parse_duration(within)
-    try:
-        managed = managed_among(cluster, names)
-    except NoLifecycle as error:
-        return Listing([], [f"{error.message} No index expires by itself."], {"expiring": 0})
-    rows = expiring_rows(cluster, managed, until)
-    dated = [row for row in rows if row.expires_at]
-    backups = Counter(row.backup for row in dated)
-    bare, written, unsure = backups[Backup.NONE], backups[Backup.WRITTEN], backups[Backup.UNKNOWN]
-    unknown, overdue = sum(row.date_unknown for row in rows), sum(row.overdue for row in rows)
-    undated = len(rows) - len(dated) - unknown
-    unseen = unseen_note(cluster, split_names(names) or ["*"], hidden=True)
-    incomplete = bool(managed.exit_code or unknown)
-    summary = (
-        f"Expiring within {within}: {'at least ' if incomplete or unseen else ''}{count(len(dated), 'index')}"
+
+def loss_of_due(cluster: Reader, due: list[Expiring]) -> str:
+    if not due:
+        return ""
+    bare = [row.name for row in due if not row.snapshot]
+    behind = [row.name for row in due if row.snapshot and not row.backed_up]
+    held = contents([read_indices(cluster)[row.name] for row in due])
+    gaps = [f"No backup is known of {some(bare, 10)}."] if bare else []
+    gaps += [f"The snapshot of {some(behind, 10)} may lack later writes."] if behind else []
+    backups = " ".join(gaps) or "Each is in a snapshot, unchanged since."
+    due_now = "may be due" if any(row.date_unknown for row in due) else "due"
+    return (
+        f"{held}, in {some((row.name for row in due), 10)}: {due_now} for deletion by the server. {backups}"
     )
-    notes = [
-        f"{summary}, {bare:,} with no backup. Dates are the earliest, in UTC." if dated else f"{summary}."
-    ]
-    if written:
-        notes.append(f"Written since their snapshot: {count(written, 'index')}.")
-    if unsure:
-        notes.append(f"The backups of {count(unsure, 'index')} are unknown: see the note beside each.")
-    if undated:
-        notes.append(f"No date yet for {count(undated, 'index')}: see the note beside each.")
-    if unknown:
-        notes.append(f"The date of {count(unknown, 'index')} is unknown: see the note beside each.")
-    if overdue:
-        notes.append(f"Overdue: {count(overdue, 'index')}. The note beside each says why.")
-    if not (managed or incomplete or unseen):
-        notes.append("No policy manages " + ("these indices." if names else "any index."))
-    if stopped := optional(read_stopped, cluster):
-        notes.append(f"{stopped}, so it deletes nothing until it is started.")
-    totals = {"expiring": len(dated), "not_backed_up": bare, "no_date_yet": undated}
-    totals |= {"overdue": overdue, "date_unknown": unknown, "written_since": written}
-    listing = Listing(
-        rows, [*notes, *managed.notes, unseen], totals | {"complete": not (incomplete or unseen)}
+
+
+def due_target(cluster: Reader, name: str, due: Expiring | None) -> Target:
+    will = "may" if due and due.date_unknown else "will"
+    return target_of(
+        read_indices(cluster)[name], f"{will} be deleted; {backup_note(cluster, name)}" if due else ""
     )
-    listing.exit_code = int(incomplete)
-    return first(listing, limit)

@@ -1,29 +1,27 @@
 """Turning names and patterns into exact indices. Listing and changing use the same rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 from eskit.base.data import Listing
 from eskit.base.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
-from eskit.base.text import count, matcher, shell_word, some
+from eskit.base.text import count, matcher, some
 from eskit.base.units import show_size
 from eskit.changes.plan import Plan, Target
 from eskit.cluster.inference.unseen import GRANT, is_unseen, unseen_note
 from eskit.cluster.model.indices import (
     Index,
     read_aliases,
+    read_groups,
     read_hidden,
     read_indices,
     read_streams,
     read_write_indices,
 )
-from eskit.cluster.model.templates import stream_or_own_name
 from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.exclusions import exclusions, read_groups
-from eskit.commands.shared.filters import ALL as ALL
-from eskit.commands.shared.filters import Filters as Filters
-from eskit.commands.shared.filters import narrow
+from eskit.commands.shared.exclusions import exclusions
+from eskit.commands.shared.filters import Filters, narrow
 from eskit.commands.shared.write_index_hint import write_index_hint
 
 Names = Annotated[list[str], "Index names, or patterns with *."]
@@ -137,24 +135,6 @@ def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -
     if index := next((index for index in indices if index.name in writers), None):
         message = f"Will not {verb} {index.name}: it is the current write index of {writers[index.name]}."
         raise Refused(message, write_index_hint(cluster, index, writers[index.name]))
-
-
-def refuse_kept(cluster: Reader, names: Iterable[str], verb: str) -> None:
-    """The host's `keep` list covers an index by its own name, or by that of its data stream or an alias."""
-    if not cluster.host.keep or not (names := list(names)):
-        return
-    groups = read_groups(cluster)
-    for pattern in cluster.host.keep:
-        matches = matcher([pattern]).match
-        through = {index: group for group, members in groups.items() if matches(group) for index in members}
-        for name in names:
-            by_name = matches(name) or matches(stream_or_own_name(name))
-            if by_name or name in through:
-                message = f"Will not {verb} {name}: host {cluster.host.name} has '{pattern}' in its keep list"
-                message += "." if by_name else f", and the index is behind {through[name]}."
-                raise Refused(
-                    message, f"Add --exclude {shell_word(name)}, or take it off `keep` in the config."
-                )
 
 
 def contents(indices: Sequence[Index]) -> str:

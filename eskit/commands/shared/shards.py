@@ -7,7 +7,7 @@ from eskit.cluster.readers.reader import Reader
 
 
 @condition("shards.assigned")
-def assigned(reader: Reader, reply: Reply, copies: list[tuple[str, int, bool]]) -> Verdict:
+def shards_assigned(reader: Reader, reply: Reply, copies: list[tuple[str, int, bool]]) -> Verdict:
     """`copies` holds the index, the number, and whether it is the primary."""
     wanted = {tuple(copy) for copy in copies}
     waiting = [s for s in read_shards(reader) if (s.index, s.shard, s.primary) in wanted and not s.active]

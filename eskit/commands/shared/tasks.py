@@ -1,11 +1,17 @@
-"""Whether a task of the server has ended, and how."""
+"""Naming a task of the server, and judging how far it is."""
 
+import re
+from typing import Annotated
+
+from eskit.base.errors import NotFound, UsageError
 from eskit.base.text import count, one_line
-from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.changes.conditions import Verdict
 from eskit.cluster.model.server_tasks import Job, read_job
 from eskit.cluster.readers.reader import Reader
 
 FIRST_REASONS = 3
+TaskId = Annotated[str, "The task, as NODE_ID:NUMBER."]
+EXAMPLE_TASK = "oTUltX4IQMOUUVeiohTt8A:124"
 
 
 def verdict_of(job: Job) -> Verdict:
@@ -23,20 +29,11 @@ def verdict_of(job: Job) -> Verdict:
     return Verdict("failed", f"Task {job.id} had {count(len(job.failures), 'failure')}.{progress} {reasons}")
 
 
-@condition("tasks.finished")
-def finished(reader: Reader, reply: Reply, id: str) -> Verdict:
-    if job := read_job(reader, id):
-        return verdict_of(job)
-    return Verdict("unknown", f"Task {id} is no longer running, and the server kept no result of it.")
-
-
-@condition("tasks.stopped")
-def stopped(reader: Reader, reply: Reply, id: str) -> Verdict:
-    job = read_job(reader, id)
-    if job and job.state == "running":
-        if job.cancelling:
-            return Verdict("working", f"Task {id} is cancelled, and has yet to stop.")
-        return Verdict("absent", f"Task {id} is still running.")
-    if job and job.state != "cancelled":
-        return Verdict("failed", f"It ended before it could be cancelled. {verdict_of(job).detail}")
-    return Verdict("done", verdict_of(job).detail if job else "")
+def one_task(cluster: Reader, id: str) -> Job:
+    if not re.fullmatch(r"[\w-]+:\d{1,18}", id, re.ASCII):
+        hint = "`eskit task list` shows the ids. `eskit history` lists the changes that eskit made."
+        raise UsageError(f"'{id}' is not a task id, which has the form NODE_ID:NUMBER.", hint)
+    if not (job := read_job(cluster, id)):
+        hint = "If it has ended, the server kept no result of it. `eskit task list` shows what runs."
+        raise NotFound(f"The server knows no task {id}.", hint)
+    return job

@@ -1,4 +1,4 @@
-"""Taking and deleting snapshots."""
+"""`eskit snapshot create`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,21 +6,17 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.base.data import Listing
-from eskit.base.errors import NotFound, UsageError
+from eskit.base.errors import NotAvailable, NotFound, UsageError
 from eskit.base.text import count, matcher, some
 from eskit.changes.plan import Plan, Risk, Target
-from eskit.cluster.inference.coverage import Held, held_by
-from eskit.cluster.inference.freshness import Backup, freshness_of
-from eskit.cluster.inference.provenance import doubt_about
-from eskit.cluster.inference.unseen import read_unseen, unseen_among, unseen_note
+from eskit.cluster.inference.unseen import unseen_among, unseen_note
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import Index, Stream, read_hidden, read_indices, read_streams
 from eskit.cluster.model.mounts import read_mounts
-from eskit.cluster.model.snapshots import Snapshot, read_backups
+from eskit.cluster.model.snapshots import read_features
 from eskit.cluster.readers.reader import Reader, optional
+from eskit.commands.shared.filters import ALL, Filters
 from eskit.commands.shared.selection import (
-    ALL,
-    Filters,
     contents,
     nothing_selected,
     refuse_red,
@@ -28,18 +24,10 @@ from eskit.commands.shared.selection import (
     split_names,
     target_of,
 )
-from eskit.commands.shared.snapshots.features import Features, features_to_save
-from eskit.commands.shared.snapshots.names import (
-    Included,
-    new_snapshot_name,
-    select_snapshots,
-    split_ref,
-    writable_repo,
-)
-from eskit.commands.shared.snapshots.restoring import create_step, delete_snapshot_steps, snapshot_target
+from eskit.commands.shared.snapshots.features import Features, matching_features
+from eskit.commands.shared.snapshots.names import NAMED, Included, new_snapshot_name, split_ref
+from eskit.commands.shared.snapshots.taking import create_step
 from eskit.registry.declaration import operation
-
-NAMED = 20  # how many names a note spells out
 
 
 @operation(Risk.MODIFY, example="eskit snapshot create 'backups/nightly-{date}' --index 'logs-*'", agent=True)
@@ -141,59 +129,12 @@ def _left_out(cluster: Reader, names: list[str], taken: set[str], with_features:
     return notes
 
 
-@operation(Risk.DESTROY, example="eskit snapshot delete backups/nightly-2026.01.31")
-def snapshot_delete(
-    cluster: Reader, names: Annotated[list[str], "Snapshots, as REPO/NAME. NAME may be a pattern with *."]
-) -> Plan:
-    """Delete snapshots for good. Deleting one that is in progress aborts it."""
-    chosen = select_snapshots(cluster, names)
-    for snapshot in chosen:
-        writable_repo(cluster, snapshot.repo)
-    steps = delete_snapshot_steps(cluster, chosen, _held_elsewhere(cluster, chosen))
-    notes = []
-    if running := [snapshot.ref for snapshot in chosen if snapshot.state == "IN_PROGRESS"]:
-        notes.append(f"Still being taken, and will be aborted: {some(running, NAMED)}.")
-    if last := last_backed_up(cluster, chosen):
-        notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
-    present = {*read_indices(cluster), *(optional(read_unseen, cluster) or ())} if last else set()
-    if gone := [name for name in last if name not in present]:
-        notes.append(f"No longer in the cluster either, so lost for good: {some(gone, NAMED)}.")
-    notes += later_writes_notes(cluster, chosen)
-    what = f"snapshot {chosen[0].ref}" if len(chosen) == 1 else count(len(chosen), "snapshot")
-    return Plan(f"Delete {what}", [snapshot_target(snapshot) for snapshot in chosen], steps, notes)
-
-
-def _held_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[Held, Snapshot]:
-    """Each index's newest complete snapshot among the others."""
-    uuids = {snapshot.uuid for snapshot in doomed}
-    others = [snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids]
-    others.sort(key=lambda snapshot: doubt_about(cluster, snapshot) is None)
-    return {held: snapshot for snapshot in others for held in held_by(cluster, snapshot)}
-
-
-def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
-    """The indices that have a complete backup in these snapshots, and in no other."""
-    kept = _held_elsewhere(cluster, doomed)
-    return sorted(
-        {str(held) for snapshot in doomed for held in held_by(cluster, snapshot) if held not in kept}
-    )
-
-
-def later_writes_notes(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
-    """What is lost where these snapshots are an index's newest, and an older one stays."""
-    newest, kept = _held_elsewhere(cluster, []), _held_elsewhere(cluster, doomed)
-    older = {held: snapshot for held, snapshot in kept.items() if snapshot.uuid != newest[held].uuid}
-    indices = read_indices(cluster)
-    present = [held for held in older if held.name in indices and not held.earlier and not held.foreign]
-    dated = {indices[held.name]: older[held] for held in present if older[held].started_at}
-    freshness = freshness_of(cluster, dated)
-    groups: dict[tuple[str, Backup], list[str]] = defaultdict(list)
-    for held, snapshot in older.items():
-        is_known = held.name in freshness and not held.earlier and not held.foreign
-        groups[snapshot.ref, freshness[held.name].backup if is_known else Backup.UNKNOWN].append(str(held))
-    lacks = {Backup.WRITTEN: "LACKS LATER WRITES", Backup.UNKNOWN: "may lack later writes"}
-    return [
-        f"The newest snapshot of {some(sorted(names), NAMED)} goes. The next, {ref}, {lacks[backup]}."
-        for (ref, backup), names in sorted(groups.items())
-        if backup in lacks
-    ]
+def features_to_save(cluster: Reader, names: Sequence[str]) -> list[str]:
+    if not (names := split_names(names)):
+        return []
+    if not read_identity(cluster).is_elasticsearch(7, 12):
+        raise NotAvailable("This server has no feature states.", "Save its system indices with --hidden.")
+    # Listing them takes the privilege manage, and taking a snapshot does not.
+    has_pattern = any("*" in name for name in names)
+    known = read_features(cluster) if has_pattern else optional(read_features, cluster)
+    return sorted(names) if known is None else matching_features(names, known, "The server has")

@@ -7,15 +7,14 @@ from eskit.base.errors import NotFound, Refused, UsageError
 from eskit.base.text import count, matcher, some
 from eskit.base.units import parse_duration
 from eskit.changes.plan import Plan, Risk
-from eskit.cluster.inference.coverage import Held, held_by
+from eskit.cluster.inference.coverage import SavedIndex, saved_in
 from eskit.cluster.inference.provenance import doubt_about
 from eskit.cluster.model.mounts import read_mounts
 from eskit.cluster.model.snapshots import Snapshot, read_deletions, read_snapshots
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.commands.shared.listing import at_least
-from eskit.commands.shared.snapshots.names import split_ref, writable_repo
-from eskit.commands.shared.snapshots.restoring import delete_snapshot_steps, snapshot_target
-from eskit.commands.snapshot.create import NAMED, last_backed_up, later_writes_notes
+from eskit.commands.shared.snapshots.deleting import delete_snapshot_steps, last_backed_up, later_writes_notes
+from eskit.commands.shared.snapshots.names import NAMED, snapshot_target, split_ref, writable_repo
 from eskit.registry.declaration import operation
 
 
@@ -67,14 +66,14 @@ def snapshot_prune(
     return Plan(summary, [snapshot_target(one) for one in doomed], steps, notes)
 
 
-def _latest(cluster: Reader, held: list[Snapshot]) -> dict[Held, Snapshot]:
+def _latest(cluster: Reader, held: list[Snapshot]) -> dict[SavedIndex, Snapshot]:
     """The newest complete snapshot of each index. A clone or a partial one stands in where there is no other."""
     in_order = sorted(held, key=lambda one: (one.state == "SUCCESS", doubt_about(cluster, one) is None))
-    return {index: one for one in in_order for index in held_by(cluster, one)}
+    return {index: one for one in in_order for index in saved_in(cluster, one)}
 
 
 def _spared(
-    cluster: Reader, due: list[Snapshot], latest: dict[Held, Snapshot], include_last_backups: bool
+    cluster: Reader, due: list[Snapshot], latest: dict[SavedIndex, Snapshot], include_last_backups: bool
 ) -> dict[str, str]:
     """Why each of those that must stay does."""
     last_of, mounted = defaultdict(list), defaultdict(list)

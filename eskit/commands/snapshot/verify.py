@@ -3,9 +3,9 @@
 from eskit.base.text import count
 from eskit.changes.plan import Plan, Risk
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.snapshots.names import Excluded, Included, Ref, one_snapshot
-from eskit.commands.shared.snapshots.restoring import drill_steps, snapshot_target, temporary_copies
-from eskit.commands.snapshot.restore.plan import check_room, choose
+from eskit.commands.shared.snapshots.choosing import check_room, choose
+from eskit.commands.shared.snapshots.names import Excluded, Included, Ref, one_snapshot, snapshot_target
+from eskit.commands.shared.snapshots.trial import temporary_copies, trial_steps
 from eskit.registry.declaration import operation
 
 
@@ -32,6 +32,6 @@ def snapshot_verify(
         f"The copies are named {lots[0].prefix}…, are hidden, and have no replicas, aliases or "
         "lifecycle policy. They are removed afterwards, also if the restore fails."
     )
-    steps = [step for lot in lots for step in drill_steps(cluster, lot)]
+    steps = [step for lot in lots for step in trial_steps(cluster, lot)]
     summary = f"Verify {found.ref} by a trial restore of {count(len(what.new_names), 'index')}"
     return Plan(summary, [snapshot_target(found)], steps, notes, rollback=True)

@@ -10,7 +10,8 @@ from eskit.base.text import count, matcher, some
 from eskit.changes.plan import Risk
 from eskit.cluster.inference.expiry import retention
 from eskit.cluster.model.indices import Stream, read_indices, read_legible_streams
-from eskit.cluster.model.lifecycle import ILM, ISM, STREAM, NoLifecycle, read_managed, read_system
+from eskit.cluster.model.lifecycle import NoLifecycle, read_managed, read_system
+from eskit.cluster.model.managed import ILM, ISM, STREAM
 from eskit.cluster.model.stream_lifecycle import has_lifecycle
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.commands.shared.listing import Limit, first

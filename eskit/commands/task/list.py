@@ -1,33 +1,15 @@
-"""The server's tasks: coming back to long work from a new process."""
+"""`eskit task list`."""
 
-import re
 from dataclasses import replace
 from typing import Annotated
 
 from eskit.base.data import Listing
-from eskit.base.errors import NotFound, Refused, UsageError
 from eskit.base.text import matcher, one_line, some
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Plan, Request, Risk, Step, Target, path
-from eskit.cluster.model.server_tasks import Job, read_job, read_running_jobs
+from eskit.changes.plan import Risk
+from eskit.cluster.model.server_tasks import Job, read_running_jobs
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.listing import Limit, first
-from eskit.commands.shared.tasks import stopped
 from eskit.registry.declaration import operation
-
-TaskId = Annotated[str, "The task, as NODE_ID:NUMBER."]
-EXAMPLE = "oTUltX4IQMOUUVeiohTt8A:124"
-MOST_FAILURES = 20
-
-
-def one_task(cluster: Reader, id: str) -> Job:
-    if not re.fullmatch(r"[\w-]+:\d{1,18}", id, re.ASCII):
-        hint = "`eskit task list` shows the ids. `eskit history` lists the changes that eskit made."
-        raise UsageError(f"'{id}' is not a task id, which has the form NODE_ID:NUMBER.", hint)
-    if not (job := read_job(cluster, id)):
-        hint = "If it has ended, the server kept no result of it. `eskit task list` shows what runs."
-        raise NotFound(f"The server knows no task {id}.", hint)
-    return job
 
 
 @operation(
@@ -57,26 +39,3 @@ def task_list(
     if standing and not action:
         notes.append(f"Left out: the standing {some(standing)} (see --action '*').")
     return first(Listing(rows, notes), limit)
-
-
-@operation(Risk.READ, example=f"eskit task show {EXAMPLE}", agent=True, cacheable=False)
-def task_show(cluster: Reader, id: TaskId) -> Job:
-    """Show how far a task is or, once it has ended, how it ended and its first failures."""
-    job = one_task(cluster, id)
-    rest = len(job.failures) - MOST_FAILURES
-    return replace(job, failures=job.failures[:MOST_FAILURES] + [f"and {rest:,} more"] * (rest > 0))
-
-
-@operation(Risk.MODIFY, example=f"eskit task cancel {EXAMPLE}", agent=True)
-def task_cancel(cluster: Reader, id: TaskId) -> Plan:
-    """Stop a running task, such as a reindex or a runaway search. What it has done so far stays."""
-    job = one_task(cluster, id)
-    if job.state != "running":
-        return Plan(f"Task {id} has already ended ({job.state}).")
-    if not job.cancellable:
-        raise Refused(
-            f"The server cannot cancel task {id} ({job.action}).", "`eskit task wait` waits for it."
-        )
-    step = Step(f"Cancel task {id}", Request("POST", path("/_tasks/{}/_cancel", id)), expect(stopped, id=id))
-    target = Target("task", id, note=one_line(f"{job.action} {job.description}", 300))
-    return Plan(step.summary, [target], [step], ["What it has written or deleted so far stays so."])

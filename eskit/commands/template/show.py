@@ -1,30 +1,16 @@
-"""Looking at templates."""
+"""`eskit template show`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from eskit.base.data import Listing, fields_of
+from eskit.base.data import fields_of
 from eskit.base.errors import NotFound, UsageError, did_you_mean
-from eskit.base.text import count, matcher
+from eskit.base.text import count
 from eskit.changes.plan import Risk
-from eskit.cluster.model.templates import Template, merged_mappings, read_templates, shaping
+from eskit.cluster.model.templates import merged_mappings, read_templates
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.listing import Limit, first
-from eskit.commands.shared.selection import split_names
+from eskit.commands.shared.templates import TemplateKind, TemplateRow, template_row
 from eskit.registry.declaration import operation
-
-Kind = Annotated[Literal["index", "component", "legacy"] | None, "Only this kind of template."]
-
-
-@dataclass(frozen=True)
-class TemplateRow:
-    name: str
-    kind: str
-    patterns: list[str]
-    priority: int | None  # a component has none
-    components: list[str]
-    makes_stream: bool
 
 
 @dataclass(frozen=True)
@@ -37,37 +23,9 @@ class TemplateDetail(TemplateRow):
     mapping_sources: list[str]  # the templates that add to those, weakest first
 
 
-def _row(one: Template) -> TemplateRow:
-    priority = None if one.kind == "component" else one.priority
-    return TemplateRow(one.name, one.kind, one.patterns, priority, one.components, one.makes_stream)
-
-
-@operation(
-    Risk.READ,
-    example="eskit template list --index logs-2026.04.01",
-    agent=True,
-    columns="name kind priority patterns",
-)
-def template_list(
-    cluster: Reader,
-    names: Annotated[Sequence[str], "Names, or patterns with *. Default: all."] = (),
-    *,
-    kind: Kind = None,
-    index: Annotated[str | None, "Only those that a new index of this name would get, weakest first."] = None,
-    limit: Limit = None,
-) -> Listing[TemplateRow]:
-    """List index, component and legacy templates. Use --index to see where an index's settings come from."""
-    templates = read_templates(cluster)
-    matches = matcher(split_names(names) or ["*"]).match
-    found = templates if index is None else shaping(templates, index)
-    rows = [_row(one) for one in found if matches(one.name) and kind in (None, one.kind)]
-    note = f"{count(len(rows), 'template')}." if rows else "No template matches."
-    return first(Listing(rows, [note], {"templates": len(rows)}), limit)
-
-
 @operation(Risk.READ, example="eskit template show metricbeat", agent=True)
 def template_show(
-    cluster: Reader, name: Annotated[str, "The template."], *, kind: Kind = None
+    cluster: Reader, name: Annotated[str, "The template."], *, kind: TemplateKind = None
 ) -> TemplateDetail:
     """Show one template: its settings, aliases and mappings, with those of its components."""
     templates = read_templates(cluster)
@@ -85,7 +43,7 @@ def template_show(
     layers = [*(components[part] for part in template.components if part in components), template]
     sources = dict(sorted({key: layer for layer in layers for key in layer.settings}.items()))
     return TemplateDetail(
-        **fields_of(_row(template)),
+        **fields_of(template_row(template)),
         used_by=[one.name for one in templates if template.kind == "component" and name in one.components],
         settings={key: layer.settings[key] for key, layer in sources.items()},
         setting_sources={key: layer.name for key, layer in sources.items() if layer is not template},

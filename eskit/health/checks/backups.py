@@ -10,7 +10,7 @@ from eskit.base.text import count, some
 from eskit.base.units import show_duration, show_time
 from eskit.changes.plan import Call
 from eskit.cluster.inference.coverage import predates
-from eskit.cluster.inference.usage import Usage
+from eskit.cluster.inference.usage import IndexUsage
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.mounts import mount_of
 from eskit.cluster.model.snapshots import Backups, Snapshot, stream_in_name
@@ -202,7 +202,7 @@ def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterato
 
 
 def _left_behind(
-    in_use: dict[str, Index], usage: Usage, finished: list[Snapshot], backups: Backups, now: datetime
+    in_use: dict[str, Index], usage: IndexUsage, finished: list[Snapshot], backups: Backups, now: datetime
 ) -> Iterator[Finding]:
     """One job that goes on, for a few indices, must not hide that the others' has stopped."""
     others = in_use.keys() - set(finished[-1].indices)

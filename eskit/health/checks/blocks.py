@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from eskit.base.text import count, matcher, some
 from eskit.changes.plan import Call
-from eskit.cluster.inference.usage import ROLLED, Usage
+from eskit.cluster.inference.usage import ROLLED, IndexUsage
 from eskit.cluster.model.disks import Disk
 from eskit.cluster.model.settings import CREATE_BLOCK, Setting, Settings
 from eskit.health import facts
@@ -62,7 +62,7 @@ def cluster_blocks(settings: facts.ClusterSettings, disks: facts.Disks | None = 
         )
 
 
-def _weigh(key: str, name: str, usage: Usage) -> Severity | None:
+def _weigh(key: str, name: str, usage: IndexUsage) -> Severity | None:
     """None for a block that was surely meant."""
     if key in (METADATA, FLOOD_BLOCK) or name in usage.written:
         return "critical"
@@ -73,7 +73,7 @@ def _weigh(key: str, name: str, usage: Usage) -> Severity | None:
     return "info" if key == WRITE else "critical"
 
 
-def _lift(key: str, names: list[str], settings: dict[str, Settings], usage: Usage) -> list[Call]:
+def _lift(key: str, names: list[str], settings: dict[str, Settings], usage: IndexUsage) -> list[Call]:
     """A read_only that was meant forbids lifting a read block, so it steps aside for a moment."""
     fix = [set_on_indices(names, {key: None})]
     held = [name for name in names if key == READ and settings[name].get(READ_ONLY) == "true"]
@@ -155,7 +155,7 @@ def _flooded_system(names: list[str]) -> Finding:
     )
 
 
-def _goes_on(pattern: str, usage: Usage) -> bool:
+def _goes_on(pattern: str, usage: IndexUsage) -> bool:
     """One index with a number in its name, such as archive-2020, is no series."""
     names = usage.series[pattern.removesuffix("*")]
     return len(names) > 1 or names[0] in usage.written or not re.search(r"(?<!\d)20\d\d$", names[0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from eskit.cluster.model.expiry_dates import Indicator, read_indicators
+from eskit.cluster.model.indicators import Indicator, read_indicators
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding

@@ -11,15 +11,8 @@ from eskit.base.units import from_millis, show_duration
 from eskit.changes.plan import Call
 from eskit.cluster.inference.rollover import ALIAS_KEYS, name_obstacle, stream_obstacle
 from eskit.cluster.model.ilm import RECENT
-from eskit.cluster.model.lifecycle import (
-    ILM,
-    STREAM,
-    Managed,
-    Standing,
-    read_failures,
-    read_stopped,
-    read_system,
-)
+from eskit.cluster.model.lifecycle import read_failures, read_stopped, read_system
+from eskit.cluster.model.managed import ILM, STREAM, Managed, ManagedIndices
 from eskit.cluster.model.stream_lifecycle import read_stream_lifecycle
 from eskit.cluster.readers.reader import Reader
 from eskit.health import facts
@@ -28,7 +21,7 @@ from eskit.health.finding import Finding
 
 System = Annotated[str, read_system]
 Stopped = Annotated[str | None, read_stopped]
-Failures = Annotated[Standing, read_failures]
+Failures = Annotated[ManagedIndices, read_failures]
 
 POLICY_KEY = "index.lifecycle.name"
 STREAM_RETRIES = 3  # data stream lifecycle tries again at each poll, so one error may be a passing one

@@ -10,7 +10,8 @@ from eskit.base.text import some
 from eskit.cluster.inference.delays import SNAPSHOT_WAIT, STALLED, is_stalled, patience_for
 from eskit.cluster.inference.expiry import NO_POLICY, Expiry, expiry_of
 from eskit.cluster.model.ilm import SKIP_KEY
-from eskit.cluster.model.lifecycle import ILM, STREAM, Managed, read_managed, read_stopped
+from eskit.cluster.model.lifecycle import read_managed, read_stopped
+from eskit.cluster.model.managed import ILM, STREAM, Managed
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import facts
 from eskit.health.check import check
@@ -25,17 +26,17 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Progress:
+class LifecycleProgress:
     indices: Dated  # but for those whose delay another finding explains
     gaps: list[str]
 
 
-def _read_progress(reader: Reader) -> Progress:
+def _read_progress(reader: Reader) -> LifecycleProgress:
     standing = read_managed(reader)
     stopped = optional(read_stopped, reader)
     running = [one for one in standing.indices.values() if one.system == STREAM or not stopped]
     dated = [(one, expiry_of(reader, one)) for one in running if not (one.failed or one.odd)]
-    return Progress([(one, end) for one, end in dated if end is not NO_POLICY], standing.gaps)
+    return LifecycleProgress([(one, end) for one, end in dated if end is not NO_POLICY], standing.gaps)
 
 
 @check(
@@ -47,7 +48,9 @@ def _read_progress(reader: Reader) -> Progress:
         "for deletion or has yet to roll over; else info.",
     },
 )
-def lifecycle_progress(progress: Annotated[Progress, _read_progress], now: facts.Now) -> Iterator[Finding]:
+def lifecycle_progress(
+    progress: Annotated[LifecycleProgress, _read_progress], now: facts.Now
+) -> Iterator[Finding]:
     skipped: dict[bool, Dated] = defaultdict(list)
     stalled: dict[tuple[str | None, ...], Dated] = defaultdict(list)
     for one, end in progress.indices:

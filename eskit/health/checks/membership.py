@@ -8,7 +8,7 @@ from typing import Annotated
 from eskit.base.text import count, some
 from eskit.base.units import show_duration, show_time
 from eskit.cluster.model.allocation import entries
-from eskit.cluster.model.expiry_dates import Expiry, read_certificates, read_licence
+from eskit.cluster.model.expiry_dates import ExpiryDate, read_certificates, read_licence
 from eskit.health import facts
 from eskit.health.absent import MISSED_FOR, AbsentNode, advice_on, named
 from eskit.health.check import check
@@ -95,7 +95,7 @@ def lost_nodes(
     )
 
 
-def _expiring(id: str, what: str, found: list[Expiry], now: datetime, advice: str) -> Iterator[Finding]:
+def _expiring(id: str, what: str, found: list[ExpiryDate], now: datetime, advice: str) -> Iterator[Finding]:
     if soon := sorted((expiry for expiry in found if expiry.at - now < NOTICE), key=lambda expiry: expiry.at):
         left = soon[0].at - now
         when = f"expires in {show_duration(left)}" if left > timedelta() else "has expired"
@@ -114,11 +114,11 @@ _WHEN = f"expires within {NOTICE.days} days; critical within {URGENT.days}."
 
 
 @check("licence", {"shape.licence": f"The licence {_WHEN}"})
-def licence(found: Annotated[list[Expiry], read_licence], now: facts.Now) -> Iterator[Finding]:
+def licence(found: Annotated[list[ExpiryDate], read_licence], now: facts.Now) -> Iterator[Finding]:
     return _expiring("shape.licence", "licence", found, now, "Renew it, or go back to the basic licence.")
 
 
 @check("certificates", {"shape.certificate": f"A certificate of the node that answers {_WHEN}"})
-def certificates(found: Annotated[list[Expiry], read_certificates], now: facts.Now) -> Iterator[Finding]:
+def certificates(found: Annotated[list[ExpiryDate], read_certificates], now: facts.Now) -> Iterator[Finding]:
     advice = "Replace it on every node. Nodes with an expired certificate cannot join the cluster."
     return _expiring("shape.certificate", "TLS certificate", found, now, advice)

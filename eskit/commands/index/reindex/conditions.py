@@ -10,9 +10,9 @@ from eskit.cluster.model.server_tasks import Job, find_job, read_job
 from eskit.cluster.model.settings import read_states
 from eskit.cluster.model.shards import read_shards
 from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.aliases import alias_has_members, aliases_have_members
+from eskit.commands.shared.index_steps import indices_unchanged
 from eskit.commands.shared.tasks import verdict_of
-from eskit.outcomes.aliases import has_members, have_members
-from eskit.outcomes.indices import unchanged
 
 Sent = dict[str, Reply] | None  # the replies to the job's requests, by path; `undo` fills it in
 ACTION = "indices:data/write/reindex"
@@ -28,7 +28,7 @@ def can_start(reader: Reader, reply: Reply, source: str, uuid: str | None, dest:
     # The server would make a missing index by itself, with the wrong mapping.
     if dest not in read_states(reader, [dest]) or read_writes(reader, dest):
         return Verdict("failed", f"{dest} is gone, or something else has written to it.")
-    return unchanged(reader, None, {source: uuid})
+    return indices_unchanged(reader, None, {source: uuid})
 
 
 @condition("reindex.copied")
@@ -48,7 +48,7 @@ def copied(reader: Reader, reply: Reply, source: str, dest: str) -> Verdict:
 def source_quiet(
     reader: Reader, reply: Reply, source: str, uuid: str | None, writes: int, then: str
 ) -> Verdict:
-    if (same := unchanged(reader, None, {source: uuid})).state != "done":
+    if (same := indices_unchanged(reader, None, {source: uuid})).state != "done":
         return same
     if since := read_writes(reader, source) - writes:
         detail = f"{source} took {count(since, 'write')} after the copy began, which the copy may lack."
@@ -74,13 +74,13 @@ def complete(reader: Reader, reply: Reply, source: str, uuid: str | None, writes
 def can_swap(
     reader: Reader, reply: Reply, alias: str, members: dict[str, Any], copy: dict[str, Any]
 ) -> Verdict:
-    as_planned = has_members(reader, None, alias, members)
+    as_planned = alias_has_members(reader, None, alias, members)
     return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
 
 
 @condition("reindex.can_swap_all")
 def can_swap_all(reader: Reader, reply: Reply, aliases: dict[str, Any], copy: dict[str, Any]) -> Verdict:
-    as_planned = have_members(reader, None, aliases)
+    as_planned = aliases_have_members(reader, None, aliases)
     return complete(reader, None, **copy) if as_planned.state == "done" else as_planned
 
 
@@ -133,7 +133,7 @@ def can_leave(
     sent: Sent = None,
 ) -> Verdict:
     """The source can stand in for the copy. There is a detail only if the source has changed."""
-    if unchanged(reader, None, {source: uuid}).state != "done":
+    if indices_unchanged(reader, None, {source: uuid}).state != "done":
         return Verdict("failed", f"The source {source} is gone, so {dest} may be the only copy.")
     if not (held := _writes_to(reader, dest)):
         return Verdict("done")

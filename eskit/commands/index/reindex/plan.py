@@ -8,20 +8,21 @@ from eskit.base.errors import Refused
 from eskit.base.text import some
 from eskit.base.units import show_size
 from eskit.changes.conditions import expect
-from eskit.changes.plan import Check, Effect, Impact, Plan, Request, Risk, Step, Target, exact, path
+from eskit.changes.plan import Check, Effect, Impact, Plan, Risk, Step, Target
 from eskit.cluster.model.contents import read_document_count, read_writes
 from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.indices import Index, read_aliases
 from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import Request, exact, path
 from eskit.commands.index.reindex import conditions
 from eskit.commands.index.reindex.definition import Definition, define
-from eskit.commands.shared import index_settings
 from eskit.commands.shared.aliases import Members, aliases_step
 from eskit.commands.shared.assignments import Assignments, parse_assignments
-from eskit.commands.shared.index_steps import check_new_name, describe_values, holder_of
+from eskit.commands.shared.index_settings import describe_values, indices_have_settings
+from eskit.commands.shared.index_steps import indices_deleted, indices_started, refreshed
 from eskit.commands.shared.listing import at_least
+from eskit.commands.shared.new_names import check_new_name, holder_of
 from eskit.commands.shared.selection import one_index, split_names, target_of
-from eskit.outcomes import indices, refresh
 from eskit.registry.declaration import operation
 from eskit.registry.parameters import LOCAL_FILE, ONE_OR_MORE
 
@@ -75,7 +76,7 @@ def index_reindex(
     steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
     if values := definition.pipelines:
         request = Request("PUT", path("/{}/_settings", dest), values)
-        check = expect(index_settings.on_indices, names=[dest], values=values)
+        check = expect(indices_have_settings, names=[dest], values=values)
         steps.append(Step(f"{describe_values(values)} on {dest}", request, check))
     steps.append(
         Step(f"Compare {dest} with {source}", None, expect(conditions.complete, dest=dest, **original))
@@ -110,13 +111,13 @@ def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
     remove = Step(
         f"Delete the copy {dest}",
         Request("DELETE", path("/{}", dest)),
-        expect(indices.deleted, uuids={dest: None}),
+        expect(indices_deleted, uuids={dest: None}),
         guard=expendable,
         loses=f"Whatever is in {dest}.",
         impacts=[Impact(Effect.OVERWRITTEN, [dest])],  # not DELETED: its aliases leave it in an earlier step
     )
     request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
-    started = expect(indices.started, names=[dest])
+    started = expect(indices_started, names=[dest])
     steps = [Step(f"Create {dest}", request, started, loses=definition.loses, undo=remove)]
     if names := definition.template_aliases:
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
@@ -131,7 +132,7 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
     make_visible = Step(
         f"Refresh {index.name}, so that its latest writes are copied",
         Request("POST", path("/{}/_refresh", index.name)),
-        expect(refresh.refreshed, primaries=index.primaries or 1),
+        expect(refreshed, primaries=index.primaries or 1),
         # In an undo this comes just before the copy is deleted.
         undo=Step(f"Make sure that no alias uses {dest}", None, unused),
         repeatable=True,

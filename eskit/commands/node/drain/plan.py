@@ -1,22 +1,19 @@
-"""Emptying a node, and letting it take shards again."""
+"""`eskit node drain`."""
 
-from typing import Any
-
-from eskit.base.errors import Refused
-from eskit.base.text import count, some
+from eskit.base.text import count, one_line
 from eskit.base.units import show_size
-from eskit.changes.conditions import expect
+from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Plan, Risk, Step, Target
 from eskit.cluster.model.allocation import entries, entries_matching
 from eskit.cluster.model.nodes import Node, read_nodes
-from eskit.cluster.model.settings import ClusterSettings, Setting, read_cluster_settings
-from eskit.cluster.readers.reader import Reader
+from eskit.cluster.model.recoveries import read_active_recoveries
+from eskit.cluster.model.settings import Setting, read_cluster_settings
+from eskit.cluster.model.shards import Shard, read_explanation, read_shards
+from eskit.cluster.readers.reader import Reader, optional
 from eskit.cluster.readers.unmasked import unmasked
-from eskit.commands.cluster.set import cluster_settings_step
-from eskit.commands.node.check import NodeName, one_node
 from eskit.commands.node.drain.room import check_room
-from eskit.commands.shared.index_settings import shown
-from eskit.outcomes.drain import EXCLUDE, emptied, exclusions, shards_on
+from eskit.commands.shared.cluster_settings import cluster_settings_step
+from eskit.commands.shared.nodes import EXCLUDE, NodeName, one_node
 from eskit.registry.declaration import operation
 
 
@@ -29,8 +26,8 @@ def node_drain(cluster: Reader, node: NodeName) -> Plan:
     found = one_node(cluster, node)
     if not found.holds_data:
         return Plan(f"{found.name} is not a data node, so it has no shards.")
-    settings, shards = read_cluster_settings(unmasked(cluster)), shards_on(cluster, found.name)
-    excluded = exclusions(cluster, found)
+    settings, shards = read_cluster_settings(unmasked(cluster)), _shards_on(cluster, found.name)
+    excluded = _exclusions(cluster, found)
     if excluded and not shards:
         return Plan(f"{found.name} is already excluded, and empty.")
     notes = check_room(cluster, found)
@@ -42,58 +39,52 @@ def node_drain(cluster: Reader, node: NodeName) -> Plan:
         layer = "transient" if now.origin == "transient" else "persistent"
         if step := cluster_settings_step(cluster, {now.key: ",".join([*entries(now), entry])}, layer):
             steps.append(step)
-    check = expect(emptied, id=found.id, name=found.name, shards=len(shards))
+    check = expect(node_emptied, id=found.id, name=found.name, shards=len(shards))
     steps.append(Step(f"Wait until {found.name} is empty", None, check, long=True))
     size = show_size(sum(shard.size_bytes or 0 for shard in shards))
     target = Target("node", found.name, found.id, f"{count(len(shards), 'shard')}, {size}")
     return Plan(f"Drain node {found.name}", [target], steps, notes)
 
 
-@operation(Risk.MODIFY, example="eskit node undrain node-2", agent=True)
-def node_undrain(cluster: Reader, node: NodeName) -> Plan:
-    """Take a node off the exclude lists, so that it gets shards again.
-
-    The others on those lists stay. It also works for a node that has left.
-    """
-    settings, nodes = read_cluster_settings(unmasked(cluster)), read_nodes(cluster)
-    keys = [setting.key for setting in settings.under(EXCLUDE)]
-    listed = any(
-        node in entries(Setting(key, layer.get(key), ""))
-        for layer in settings.layers.values()
-        for key in (f"{EXCLUDE}_name", f"{EXCLUDE}_id")
-    )
-    gone = listed and not any(node in (other.name, other.id) for other in nodes)
-    found = (
-        Node(node, node, None, None, [], {}, None, {}, None, None, {}) if gone else one_node(cluster, node)
-    )
-    others = [other for other in nodes if other.id != found.id]
-    changes = {key: _without(settings, key, found, others) for key in keys}
-    steps = []
-    for layer in ("persistent", "transient"):
-        values = {key: layers[layer] for key, layers in changes.items() if layer in layers}
-        if step := cluster_settings_step(cluster, values, layer):
-            steps.append(step)
-    if not steps:
-        return Plan(f"{found.name} is not excluded.")
-    target = Target("node", found.name, None if gone else found.id, "not in the cluster" if gone else "")
-    return Plan(f"Let node {found.name} take shards again", [target], steps)
+def _exclusions(reader: Reader, node: Node) -> list[Setting]:
+    return [found for found in read_cluster_settings(reader).under(EXCLUDE) if entries_matching(found, node)]
 
 
-def _without(settings: ClusterSettings, key: str, node: Node, others: list[Node]) -> dict[str, Any]:
-    """One list's new value, for each layer that needs one. A hidden layer is cleaned too."""
-    changes: dict[str, Any] = {}
-    below = Setting(key, settings.node_file.get(key), "node file")
-    for layer in ("persistent", "transient"):
-        now = Setting(key, settings.layers[layer][key], layer) if key in settings.layers[layer] else below
-        own = entries_matching(now, node)
-        if sharing := [other.name for other in others if set(own) & set(entries_matching(now, other))]:
-            masked = Setting(key, shown(key, now.value), now.origin)
-            message = f"{masked} excludes {some(sharing)} by the same entry as {node.name}."
-            raise Refused(message, "Write the list that you want with `eskit cluster set`.")
-        if own:
-            rest = ",".join(entry for entry in entries(now) if entry not in own)
-            # Resetting an emptied list would bring the one beneath it into effect.
-            changes[layer] = rest or ("" if entries(below) else None)
-            now = Setting(key, rest, layer)
-        below = now
-    return changes
+def _shards_on(reader: Reader, name: str) -> list[Shard]:
+    return [shard for shard in read_shards(reader) if name in (shard.node, shard.moving_to)]
+
+
+@condition("drain.emptied")
+def node_emptied(reader: Reader, reply: Reply, id: str, name: str, shards: int) -> Verdict:
+    # Shards first: a node that dies looks empty, so it must be seen alive afterwards.
+    left = _shards_on(reader, name)
+    if not (node := next((node for node in read_nodes(reader) if node.id == id), None)):
+        return Verdict("absent", f"{name} left the cluster before it was seen empty. Keep its data.")
+    if not _exclusions(reader, node):
+        return Verdict("failed", f"{name} is no longer on an exclude list.")
+    if not left:
+        return _nothing_left_behind(reader, name)
+    moving = sum(shard.state != "STARTED" for shard in left)
+    recoveries = (optional(read_active_recoveries, reader) or []) if moving else []
+    under_way = sum(found.fraction for found in recoveries if found.source == name)
+    fraction = min(max(shards - len(left) + under_way, 0) / max(shards, 1), 1)
+    detail = f"{count(len(left), 'shard')} left on {name}, {moving} moving."
+    why = "" if moving else _why_stuck(reader, left[0])
+    return Verdict("working", f"{detail} {why}".strip(), fraction, stalled=bool(why))
+
+
+def _nothing_left_behind(reader: Reader, name: str) -> Verdict:
+    """A node that has just come back looks empty too, until its primaries are found on its disk."""
+    lost = (s for s in read_shards(reader) if s.primary and s.state == "UNASSIGNED")
+    if shard := next((s for s in lost if s.unassigned_reason in ("NODE_LEFT", "NODE_RESTARTING")), None):
+        detail = f"{name} serves no shard, but {shard.index} lacks a primary, which may be on its disk."
+        return Verdict("absent", f"{detail} See `eskit health report`.")
+    return Verdict("done")
+
+
+def _why_stuck(reader: Reader, shard: Shard) -> str:
+    found = optional(read_explanation, reader, shard.index, shard.shard, shard.primary, shard.node or "")
+    if not found or found.decision != "no":
+        return ""
+    reasons = "; ".join(f"{o.node}: {o.explanation}" for o in found.objections if o.node != shard.node)
+    return f"Shard {shard.shard} of {shard.index} cannot move. {one_line(reasons or found.explanation)}"

@@ -12,7 +12,7 @@ from eskit.cluster.model.nodes import Node, read_nodes
 from eskit.cluster.model.settings import Setting, Settings, read_cluster_settings, read_index_settings
 from eskit.cluster.model.shards import Shard, read_explanation, read_shards
 from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.index_steps import EXPAND
+from eskit.commands.shared.index_settings import EXPAND
 
 MOST_QUESTIONS = 24
 _PER_NODE = "index.routing.allocation.total_shards_per_node"

@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Annotated
 
-from eskit.base.errors import NotFound, Refused, UsageError, did_you_mean
-from eskit.base.text import matcher
+from eskit.base.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
+from eskit.base.text import count, matcher
+from eskit.base.units import show_time
+from eskit.changes.plan import Target
+from eskit.cluster.model.snapshot_policies import SnapshotPolicy, read_odd_policies, read_snapshot_policies
 from eskit.cluster.model.snapshots import (
     Repository,
     Snapshot,
@@ -20,6 +23,7 @@ Ref = Annotated[str, "The snapshot, as REPO/NAME."]
 Included = Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."]
 Excluded = Annotated[Sequence[str], "Leave out these names, patterns or aliases."]
 _NAME = re.compile(r'[^ \\/*?"<>|,#_][^ \\/*?"<>|,#]*')
+NAMED = 20  # how many names a note spells out
 
 
 def split_ref(ref: str) -> tuple[str, str]:
@@ -89,3 +93,19 @@ def new_snapshot_name(cluster: Reader, repo: str, template: str) -> str:
         hint = "Choose another name; {date} and {time} in it are filled in."
         raise Refused(f"There is already a snapshot named {repo}/{name}.", hint)
     return name
+
+
+def snapshot_target(snapshot: Snapshot) -> Target:
+    taken = f", taken {show_time(snapshot.started_at)}" if snapshot.started_at else ""
+    note = f"{snapshot.state}, {count(len(snapshot.indices), 'index')}{taken}"
+    return Target("snapshot", snapshot.ref, snapshot.uuid, note)
+
+
+def one_policy(cluster: Reader, name: str) -> SnapshotPolicy:
+    policies = {policy.name: policy for policy in read_snapshot_policies(cluster)}
+    if name in read_odd_policies(cluster):
+        raise EskitError(f"The server's entry for snapshot policy {name} has an unexpected form.")
+    if name not in policies:
+        hint = did_you_mean(name, policies, "`eskit snapshot policies` shows what exists.")
+        raise NotFound(f"There is no snapshot policy named '{name}'.", hint)
+    return policies[name]

@@ -1,34 +1,26 @@
-"""Steps on snapshots that several operations share."""
+"""Restoring indices from a snapshot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from eskit.base.errors import Refused
-from eskit.base.text import count, some
-from eskit.base.units import show_time
-from eskit.changes.conditions import expect
-from eskit.changes.plan import NO_INDEX, Request, Step, Target, batches, path
-from eskit.cluster.inference.coverage import Held, held_by
+from eskit.base.text import count, one_line, some
+from eskit.base.units import show_size
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Step
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import read_streams
-from eskit.cluster.model.mounts import read_mounts
-from eskit.cluster.model.privileges import lacking_privileges
-from eskit.cluster.model.settings import LIFECYCLE_SETTINGS
-from eskit.cluster.model.shard_writes import make_record
+from eskit.cluster.model.recoveries import Recovery, read_primaries, read_recoveries
+from eskit.cluster.model.settings import LIFECYCLE_SETTINGS, IndexState, read_cluster_settings, read_states
+from eskit.cluster.model.shards import Explanation, read_explanation
 from eskit.cluster.model.snapshots import Snapshot
-from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.index_steps import check_new_name
-from eskit.commands.shared.snapshots import taking, trial
-from eskit.outcomes import restore
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import Request, path
 
-BLOCK_SETTINGS = tuple(
-    f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
-)
 PLACEMENT_SETTINGS = ("index.routing.allocation.*",)
 GLOBAL_STATE = "The present persistent settings, templates, pipelines and lifecycle policies of the cluster."
-# Hidden, so that no pattern of a search or a policy finds the copy.
-TEMPORARY = {"index.hidden": True, "index.number_of_replicas": 0, "index.auto_expand_replicas": "false"}
+EXPLAINED = 5  # waiting shards asked about in each look
+_RULES = tuple(f"routing.allocation.{rule}" for rule in ("require", "include", "exclude", "enable", "total"))
 
 
 @dataclass(frozen=True)
@@ -77,71 +69,6 @@ class Restoration:
         return [self.prefix + name for name in self.streams]
 
 
-def create_step(
-    cluster: Reader,
-    repo: str,
-    name: str,
-    names: Sequence[str],
-    global_state: bool = False,
-    retires: bool = False,
-    features: Sequence[str] = (),
-) -> Step:
-    """Snapshot these indices and data streams. It is done only when every shard of each is there."""
-    mark = cluster.now.isoformat()
-    metadata: dict[str, Any] = {"taken_by": "eskit", "planned_at": mark}
-    if cluster_uuid := read_identity(cluster).uuid:
-        metadata["cluster"] = cluster_uuid
-    if retires:
-        metadata["retires"] = True
-    if record := cluster.as_first_planned(("writes", *names), lambda: _record(cluster, names)):
-        metadata["writes"] = record
-    body = {
-        "indices": list(names) or NO_INDEX,
-        "include_global_state": global_state,
-        "partial": False,
-        "metadata": metadata,
-    }
-    if features:
-        body["feature_states"] = list(features)
-    return Step(
-        f"Snapshot {some([*names, *(f'feature state {one}' for one in features)])} to {repo}/{name}",
-        Request("PUT", path("/_snapshot/{}/{}", repo, name), body),
-        expect(taking.taken, repo=repo, name=name, mark=mark, names=list(names), features=features),
-        long=True,
-    )
-
-
-def _record(cluster: Reader, names: Sequence[str]) -> str:
-    streams = read_streams(cluster)
-    members = [member for name in names if name in streams for member in streams[name].members]
-    return make_record(cluster, [*names, *members])
-
-
-def delete_snapshot_steps(
-    cluster: Reader, chosen: Sequence[Snapshot], elsewhere: dict[Held, Snapshot]
-) -> list[Step]:
-    """One step for each, which counts on the snapshots in `elsewhere`. One that backs a mount is refused."""
-    steps = []
-    for snapshot in chosen:
-        if mounted := [mount.index for mount in read_mounts(cluster) if mount.snapshot_uuid == snapshot.uuid]:
-            message = f"Will not delete {snapshot.ref}: it backs the searchable snapshot {some(mounted)}."
-            raise Refused(message, "That index has no other copy of its data. Delete it first.")
-        which = {"repo": snapshot.repo, "name": snapshot.name, "uuid": snapshot.uuid}
-        saved = [held for held in held_by(cluster, snapshot) if held in elsewhere]
-        successors = {elsewhere[held].ref: elsewhere[held].uuid for held in saved}
-        step = Step(
-            f"Delete {snapshot.ref}",
-            Request("DELETE", path("/_snapshot/{}/{}", snapshot.repo, snapshot.name)),
-            expect(taking.deleted, **which),
-            guard=expect(taking.prunable, **which, successors=successors),
-            saved=sorted(map(str, saved)),
-            loses=f"The backup of {some(sorted(snapshot.indices)) or 'no index'}, in {snapshot.ref}.",
-            long=True,
-        )
-        steps.append(step)
-    return steps
-
-
 def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY) -> Step:
     """Restore under names that no index has when the step begins."""
     snapshot, names = what.snapshot, list(what.new_names.values())
@@ -161,54 +88,93 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
     return Step(
         f"Restore {some([*names[: len(what.indices)], *what.new_streams])} from {snapshot.ref}",
         Request("POST", path("/_snapshot/{}/{}/_restore", snapshot.repo, snapshot.name), body),
-        expect(restore.restored, ref=snapshot.ref, names=names, streams=what.new_streams),
-        guard=expect(restore.names_free, names=names),
+        expect(indices_restored, ref=snapshot.ref, names=names, streams=what.new_streams),
+        guard=expect(names_free, names=names),
         loses=GLOBAL_STATE if extras.global_state else "",
         long=True,
     )
 
 
-def temporary_copies(
-    cluster: Reader, snapshot: Snapshot, names: Sequence[str], purpose: str
-) -> list[Restoration]:
-    """These indices under names made for this plan, in lots that one request can remove."""
-    prefix = f"eskit-{purpose}-{cluster.now:%Y%m%d-%H%M%S-%f}-"
-    for name in names:
-        check_new_name(cluster, prefix + name, inherited=True)
-    # Without these, the copy would be restored, and could then be neither counted nor removed.
-    if names and (lacking := lacking_privileges(cluster, prefix + names[0], ("read", "delete_index"))):
-        message = f"The account lacks {' and '.join(lacking)} on the trial copies, named eskit-{purpose}-*."
-        raise Refused(message, "Grant its role the index privileges read and delete_index on eskit-*.")
-    lots = batches(prefix + name for name in names)
-    return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
+@condition("restore.names_free")
+def names_free(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    """The server would restore over a closed index without a word."""
+    if taken := read_states(reader, names):
+        return Verdict("failed", f"Made since the plan: {some(taken)}.")
+    return Verdict("done")
 
 
-def drill_steps(cluster: Reader, what: Restoration, anywhere: bool = False) -> tuple[Step, Step, Step]:
-    """Restore temporary copies, count their documents, and remove them."""
-    ref, copies = what.snapshot.ref, list(what.new_names.values())
-    remove = Step(
-        f"Remove the temporary copy of {some(what.indices)}",
-        Request("DELETE", path("/{}?ignore_unavailable=true", copies)),
-        expect(trial.removed, names=copies),
-        guard=expect(trial.ours, ref=ref, names=copies),
-    )
-    step = restore_step(cluster, what)
-    assert step.request and step.request.body
-    # A block would keep the copy from being counted, or from being removed.
-    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS, *PLACEMENT_SETTINGS * anywhere]
-    body = step.request.body | {"index_settings": TEMPORARY, "ignore_index_settings": ignored}
-    make = replace(
-        step,
-        summary=f"Restore a temporary copy of {some(what.indices)} from {ref}",
-        request=replace(step.request, body=body),
-        check=expect(restore.restored, ref=ref, names=copies, temporary=True),
-        undo=remove,
-    )
-    tally = Step("Count the documents", None, expect(trial.counted, ref=ref, copies=what.new_names))
-    return make, tally, remove
+@condition("restore.restored")
+def indices_restored(
+    reader: Reader,
+    reply: Reply,
+    ref: str,
+    names: list[str],
+    streams: Sequence[str] = (),
+    temporary: bool = False,
+) -> Verdict:
+    """Every primary of these indices has started, from this snapshot. `names_free` held before."""
+    states = read_states(reader, names)
+    missing = [name for name in names if name not in states or states[name].closed]
+    if missing := missing or [name for name in streams if name not in read_streams(reader)]:
+        return Verdict("absent", f"Not there, or closed: {some(missing)}.")
+    # A snapshot's listing does not show every index of a data stream to be one.
+    members = [member for name in streams for member in read_streams(reader)[name].members]
+    names = [*names, *(name for name in members if name not in states and _is_restored(reader, name))]
+    states = read_states(reader, names)
+    primaries = read_primaries(reader, names)
+    recoveries = [found for found in read_recoveries(reader, names) if found.primary]
+    ours = {(found.index, found.shard): found for found in recoveries if found.source == ref}
+    if others := made_otherwise(recoveries, ref):
+        return Verdict("failed", f"There, but not restored from {ref}: {some(others)}.")
+    waiting = [shard for shard, active in primaries.items() if not active]
+    if not waiting:
+        # A restart or a move erases where a shard came from, and then only the reply can vouch for it.
+        if reply is None and (unproven := sorted(set(names) - {index for index, _ in ours})):
+            return Verdict("unknown", f"Nothing shows whether {some(unproven)} came from {ref}.")
+        return Verdict("done", f"Restored {count(len(names), 'index')}; every primary shard has started.")
+    stall = ""
+    for index, shard in [key for key in waiting if key not in ours][:EXPLAINED]:
+        found = optional(read_explanation, reader, index, shard, True)
+        if found and found.hopeless:
+            why = _cause(reader, found, states[index])
+            remedy = "" if temporary else f" {index} is left red: restore it again with --replace."
+            if "index.routing.allocation" in why:
+                remedy += " `snapshot restore --anywhere` drops that setting."
+            return Verdict(
+                "failed", f"Shard {shard} of {index} cannot be restored. {why.rstrip('.')}.{remedy}"
+            )
+        if found and found.state == "unassigned" and found.decision != "yes":
+            stall = stall or f" Shard {shard} of {index} waits: {found.why}"
+    started = len(primaries) - len(waiting)
+    copied = show_size(sum(found.recovered_bytes for found in ours.values()))
+    detail = f"{started} of {count(len(primaries), 'primary shard')} started, {copied} copied.{stall}"
+    share = started + sum(ours[key].fraction for key in waiting if key in ours)
+    return Verdict("working", detail, share / len(primaries))
 
 
-def snapshot_target(snapshot: Snapshot) -> Target:
-    taken = f", taken {show_time(snapshot.started_at)}" if snapshot.started_at else ""
-    note = f"{snapshot.state}, {count(len(snapshot.indices), 'index')}{taken}"
-    return Target("snapshot", snapshot.ref, snapshot.uuid, note)
+def _is_restored(reader: Reader, name: str) -> bool:
+    """A stream may have rolled over already."""
+    return not any(found.type == "EMPTY_STORE" for found in read_recoveries(reader, [name]))
+
+
+def made_otherwise(recoveries: Sequence[Recovery], ref: str) -> list[str]:
+    """The indices that are known to have begun as something else than a restore of this snapshot."""
+    beginnings = ("EMPTY_STORE", "LOCAL_SHARDS", "SNAPSHOT")
+    return sorted({found.index for found in recoveries if found.type in beginnings and found.source != ref})
+
+
+def _cause(reader: Reader, found: Explanation, state: IndexState) -> str:
+    """Once a restore has failed, the server's explanation says little more than that it has."""
+    if found.unassigned_reason == "ALLOCATION_FAILED" and found.details:
+        # Without the stack frames, the chain of causes fits a message.
+        lines = (line for line in found.details.splitlines() if not line.startswith("\t"))
+        causes = " ".join(lines).replace("Caused by: ", "nested: ").split("nested: ")
+        return one_line(causes[-1])
+    objections = (item.explanation for item in found.objections if item.decider != "restore_in_progress")
+    if reasons := "; ".join(dict.fromkeys(objections)):
+        return one_line(reasons)
+    settings = optional(read_cluster_settings, reader)
+    rules = [f"{key} = {value}" for key, value in state.settings.items() if key[6:].startswith(_RULES)]
+    rules += [str(one) for one in settings.under("cluster.routing.") if one.overridden] if settings else []
+    suspects = f"Rules in force: {some(rules, 6)}." if rules else "Check the free disk of the data nodes."
+    return f"No node may take it. {suspects}"

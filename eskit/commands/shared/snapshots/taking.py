@@ -1,17 +1,22 @@
-"""Whether snapshots were taken whole, or are gone."""
+"""Taking a snapshot."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from eskit.base.text import count, one_line, some
 from eskit.base.units import show_size
-from eskit.changes.conditions import Reply, Verdict, condition
-from eskit.cluster.model.mounts import read_mounts
-from eskit.cluster.model.snapshots import Snapshot, read_deletions, read_progress, read_snapshot
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Step
+from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.indices import read_streams
+from eskit.cluster.model.shard_writes import make_record
+from eskit.cluster.model.snapshots import Snapshot, read_progress, read_snapshot
 from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import NO_INDEX, Request, path
 
 
 @condition("snapshots.taken")
-def taken(
+def snapshot_taken(
     reader: Reader,
     reply: Reply,
     repo: str,
@@ -65,35 +70,41 @@ def _why_incomplete(snapshot: Snapshot) -> str:
     return f"{said}. {one_line(reasons or 'The server gives no reason.')}"
 
 
-@condition("snapshots.deletable")
-def deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
-    """It is still the same snapshot, and no index is mounted from it."""
-    found = read_snapshot(reader, repo, name)
-    if not found or found.uuid != uuid:
-        return Verdict("failed", f"Deleted or made anew since the plan: {repo}/{name}.")
-    if mounted := [mount.index for mount in read_mounts(reader) if mount.snapshot_uuid == uuid]:
-        return Verdict("failed", f"Mounted from {found.ref}: {some(mounted)}.")
-    return Verdict("done")
-
-
-@condition("snapshots.prunable")
-def prunable(
-    reader: Reader, reply: Reply, repo: str, name: str, uuid: str, successors: dict[str, str]
-) -> Verdict:
-    """It can be deleted, and the other snapshots of its indices, by name or REPO/NAME and UUID, are still there."""
-    for other, its_uuid in successors.items():
-        its_repo, its_name = other.split("/", 1) if "/" in other else (repo, other)
-        found = read_snapshot(reader, its_repo, its_name)
-        if not found or found.uuid != its_uuid or its_name in read_deletions(reader, its_repo):
-            return Verdict("failed", f"{its_repo}/{its_name} is gone, so {name} may now be a last backup.")
-    return deletable(reader, reply, repo, name, uuid)
-
-
-@condition("snapshots.deleted")
-def deleted(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
-    if name in (optional(read_deletions, reader, repo) or ()):
-        return Verdict("working", "The server is deleting it, after any snapshot that is running there.")
-    found = read_snapshot(reader, repo, name)
-    return (
-        Verdict("absent", f"Still there: {found.ref}.") if found and found.uuid == uuid else Verdict("done")
+def create_step(
+    cluster: Reader,
+    repo: str,
+    name: str,
+    names: Sequence[str],
+    global_state: bool = False,
+    retires: bool = False,
+    features: Sequence[str] = (),
+) -> Step:
+    """Snapshot these indices and data streams. It is done only when every shard of each is there."""
+    mark = cluster.now.isoformat()
+    metadata: dict[str, Any] = {"taken_by": "eskit", "planned_at": mark}
+    if cluster_uuid := read_identity(cluster).uuid:
+        metadata["cluster"] = cluster_uuid
+    if retires:
+        metadata["retires"] = True
+    if record := cluster.as_first_planned(("writes", *names), lambda: _record(cluster, names)):
+        metadata["writes"] = record
+    body = {
+        "indices": list(names) or NO_INDEX,
+        "include_global_state": global_state,
+        "partial": False,
+        "metadata": metadata,
+    }
+    if features:
+        body["feature_states"] = list(features)
+    return Step(
+        f"Snapshot {some([*names, *(f'feature state {one}' for one in features)])} to {repo}/{name}",
+        Request("PUT", path("/_snapshot/{}/{}", repo, name), body),
+        expect(snapshot_taken, repo=repo, name=name, mark=mark, names=list(names), features=features),
+        long=True,
     )
+
+
+def _record(cluster: Reader, names: Sequence[str]) -> str:
+    streams = read_streams(cluster)
+    members = [member for name in names if name in streams for member in streams[name].members]
+    return make_record(cluster, [*names, *members])

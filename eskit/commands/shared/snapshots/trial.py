@@ -1,31 +1,45 @@
-"""Temporary copies restored from a snapshot, and the indices that they stand in for."""
+"""Trial restores: temporary copies that are restored, counted and removed."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
+from eskit.base.errors import Refused
 from eskit.base.text import count, some
-from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Step
+from eskit.cluster.model.privileges import lacking_privileges
 from eskit.cluster.model.recoveries import read_recoveries
-from eskit.cluster.model.settings import IndexState, read_states
+from eskit.cluster.model.settings import LIFECYCLE_SETTINGS, read_states
+from eskit.cluster.model.snapshots import Snapshot
 from eskit.cluster.readers.reader import Reader, parser
-from eskit.outcomes import restore
+from eskit.cluster.requests import Request, batches, path
+from eskit.commands.shared.new_names import check_new_name
+from eskit.commands.shared.snapshots.restoring import (
+    PLACEMENT_SETTINGS,
+    Restoration,
+    indices_restored,
+    made_otherwise,
+    restore_step,
+)
 
-
-def identity(state: IndexState) -> str:
-    """Restoring over a closed index keeps its UUID, and gives it a new history."""
-    return f"{state.uuid}/{state.settings.get('index.history.uuid', '')}"
+BLOCK_SETTINGS = tuple(
+    f"index.blocks.{block}" for block in ("read", "write", "metadata", "read_only", "read_only_allow_delete")
+)
+# Hidden, so that no pattern of a search or a policy finds the copy.
+TEMPORARY = {"index.hidden": True, "index.number_of_replicas": 0, "index.auto_expand_replicas": "false"}
 
 
 @parser
-def read_document_count(reader: Reader, name: str) -> int | None:
+def _read_complete_count(reader: Reader, name: str) -> int | None:
     """None unless every shard answered."""
     reply = reader.get("count", name)
     return int(reply["count"]) if reply["_shards"]["successful"] == reply["_shards"]["total"] else None
 
 
 @condition("drill.counted")
-def counted(reader: Reader, reply: Reply, ref: str, copies: dict[str, str]) -> Verdict:
+def copies_counted(reader: Reader, reply: Reply, ref: str, copies: dict[str, str]) -> Verdict:
     """Every shard of each copy answers a search. `copies` goes by the names in the snapshot."""
-    counts = reader.each(lambda name: read_document_count(reader, name), copies.values())
+    counts = reader.each(lambda name: _read_complete_count(reader, name), copies.values())
     found = {name: docs for name, docs in zip(copies, counts, strict=True) if docs is not None}
     if silent := [name for name in copies if name not in found]:
         return Verdict("failed", f"Not every shard answered in the copy of {some(silent)}.")
@@ -43,17 +57,17 @@ def counted(reader: Reader, reply: Reply, ref: str, copies: dict[str, str]) -> V
 
 
 @condition("drill.ours")
-def ours(reader: Reader, reply: Reply, ref: str, names: list[str]) -> Verdict:
+def are_trial_copies(reader: Reader, reply: Reply, ref: str, names: list[str]) -> Verdict:
     """Whatever has one of these names is a temporary copy from this snapshot."""
     states = read_states(reader, names)
     others = [name for name, state in states.items() if state.settings.get("index.hidden") != "true"]
-    if others := others or restore.made_otherwise(read_recoveries(reader, states), ref):
+    if others := others or made_otherwise(read_recoveries(reader, states), ref):
         return Verdict("failed", f"Left alone, as not a temporary copy from {ref}: {some(others)}.")
     return Verdict("done")
 
 
 @condition("drill.removed")
-def removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+def copies_removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     if not (left := read_states(reader, names)):
         return Verdict("done")
     # With ignore_unavailable, the server skips what the account may not delete, and acknowledges.
@@ -61,54 +75,41 @@ def removed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     return Verdict("absent", f"Still there: {some(left)}.{why}")
 
 
-@condition("drill.intact")
-def intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdict:
-    """Each name still has the index, and the data, that it had when the plan was made."""
-    if changed := _changed(reader, old):
-        return Verdict("failed", f"Deleted or overwritten since the plan: {some(changed)}.")
-    return Verdict("done")
+def temporary_copies(
+    cluster: Reader, snapshot: Snapshot, names: Sequence[str], purpose: str
+) -> list[Restoration]:
+    """These indices under names made for this plan, in lots that one request can remove."""
+    prefix = f"eskit-{purpose}-{cluster.now:%Y%m%d-%H%M%S-%f}-"
+    for name in names:
+        check_new_name(cluster, prefix + name, inherited=True)
+    # Without these, the copy would be restored, and could then be neither counted nor removed.
+    if names and (lacking := lacking_privileges(cluster, prefix + names[0], ("read", "delete_index"))):
+        message = f"The account lacks {' and '.join(lacking)} on the trial copies, named eskit-{purpose}-*."
+        raise Refused(message, "Grant its role the index privileges read and delete_index on eskit-*.")
+    lots = batches(prefix + name for name in names)
+    return [Restoration(snapshot, [name.removeprefix(prefix) for name in lot], (), prefix) for lot in lots]
 
 
-def _changed(reader: Reader, old: dict[str, str]) -> list[str]:
-    states = read_states(reader, old)
-    return [name for name in old if name not in states or identity(states[name]) != old[name]]
-
-
-@condition("drill.replaceable")
-def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], copies: list[str]) -> Verdict:
-    """The old indices may go, because whole copies of the new ones are in the cluster."""
-    if restore.restored(reader, {}, ref, copies, temporary=True).state != "done":
-        return Verdict("failed", f"The trial copies are no longer whole: {some(copies)}.")
-    return intact(reader, reply, old)
-
-
-@condition("drill.spare")
-def spare(
-    reader: Reader,
-    reply: Reply,
-    ref: str,
-    old: dict[str, str],
-    copies: list[str],
-    destroyed: list[str] | None = None,
-) -> Verdict:
-    """The copies may go, because each name that this job has touched holds its old data or all of the new."""
-    changed = [name for name in _changed(reader, old) if destroyed is None or name in destroyed]
-    if changed and restore.restored(reader, {}, ref, changed).state != "done":
-        said = f"{some(changed)} did not come back whole, so the snapshot's data is kept in {some(copies)}."
-        return Verdict("failed", f"{said} Delete that once a restore with --replace has worked.")
-    return ours(reader, reply, ref, copies)
-
-
-@condition("drill.opened")
-def opened(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
-    """Open, whatever their health: an index may have been red before it was closed."""
-    shut = [name for name, state in read_states(reader, names).items() if state.closed]
-    return Verdict("absent", f"Still closed: {some(shut)}.") if shut else Verdict("done")
-
-
-@condition("drill.aliased")
-def aliased(reader: Reader, reply: Reply, actions: list[dict[str, Any]]) -> Verdict:
-    wanted = [(action["add"]["index"], action["add"]["alias"]) for action in actions]
-    states = read_states(reader, dict(wanted))
-    lacking = [alias for index, alias in wanted if index not in states or alias not in states[index].aliases]
-    return Verdict("absent", f"Not put back: {some(lacking)}.") if lacking else Verdict("done")
+def trial_steps(cluster: Reader, what: Restoration, anywhere: bool = False) -> tuple[Step, Step, Step]:
+    """Restore temporary copies, count their documents, and remove them."""
+    ref, copies = what.snapshot.ref, list(what.new_names.values())
+    remove = Step(
+        f"Remove the temporary copy of {some(what.indices)}",
+        Request("DELETE", path("/{}?ignore_unavailable=true", copies)),
+        expect(copies_removed, names=copies),
+        guard=expect(are_trial_copies, ref=ref, names=copies),
+    )
+    step = restore_step(cluster, what)
+    assert step.request and step.request.body
+    # A block would keep the copy from being counted, or from being removed.
+    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS, *PLACEMENT_SETTINGS * anywhere]
+    body = step.request.body | {"index_settings": TEMPORARY, "ignore_index_settings": ignored}
+    make = replace(
+        step,
+        summary=f"Restore a temporary copy of {some(what.indices)} from {ref}",
+        request=replace(step.request, body=body),
+        check=expect(indices_restored, ref=ref, names=copies, temporary=True),
+        undo=remove,
+    )
+    tally = Step("Count the documents", None, expect(copies_counted, ref=ref, copies=what.new_names))
+    return make, tally, remove

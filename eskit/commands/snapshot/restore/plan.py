@@ -1,31 +1,24 @@
-"""Restoring from a snapshot, and what is checked first."""
+"""`eskit snapshot restore`."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
-from eskit.base.errors import NotFound, Refused, UsageError, did_you_mean
-from eskit.base.text import count, matcher, shell_line, shell_word, some
+from eskit.base.errors import Refused, UsageError
+from eskit.base.text import count, shell_word, some
 from eskit.base.units import show_size
-from eskit.changes.conditions import expect
+from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Plan, Risk, Step, Target
-from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.indices import read_aliases
 from eskit.cluster.model.snapshots import Snapshot, read_sizes
 from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.exclusions import exclusions, read_groups
-from eskit.commands.shared.index_steps import check_new_name, holder_of
+from eskit.commands.shared.new_names import check_new_name, holder_of
 from eskit.commands.shared.selection import split_names, target_of
-from eskit.commands.shared.snapshots.features import Features, features_to_restore, restore_features
-from eskit.commands.shared.snapshots.names import Excluded, Included, Ref, one_snapshot
-from eskit.commands.shared.snapshots.restoring import (
-    DATA_ONLY,
-    Extras,
-    Restoration,
-    restore_step,
-    snapshot_target,
-)
+from eskit.commands.shared.snapshots.choosing import check_room, choose
+from eskit.commands.shared.snapshots.features import Features
+from eskit.commands.shared.snapshots.names import Excluded, Included, Ref, one_snapshot, snapshot_target
+from eskit.commands.shared.snapshots.restoring import DATA_ONLY, Extras, Restoration, restore_step
+from eskit.commands.snapshot.restore.features import features_to_restore, restore_features
 from eskit.commands.snapshot.restore.replace import replace_steps, to_replace, without
-from eskit.outcomes import aliases
 from eskit.registry.declaration import operation
 
 
@@ -107,62 +100,8 @@ def _restore_indices(
 def _alias_check(cluster: Reader, what: Restoration) -> list[Step]:
     """A snapshot does not list its aliases, so whether one has moved on shows only afterwards."""
     writers = {name: alias.write_index for name, alias in read_aliases(cluster).items() if alias.write_index}
-    check = expect(aliases.still_writable, writers=writers, restored=list(what.new_names.values()))
+    check = expect(aliases_still_writable, writers=writers, restored=list(what.new_names.values()))
     return [Step("Make sure that aliases still take writes", None, check)] if writers else []
-
-
-def choose(
-    cluster: Reader, snapshot: Snapshot, names: Sequence[str], exclude: Sequence[str] = (), prefix: str = ""
-) -> tuple[Restoration, list[str]]:
-    """The part of the snapshot that the names stand for, provided that it is whole; and what is left out."""
-    if snapshot.state not in ("SUCCESS", "PARTIAL"):
-        message = f"{snapshot.ref} cannot be restored: it is {snapshot.state}. {snapshot.reason or ''}"
-        raise Refused(message.strip(), "`eskit snapshot list` shows the others.")
-    held = sorted({*snapshot.indices, *snapshot.streams})
-    stream_of = snapshot.stream_of
-    chosen: set[str] = set()
-    matched: set[str] = set()
-    system: set[str] = set()
-    for name in split_names(names) or ["*"]:
-        found = list(filter(matcher([name]).match, held))
-        system.update(one for one in found if one in snapshot.feature_of)
-        if found and system.issuperset(found):
-            line = shell_line("eskit snapshot restore --feature-state", snapshot.feature_of[found[0]])
-            message = f"Only system indices match '{name}', and they come back only as a feature state."
-            raise Refused(message, f"`{line} {shell_word(snapshot.ref)}` restores {found[0]} in place.")
-        found = [one for one in found if one not in system]
-        matched.update(found)
-        # A listing does not say what is hidden, so the dot has to.
-        visible = [
-            one for one in found if name[0] == "." or one == name or not (one[0] == "." or one in stream_of)
-        ]
-        if not visible:
-            hint = did_you_mean(name, held, "`eskit snapshot show` lists what it holds.")
-            hint = "Hidden indices match it: start the pattern with a dot." if found else hint
-            raise NotFound(f"Nothing in {snapshot.ref} matches '{name}'.", hint)
-        chosen.update(visible)
-    groups = read_groups(cluster) if exclude else {}
-    groups |= {stream: [one for one in stream_of if stream_of[one] == stream] for stream in snapshot.streams}
-    inner = {name for name, stream in stream_of.items() if stream in chosen}
-    excluded, notes = exclusions(split_names(exclude), chosen | inner, held, groups, changing=True)
-    chosen -= excluded
-    streams = sorted(chosen.intersection(snapshot.streams))
-    indices = sorted(name for name in chosen.difference(streams) if stream_of.get(name) not in streams)
-    what = Restoration(snapshot, indices, streams, prefix)
-    coming = what.new_names.keys()
-    if inside := next((name for name in coming if name in excluded), None):
-        message = f"{inside} cannot be left out: data stream {stream_of[inside]} is restored whole."
-        raise Refused(message, "Exclude the stream, or name the backing indices that you want.")
-    if broken := sorted(coming - set(snapshot.complete_indices)):
-        message = f"{snapshot.ref} is {snapshot.state}, and lacks shards of {some(broken)}."
-        raise Refused(message, "Use another snapshot, or leave those out with --exclude.")
-    if left := sorted(matched - chosen - coming):
-        notes.append(f"Left out, hidden or excluded: {some(left, 20)}.")
-    if system:
-        notes.append(
-            f"Left out, system indices (see `snapshot restore --feature-state`): {some(sorted(system), 20)}."
-        )
-    return what, notes
 
 
 def check_names(cluster: Reader, what: Restoration) -> None:
@@ -176,26 +115,6 @@ def check_names(cluster: Reader, what: Restoration) -> None:
         raise Refused(message, hint)
     for name in names:
         check_new_name(cluster, name, inherited=True)
-
-
-def check_room(cluster: Reader, what: Restoration, replicas: bool = True) -> str:
-    """Refuse what the data nodes have no room for. Returns a note for the plan."""
-    sizes = optional(read_sizes, cluster, what.snapshot.repo, what.snapshot.name) or {}
-    known = sizes.keys() >= what.new_names.keys()
-    return check_room_for(cluster, sum(sizes[name] for name in what.new_names) if known else None, replicas)
-
-
-def check_room_for(
-    cluster: Reader, size: int | None, replicas: bool, fewer: str = "restore fewer indices with --index"
-) -> str:
-    disks = optional(read_disks, cluster)
-    if not disks or size is None:
-        return "Free disk was not checked: the server did not give the sizes."
-    room = sum(disk.room_for_shards for disk in disks)
-    said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
-    if size > room:
-        raise Refused(f"{said}.", f"Free some disk, or {fewer}.")
-    return f"{said}. Each replica needs as much again." if replicas else f"{said}."
 
 
 def _about_extras(what: Restoration, extras: Extras) -> list[str]:
@@ -214,3 +133,28 @@ def _about_extras(what: Restoration, extras: Extras) -> list[str]:
             "A data stream needs a matching template to roll over, and keeps any retention of its own."
         )
     return notes if extras.global_state else [*notes, "Cluster settings and templates are left alone."]
+
+
+@condition("aliases.still_writable")
+def aliases_still_writable(
+    reader: Reader, reply: Reply, writers: dict[str, str], restored: list[str]
+) -> Verdict:
+    """No restored index has stopped or taken the writes of an alias. `writers` says where they went."""
+    back = set(restored)
+    broken, remedies, joined = [], [], []
+    for name, alias in read_aliases(reader).items():
+        if name not in writers or not (came := sorted(back.intersection(alias.members) - {writers[name]})):
+            continue
+        if alias.write_index and alias.write_index not in came:
+            joined.append(name)
+            continue
+        now = f"go to {alias.write_index}" if alias.write_index else "fail"
+        broken.append(f"Writes to alias {name} went to {writers[name]}, and now {now}.")
+        if alias.write_index:
+            remedies.append(f"`eskit alias set {shell_word(name)} --write-index {shell_word(writers[name])}`")
+        remedies.append(f"`eskit alias remove {' '.join(map(shell_word, [name, *came]))}`")
+    if broken:
+        said = "The data is restored, but came with aliases that have moved on, so searches cover both."
+        return Verdict("failed", f"{said} {' '.join(broken)} Run {', then '.join(remedies)}.")
+    also = f"Searches of these aliases now cover restored indices too: {some(joined, 10)}."
+    return Verdict("done", also if joined else "")

@@ -7,27 +7,23 @@ promise that: an index that needs replacing is often red or closed, and neither 
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from eskit.base.errors import Refused
 from eskit.base.text import some
-from eskit.changes.conditions import expect
-from eskit.changes.plan import Check, Effect, Impact, Request, Step, path
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.keep_list import refuse_kept
+from eskit.changes.plan import Check, Effect, Impact, Step
 from eskit.cluster.model.indices import Index, read_aliases, read_hidden, read_indices, read_streams
 from eskit.cluster.model.mounts import read_mounts
-from eskit.cluster.model.settings import read_states
+from eskit.cluster.model.settings import IndexState, read_states
 from eskit.cluster.model.snapshots import read_shard_counts
 from eskit.cluster.readers.reader import Reader, optional
-from eskit.commands.shared.index_steps import delete_steps, still_the_same
-from eskit.commands.shared.selection import contents, refuse_kept, refuse_write_indices
-from eskit.commands.shared.snapshots import trial
-from eskit.commands.shared.snapshots.restoring import (
-    Extras,
-    Restoration,
-    drill_steps,
-    restore_step,
-    temporary_copies,
-)
-from eskit.outcomes import indices
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.index_steps import delete_steps, indices_closed, still_the_same
+from eskit.commands.shared.selection import contents, refuse_write_indices
+from eskit.commands.shared.snapshots.restoring import Extras, Restoration, indices_restored, restore_step
+from eskit.commands.shared.snapshots.trial import are_trial_copies, temporary_copies, trial_steps
 
 
 def to_replace(cluster: Reader, what: Restoration, asked: Collection[str]) -> dict[str, Index]:
@@ -74,9 +70,9 @@ def replace_steps(
         for lot in temporary_copies(cluster, what.snapshot, sources, "replace"):
             going, copies = [old[source] for source in lot.indices], list(lot.new_names.values())
             states = read_states(cluster, [index.name for index in going])
-            before = {name: trial.identity(state) for name, state in states.items()}
-            make, tally, remove = drill_steps(cluster, lot, extras.anywhere)
-            remove = replace(remove, guard=expect(trial.spare, ref=ref, old=before, copies=copies))
+            before = {name: _data_identity(state) for name, state in states.items()}
+            make, tally, remove = trial_steps(cluster, lot, extras.anywhere)
+            remove = replace(remove, guard=expect(copies_not_needed, ref=ref, old=before, copies=copies))
             trials += [replace(make, undo=remove), tally]
             # The global state comes once, with the last restore.
             own = replace(extras, no_aliases=not extras.aliases)
@@ -84,7 +80,7 @@ def replace_steps(
             bring = restore_step(cluster, replace(what, indices=lot.indices, streams=()), own)
             if extras.aliases:
                 bring = replace(bring, impacts=[Impact(Effect.ALIASES_REPLACED, [one.name for one in going])])
-            swaps += swap(going, bring, expect(trial.replaceable, ref=ref, old=before, copies=copies))
+            swaps += swap(going, bring, expect(replaceable, ref=ref, old=before, copies=copies))
             if swap is _recreate and not extras.aliases:
                 swaps += _put_aliases_back(cluster, going)
             swaps.append(remove)
@@ -107,11 +103,11 @@ def _overwrite(going: list[Index], bring: Step, guard: Check) -> list[Step]:
     reopen = Step(
         f"Open {some(names)}",
         Request("POST", path("/{}/_open?wait_for_active_shards=0", names)),
-        expect(trial.opened, names=names),
+        expect(indices_opened, names=names),
         guard=still_the_same(going),  # whoever has restored over it meanwhile wants it open too
     )
     request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
-    close = Step(f"Close {some(names)}", request, expect(indices.closed, names=names), guard, undo=reopen)
+    close = Step(f"Close {some(names)}", request, expect(indices_closed, names=names), guard, undo=reopen)
     return [replace(close, impacts=[Impact(Effect.CLOSED, names)]), *steps]
 
 
@@ -130,7 +126,7 @@ def _put_aliases_back(cluster: Reader, going: list[Index]) -> list[Step]:
     ]
     summary = f"Put back the aliases of {some(index.name for index in going)}"
     request = Request("POST", "/_aliases", {"actions": actions})
-    return [Step(summary, request, expect(trial.aliased, actions=actions))] if actions else []
+    return [Step(summary, request, expect(aliases_put_back, actions=actions))] if actions else []
 
 
 def _notes(cluster: Reader, old: dict[str, Index], unlike: list[str], extras: Extras) -> list[str]:
@@ -147,3 +143,61 @@ def _notes(cluster: Reader, old: dict[str, Index], unlike: list[str], extras: Ex
         names = some(old[source].name for source in unlike)
         notes.append(f"Deleted first, as the snapshot has another shard count: {names}. Stop its writers.")
     return notes
+
+
+def _data_identity(state: IndexState) -> str:
+    """Restoring over a closed index keeps its UUID, and gives it a new history."""
+    return f"{state.uuid}/{state.settings.get('index.history.uuid', '')}"
+
+
+@condition("drill.intact")
+def old_data_intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdict:
+    """Each name still has the index, and the data, that it had when the plan was made."""
+    if changed := _changed(reader, old):
+        return Verdict("failed", f"Deleted or overwritten since the plan: {some(changed)}.")
+    return Verdict("done")
+
+
+def _changed(reader: Reader, old: dict[str, str]) -> list[str]:
+    states = read_states(reader, old)
+    return [name for name in old if name not in states or _data_identity(states[name]) != old[name]]
+
+
+@condition("drill.replaceable")
+def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], copies: list[str]) -> Verdict:
+    """The old indices may go, because whole copies of the new ones are in the cluster."""
+    if indices_restored(reader, {}, ref, copies, temporary=True).state != "done":
+        return Verdict("failed", f"The trial copies are no longer whole: {some(copies)}.")
+    return old_data_intact(reader, reply, old)
+
+
+@condition("drill.spare")
+def copies_not_needed(
+    reader: Reader,
+    reply: Reply,
+    ref: str,
+    old: dict[str, str],
+    copies: list[str],
+    destroyed: list[str] | None = None,
+) -> Verdict:
+    """The copies may go, because each name that this job has touched holds its old data or all of the new."""
+    changed = [name for name in _changed(reader, old) if destroyed is None or name in destroyed]
+    if changed and indices_restored(reader, {}, ref, changed).state != "done":
+        said = f"{some(changed)} did not come back whole, so the snapshot's data is kept in {some(copies)}."
+        return Verdict("failed", f"{said} Delete that once a restore with --replace has worked.")
+    return are_trial_copies(reader, reply, ref, copies)
+
+
+@condition("drill.opened")
+def indices_opened(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
+    """Open, whatever their health: an index may have been red before it was closed."""
+    shut = [name for name, state in read_states(reader, names).items() if state.closed]
+    return Verdict("absent", f"Still closed: {some(shut)}.") if shut else Verdict("done")
+
+
+@condition("drill.aliased")
+def aliases_put_back(reader: Reader, reply: Reply, actions: list[dict[str, Any]]) -> Verdict:
+    wanted = [(action["add"]["index"], action["add"]["alias"]) for action in actions]
+    states = read_states(reader, dict(wanted))
+    lacking = [alias for index, alias in wanted if index not in states or alias not in states[index].aliases]
+    return Verdict("absent", f"Not put back: {some(lacking)}.") if lacking else Verdict("done")

@@ -15,7 +15,7 @@ from eskit.health.fixes import lift, node_file_advice
 
 
 @dataclass(frozen=True)
-class Scene:
+class AllocationState:
     settings: ClusterSettings
     nodes: list[Node]  # those that hold data
     node_ids: set[str]
@@ -59,7 +59,13 @@ def cause(id: str, summary: str, why: str, index_fix: dict[str, Any] | None = No
 
 
 def caused_by(
-    setting: Setting, scene: Scene, id: str, summary: str, why: str, otherwise: Any = None, **details: Any
+    setting: Setting,
+    scene: AllocationState,
+    id: str,
+    summary: str,
+    why: str,
+    otherwise: Any = None,
+    **details: Any,
 ) -> Cause:
     """A cause that is cured by removing a setting, wherever it is set."""
     details = {"evidence": {setting.key: setting.value, "set_in": setting.origin}} | details

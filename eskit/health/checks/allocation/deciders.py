@@ -7,14 +7,14 @@ from dataclasses import replace
 from eskit.cluster.model.allocation import Group, filters_against
 from eskit.cluster.model.shards import Explanation, Objection, Shard
 from eskit.health.checks.allocation import placement, recovery
-from eskit.health.checks.allocation.cause import Cause, Scene, cause
+from eskit.health.checks.allocation.cause import AllocationState, Cause, cause
 
 # These follow from another cause, or say only that the node has a copy already.
 _SYMPTOMS = ("replica_after_primary_active", "throttling")
 _DELIBERATE = ("filter", "data_tier")
 
 
-def causes_of(group: Group, scene: Scene) -> list[Cause]:
+def causes_of(group: Group, scene: AllocationState) -> list[Cause]:
     found = group.explanation
     if found is None:
         if group.left_with is not None and scene.node_away:
@@ -43,7 +43,7 @@ def causes_of(group: Group, scene: Scene) -> list[Cause]:
     return list({found.identity: found for found in causes}.values())
 
 
-def _evident(group: Group, scene: Scene) -> list[Cause]:
+def _evident(group: Group, scene: AllocationState) -> list[Cause]:
     """What the settings alone prove, for when the server's explanation is not to be had."""
     switch, filters = scene.setting(group, "routing.allocation.enable"), scene.filters(group)
     stopped = switch.value == "none" or (switch.value in ("primaries", "new_primaries") and not group.primary)
@@ -76,7 +76,7 @@ def _has_copy(objection: Objection) -> bool:
     return objection.decider == "same_shard" and "same_shard.host" not in objection.explanation
 
 
-def _trace(objection: Objection, group: Group, found: Explanation, scene: Scene) -> list[Cause]:
+def _trace(objection: Objection, group: Group, found: Explanation, scene: AllocationState) -> list[Cause]:
     node = next((node for node in scene.nodes if node.name == objection.node), None)
     causes: list[Cause] = []
     match objection.decider:
@@ -107,7 +107,7 @@ def _trace(objection: Objection, group: Group, found: Explanation, scene: Scene)
     ]
 
 
-def standing_causes(scene: Scene, shards: list[Shard]) -> Iterator[Cause]:
+def standing_causes(scene: AllocationState, shards: list[Shard]) -> Iterator[Cause]:
     """What will leave the next index red, even if no shard is unassigned yet."""
     switch = scene.settings.get("cluster.routing.allocation.enable", "all")
     if str(switch.value).lower() != "all":

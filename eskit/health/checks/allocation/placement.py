@@ -8,13 +8,13 @@ from eskit.cluster.model.allocation import Group, entries, entries_matching, fil
 from eskit.cluster.model.nodes import Node
 from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Objection
-from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
+from eskit.health.checks.allocation.cause import AllocationState, Cause, cause, caused_by
 from eskit.health.fixes import lift, set_on_cluster
 
 _AWARENESS = "cluster.routing.allocation.awareness."
 
 
-def too_few_nodes(group: Group, scene: Scene) -> Cause:
+def too_few_nodes(group: Group, scene: AllocationState) -> Cause:
     replicas = group.settings.get("index.number_of_replicas", "1")
     floor = group.settings.get("index.auto_expand_replicas", "false")
     nodes = len(scene.nodes)
@@ -37,7 +37,7 @@ def too_few_nodes(group: Group, scene: Scene) -> Cause:
     )
 
 
-def switched_off(setting: Setting, scene: Scene) -> Cause:
+def switched_off(setting: Setting, scene: AllocationState) -> Cause:
     summary = "shard allocation is switched off" + ("" if setting.value == "none" else " for some shards")
     why = "It is usually set for a restart, and has to be reset afterwards."
     found = caused_by(setting, scene, "allocation.disabled", summary, why, otherwise="all")
@@ -47,11 +47,11 @@ def switched_off(setting: Setting, scene: Scene) -> Cause:
     return replace(found, finding=replace(found.finding, automatic=False, advice=advice))
 
 
-def filtered(filters: list[Setting], node: Node, scene: Scene) -> list[Cause]:
+def filtered(filters: list[Setting], node: Node, scene: AllocationState) -> list[Cause]:
     return [_filter(setting, node, scene) for setting in filters_against(filters, node)]
 
 
-def _filter(setting: Setting, node: Node, scene: Scene) -> Cause:
+def _filter(setting: Setting, node: Node, scene: AllocationState) -> Cause:
     summary = "an allocation filter leaves no node for the shards"
     matching = [other.name for other in scene.nodes if entries_matching(setting, other)]
     if ".exclude." not in setting.key:
@@ -68,12 +68,12 @@ def _filter(setting: Setting, node: Node, scene: Scene) -> Cause:
     return replace(found, finding=replace(found.finding, fix=[fix]))
 
 
-def shards_per_node(setting: Setting, scene: Scene) -> Cause:
+def shards_per_node(setting: Setting, scene: AllocationState) -> Cause:
     why = f"The {count(len(scene.nodes), 'data node')} cannot hold every shard under that limit."
     return caused_by(setting, scene, "allocation.shards-per-node", "the nodes are at a shard limit", why, -1)
 
 
-def awareness(scene: Scene) -> Cause:
+def awareness(scene: AllocationState) -> Cause:
     id, summary = "allocation.awareness", "zone awareness leaves no node for the shards"
     attributes = scene.settings.get(f"{_AWARENESS}attributes")
     zones = {name: Counter(node.attributes.get(name) for node in scene.nodes) for name in entries(attributes)}
@@ -94,7 +94,7 @@ def awareness(scene: Scene) -> Cause:
     return caused_by(attributes, scene, id, summary, why, advice=advice, automatic=False)
 
 
-def no_such_tier(group: Group, scene: Scene) -> Cause:
+def no_such_tier(group: Group, scene: AllocationState) -> Cause:
     key = "index.routing.allocation.include._tier_preference"
     wanted = Setting(key, group.settings.get(key), "index")
     tiers = sorted({role for node in scene.nodes for role in node.roles if role.startswith("data_")})
@@ -111,7 +111,7 @@ def no_such_tier(group: Group, scene: Scene) -> Cause:
     )
 
 
-def refused(objection: Objection, group: Group, scene: Scene) -> Cause:
+def refused(objection: Objection, group: Group, scene: AllocationState) -> Cause:
     """Any decider that has no rule of its own here."""
     settings = scene.named_in(objection.explanation, group)
     why = " ".join(

@@ -9,7 +9,7 @@ from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Explanation
 from eskit.cluster.model.templates import stream_or_own_name
 from eskit.health.absent import advice_on, named
-from eskit.health.checks.allocation.cause import Cause, Scene, cause, caused_by
+from eskit.health.checks.allocation.cause import AllocationState, Cause, cause, caused_by
 
 _RECOVERY_LIMITS = {
     "node_initial_primaries_recoveries": 4,
@@ -32,7 +32,7 @@ def _last_failure(found: Explanation) -> str:
     return one_line(innermost.partition("\n\tat ")[0], 400).rstrip("; .")
 
 
-def stopped_recoveries(scene: Scene) -> list[Cause]:
+def stopped_recoveries(scene: AllocationState) -> list[Cause]:
     limits = {f"cluster.routing.allocation.{name}": usual for name, usual in _RECOVERY_LIMITS.items()}
     return [
         caused_by(
@@ -43,7 +43,7 @@ def stopped_recoveries(scene: Scene) -> list[Cause]:
     ]
 
 
-def node_lost(group: Group, scene: Scene) -> Cause:
+def node_lost(group: Group, scene: AllocationState) -> Cause:
     known = group.left_with and group.left_with not in scene.node_ids
     gone = [node for node in scene.absent if node.holds_data]
     who = named(gone) or "a data node, whose name and id could not be read"
@@ -60,7 +60,7 @@ def node_lost(group: Group, scene: Scene) -> Cause:
     )
 
 
-def copy_lost(group: Group, found: Explanation, scene: Scene) -> Cause:
+def copy_lost(group: Group, found: Explanation, scene: AllocationState) -> Cause:
     stores = [node.get("store", {}) for node in found._raw.get("node_allocation_decisions", [])]
     damage = next((store["store_exception"] for store in stores if "store_exception" in store), None)
     stale = any(store.get("in_sync") is False for store in stores)
@@ -90,7 +90,7 @@ def copy_lost(group: Group, found: Explanation, scene: Scene) -> Cause:
     )
 
 
-def _restore_advice(group: Group, found: Explanation, scene: Scene) -> str:
+def _restore_advice(group: Group, found: Explanation, scene: AllocationState) -> str:
     if scene.backups is None:
         return "restore it from a snapshot"
     backup = next((s for s in reversed(scene.backups.snapshots) if found.index in s.complete_indices), None)
@@ -127,7 +127,7 @@ def retries_used_up(group: Group, found: Explanation) -> Cause:
     )
 
 
-def restore_failed(group: Group, found: Explanation, scene: Scene) -> Cause:
+def restore_failed(group: Group, found: Explanation, scene: AllocationState) -> Cause:
     # After a failed restore the server names only the restore, so the filters are tried here.
     against = [filters_against(scene.filters(group), node) for node in scene.nodes]
     if against and all(against):

@@ -11,7 +11,7 @@ from eskit.cluster.model.shards import Shard
 from eskit.cluster.model.templates import shaping
 from eskit.health import facts
 from eskit.health.check import check
-from eskit.health.checks.allocation.cause import Cause, Scene
+from eskit.health.checks.allocation.cause import AllocationState, Cause
 from eskit.health.checks.allocation.deciders import causes_of, standing_causes
 from eskit.health.finding import Finding
 from eskit.health.fixes import set_on_indices
@@ -48,7 +48,7 @@ def shard_allocation(
     present = {node.id for node in nodes}
     away = any(group.left_with is not None and group.left_with not in present for group in groups)
     data_nodes = [node for node in nodes if node.holds_data]
-    scene = Scene(settings, data_nodes, present, away, disks or [], backups, absent or [])
+    scene = AllocationState(settings, data_nodes, present, away, disks or [], backups, absent or [])
     causes: dict[tuple[str, str], Cause] = {}
     stuck: dict[tuple[str, str], list[Shard]] = defaultdict(list)
     for group in groups:

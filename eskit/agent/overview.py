@@ -1,0 +1,48 @@
+"""A transcript in a few figures."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from eskit.agent import events
+from eskit.agent.model import Usage
+from eskit.agent.transcript import StoredConversation
+from eskit.base.text import one_line
+from eskit.changes import journal
+
+
+@dataclass(frozen=True)
+class TranscriptRow:
+    id: str
+    started_at: datetime
+    host: str | None
+    model: str
+    ended: str  # the last stop reason; `unfinished` while it runs, and after a kill
+    steps: int
+    tokens: int
+    cost_usd: float | None
+    changes: int
+    question: str  # the first
+
+
+def changes_made(past: StoredConversation) -> list[str]:
+    """From the gate's records, and not from the model's words."""
+    lines = [f"{r.status} on {r.host}: {r.summary} ({r.id})" for r in past.conversation.changes]
+    entry = journal.of_tool_call(past.conversation.begun) if past.conversation.begun else None
+    if entry and entry.sent:
+        status, intent = entry.receipt.status if entry.receipt else "unknown", entry.intent
+        lines.append(f"{status} on {intent.host}: {intent.plan.summary} ({intent.id})")
+    return lines
+
+
+def steps_and_usage(past: StoredConversation) -> tuple[int, Usage]:
+    replies = [event.reply for _, event in past.events if isinstance(event, events.Replied)]
+    return sum(r.stop_reason is not None for r in replies), sum((r.usage for r in replies), Usage())
+
+
+def transcript_row(past: StoredConversation) -> TranscriptRow:
+    happened = [event for _, event in past.events if not isinstance(event, events.Resumed)]
+    ended = next((str(e.reason) for e in happened[-1:] if isinstance(e, events.Stopped)), "unfinished")
+    question = next((one_line(event.text, 80) for event in happened if isinstance(event, events.Said)), "")
+    start, (steps, usage) = past.start, steps_and_usage(past)
+    counts = (steps, usage.tokens, usage.cost_usd, len(changes_made(past)))
+    return TranscriptRow(past.id, start.at, start.host, start.model, ended, *counts, question)

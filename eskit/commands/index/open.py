@@ -1,0 +1,21 @@
+"""`eskit index open`."""
+
+from dataclasses import replace
+
+from eskit.changes.plan import Plan, Risk
+from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.filters import ALL, Filters
+from eskit.commands.shared.index_steps import close_step, in_batches, open_step
+from eskit.commands.shared.selection import Names, named, nothing_selected, select_to_change, target_of
+from eskit.registry.declaration import operation
+
+
+@operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
+def index_open(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
+    """Open closed indices, so that they take searches and writes again."""
+    if not (chosen := select_to_change(cluster, names, filters)):
+        return nothing_selected(chosen)
+    if not (closed := [index for index in chosen if index.status == "close"]):
+        return Plan(f"Already open: {named(chosen)}.")
+    steps = [replace(open_step(*batch), undo=close_step(*batch)) for batch in in_batches(closed)]
+    return Plan(f"Open {named(closed)}", [target_of(index) for index in closed], steps, chosen.notes)

@@ -1,0 +1,104 @@
+"""`eskit lifecycle explain`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from eskit.base.data import Listing
+from eskit.base.text import count, some
+from eskit.changes.plan import Risk
+from eskit.cluster.inference.expiry import NO_POLICY, Expiry, expiry_of
+from eskit.cluster.model.lifecycle import read_managed
+from eskit.cluster.model.managed import Managed
+from eskit.cluster.readers.reader import NotCollected, Reader
+from eskit.commands.shared.lifecycle import ManagedNames, indices_behind, managed_among
+from eskit.commands.shared.lifecycle_policies import errors_unknown_note, stopped_note
+from eskit.commands.shared.listing import Limit, first
+from eskit.registry.declaration import operation
+
+
+@dataclass(frozen=True)
+class Explained:
+    name: str
+    system: str
+    policy: str
+    phase: str | None
+    action: str | None
+    step: str | None
+    failed: bool | None  # None: unknown
+    status: str  # in a few words, for the table
+    message: str | None
+    retries: int | None
+    expires_at: datetime | None
+    expiry_note: str | None
+    retrying: bool  # the server is running the failed step again
+    overdue: bool
+
+
+def _status(one: Managed, end: Expiry) -> str:
+    where = f" at {one.step}" if one.step else ""
+    if end is NO_POLICY:
+        return end.note
+    if one.retrying:
+        return f"failing{where}, retried {count(one.retries or 1, 'time')}: {one.message}"
+    if one.failed:
+        return f"failed{where}: {one.message}"
+    if end.due_since or not end.at:
+        return end.note
+    return f"expires {end.at:%Y-%m-%d}" + (f"; {end.delay}" if end.delay else "")
+
+
+def _explained(one: Managed, end: Expiry) -> Explained:
+    return Explained(
+        name=one.index,
+        system=one.system,
+        policy=one.policy,
+        phase=one.phase,
+        action=one.action,
+        step=one.step,
+        failed=one.policy_missing or end is NO_POLICY or one.failed,
+        status=_status(one, end),
+        message=one.message or None,
+        retries=one.retries,
+        expires_at=end.at,
+        expiry_note=end.note or None,
+        retrying=one.retrying,
+        overdue=end.due_since is not None,
+    )
+
+
+@operation(
+    Risk.READ, example="eskit lifecycle explain 'logs-*'", agent=True, columns="name policy phase status"
+)
+def lifecycle_explain(
+    cluster: Reader,
+    names: ManagedNames = (),
+    *,
+    errors: Annotated[bool, "Only those that are failing or lack their policy."] = False,
+    limit: Limit = None,
+) -> Listing[Explained]:
+    """Show where indices stand in their lifecycle: the step, any error, and when each is deleted."""
+    managed, standing = managed_among(cluster, names), read_managed(cluster)
+    ends = [expiry_of(cluster, one) for one in managed]
+    rows = sorted(map(_explained, managed, ends), key=lambda row: (not row.failed, not row.overdue))
+    failing = sum(bool(row.failed) for row in rows)
+    unknown = sum(row.failed is None for row in rows)
+    delayed = sum(bool(end.delay) and not one.failed for one, end in zip(managed, ends, strict=True))
+    # No bundle holds the errors of data stream lifecycle, so one that lacks them has nothing wrong with it.
+    blind = unknown and not isinstance(standing.errors_unread, NotCollected)
+    incomplete = managed.exit_code or blind or any(end.unknown for end in ends)
+    left = sorted(indices_behind(cluster, names) - {one.index for one in managed}) if names else []
+    summary = [count(len(managed), "managed index"), f"{failing:,} in error"]
+    summary += [f"{delayed:,} held up"] if delayed else []
+    summary += [f"{unknown:,} unknown"] if unknown else []
+    notes = [
+        f"{', '.join(summary)}.",
+        f"No policy {'is known to manage' if managed.exit_code else 'manages'} {some(left)}." if left else "",
+        stopped_note(cluster),
+        *managed.notes,
+        errors_unknown_note(standing, managed),
+    ]
+    totals = {"managed": len(managed), "failed": failing, "held_up": delayed, "unknown": unknown}
+    listing = Listing((row for row in rows if row.failed or not errors), notes, totals)
+    listing.exit_code = int(incomplete)
+    return first(listing, limit)

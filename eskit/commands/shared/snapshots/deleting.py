@@ -1,0 +1,113 @@
+"""Deleting snapshots, and what is lost with them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from eskit.base.errors import Refused
+from eskit.base.text import some
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Step
+from eskit.cluster.inference.coverage import SavedIndex, saved_in
+from eskit.cluster.inference.freshness import Backup, freshness_of
+from eskit.cluster.inference.provenance import doubt_about
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.mounts import read_mounts
+from eskit.cluster.model.snapshots import Snapshot, read_backups, read_deletions, read_snapshot
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.requests import Request, path
+from eskit.commands.shared.snapshots.names import NAMED
+
+
+def delete_snapshot_steps(
+    cluster: Reader, chosen: Sequence[Snapshot], elsewhere: dict[SavedIndex, Snapshot]
+) -> list[Step]:
+    """One step for each, which counts on the snapshots in `elsewhere`. One that backs a mount is refused."""
+    steps = []
+    for snapshot in chosen:
+        if mounted := [mount.index for mount in read_mounts(cluster) if mount.snapshot_uuid == snapshot.uuid]:
+            message = f"Will not delete {snapshot.ref}: it backs the searchable snapshot {some(mounted)}."
+            raise Refused(message, "That index has no other copy of its data. Delete it first.")
+        which = {"repo": snapshot.repo, "name": snapshot.name, "uuid": snapshot.uuid}
+        saved = [held for held in saved_in(cluster, snapshot) if held in elsewhere]
+        successors = {elsewhere[held].ref: elsewhere[held].uuid for held in saved}
+        step = Step(
+            f"Delete {snapshot.ref}",
+            Request("DELETE", path("/_snapshot/{}/{}", snapshot.repo, snapshot.name)),
+            expect(snapshot_deleted, **which),
+            guard=expect(snapshot_prunable, **which, successors=successors),
+            saved=sorted(map(str, saved)),
+            loses=f"The backup of {some(sorted(snapshot.indices)) or 'no index'}, in {snapshot.ref}.",
+            long=True,
+        )
+        steps.append(step)
+    return steps
+
+
+@condition("snapshots.deletable")
+def snapshot_deletable(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
+    """It is still the same snapshot, and no index is mounted from it."""
+    found = read_snapshot(reader, repo, name)
+    if not found or found.uuid != uuid:
+        return Verdict("failed", f"Deleted or made anew since the plan: {repo}/{name}.")
+    if mounted := [mount.index for mount in read_mounts(reader) if mount.snapshot_uuid == uuid]:
+        return Verdict("failed", f"Mounted from {found.ref}: {some(mounted)}.")
+    return Verdict("done")
+
+
+@condition("snapshots.prunable")
+def snapshot_prunable(
+    reader: Reader, reply: Reply, repo: str, name: str, uuid: str, successors: dict[str, str]
+) -> Verdict:
+    """It can be deleted, and the other snapshots of its indices, by name or REPO/NAME and UUID, are still there."""
+    for other, its_uuid in successors.items():
+        its_repo, its_name = other.split("/", 1) if "/" in other else (repo, other)
+        found = read_snapshot(reader, its_repo, its_name)
+        if not found or found.uuid != its_uuid or its_name in read_deletions(reader, its_repo):
+            return Verdict("failed", f"{its_repo}/{its_name} is gone, so {name} may now be a last backup.")
+    return snapshot_deletable(reader, reply, repo, name, uuid)
+
+
+@condition("snapshots.deleted")
+def snapshot_deleted(reader: Reader, reply: Reply, repo: str, name: str, uuid: str) -> Verdict:
+    if name in (optional(read_deletions, reader, repo) or ()):
+        return Verdict("working", "The server is deleting it, after any snapshot that is running there.")
+    found = read_snapshot(reader, repo, name)
+    return (
+        Verdict("absent", f"Still there: {found.ref}.") if found and found.uuid == uuid else Verdict("done")
+    )
+
+
+def saved_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[SavedIndex, Snapshot]:
+    """Each index's newest complete snapshot among the others."""
+    uuids = {snapshot.uuid for snapshot in doomed}
+    others = [snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids]
+    others.sort(key=lambda snapshot: doubt_about(cluster, snapshot) is None)
+    return {held: snapshot for snapshot in others for held in saved_in(cluster, snapshot)}
+
+
+def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+    """The indices that have a complete backup in these snapshots, and in no other."""
+    kept = saved_elsewhere(cluster, doomed)
+    return sorted(
+        {str(held) for snapshot in doomed for held in saved_in(cluster, snapshot) if held not in kept}
+    )
+
+
+def later_writes_notes(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+    """What is lost where these snapshots are an index's newest, and an older one stays."""
+    newest, kept = saved_elsewhere(cluster, []), saved_elsewhere(cluster, doomed)
+    older = {held: snapshot for held, snapshot in kept.items() if snapshot.uuid != newest[held].uuid}
+    indices = read_indices(cluster)
+    present = [held for held in older if held.name in indices and not held.earlier and not held.foreign]
+    dated = {indices[held.name]: older[held] for held in present if older[held].started_at}
+    freshness = freshness_of(cluster, dated)
+    groups: dict[tuple[str, Backup], list[str]] = defaultdict(list)
+    for held, snapshot in older.items():
+        is_known = held.name in freshness and not held.earlier and not held.foreign
+        groups[snapshot.ref, freshness[held.name].backup if is_known else Backup.UNKNOWN].append(str(held))
+    lacks = {Backup.WRITTEN: "LACKS LATER WRITES", Backup.UNKNOWN: "may lack later writes"}
+    return [
+        f"The newest snapshot of {some(sorted(names), NAMED)} goes. The next, {ref}, {lacks[backup]}."
+        for (ref, backup), names in sorted(groups.items())
+        if backup in lacks
+    ]

@@ -1,0 +1,39 @@
+"""`eskit snapshot delete`."""
+
+from typing import Annotated
+
+from eskit.base.text import count, some
+from eskit.changes.plan import Plan, Risk
+from eskit.cluster.inference.unseen import read_unseen
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.readers.reader import Reader, optional
+from eskit.commands.shared.snapshots.deleting import (
+    delete_snapshot_steps,
+    last_backed_up,
+    later_writes_notes,
+    saved_elsewhere,
+)
+from eskit.commands.shared.snapshots.names import NAMED, select_snapshots, snapshot_target, writable_repo
+from eskit.registry.declaration import operation
+
+
+@operation(Risk.DESTROY, example="eskit snapshot delete backups/nightly-2026.01.31")
+def snapshot_delete(
+    cluster: Reader, names: Annotated[list[str], "Snapshots, as REPO/NAME. NAME may be a pattern with *."]
+) -> Plan:
+    """Delete snapshots for good. Deleting one that is in progress aborts it."""
+    chosen = select_snapshots(cluster, names)
+    for snapshot in chosen:
+        writable_repo(cluster, snapshot.repo)
+    steps = delete_snapshot_steps(cluster, chosen, saved_elsewhere(cluster, chosen))
+    notes = []
+    if running := [snapshot.ref for snapshot in chosen if snapshot.state == "IN_PROGRESS"]:
+        notes.append(f"Still being taken, and will be aborted: {some(running, NAMED)}.")
+    if last := last_backed_up(cluster, chosen):
+        notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
+    present = {*read_indices(cluster), *(optional(read_unseen, cluster) or ())} if last else set()
+    if gone := [name for name in last if name not in present]:
+        notes.append(f"No longer in the cluster either, so lost for good: {some(gone, NAMED)}.")
+    notes += later_writes_notes(cluster, chosen)
+    what = f"snapshot {chosen[0].ref}" if len(chosen) == 1 else count(len(chosen), "snapshot")
+    return Plan(f"Delete {what}", [snapshot_target(snapshot) for snapshot in chosen], steps, notes)
