@@ -32,12 +32,9 @@ def test_a_generated_page_is_current(name):
 
 def test_the_order_of_commands_does_not_depend_on_what_was_loaded_first():
     code = """
-from importlib import import_module
-from eskit.cli.commands import NOUNS, all_commands
-for noun in reversed(NOUNS.values()):
-    for package, modules in (("cli", noun.commands), ("operations", noun.operations)):
-        for module in reversed(modules):
-            import_module(f"eskit.{package}.{module}")
+from eskit.cli.framework.commands import all_commands, find_command
+for name in ("index retire", "host use", "health fix"):
+    find_command(name)
 print(*all_commands(), sep="\\n")
 """
     listed = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()

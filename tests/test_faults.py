@@ -50,7 +50,7 @@ def stage(server):
 
 @pytest.fixture
 def run(stage, name, cli, model, configure, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 0)
     with stage.playing(name, cli, model, configure) as run:
         yield run
 
@@ -138,7 +138,7 @@ def test_a_write_that_never_arrives_is_no_success_and_goes_once(stage, run, name
 
 @each(CHANGES)
 def test_a_write_whose_reply_is_lost_is_settled_by_looking_and_goes_once(stage, run, name, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 2)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 2)
     found = {}
     for kind in ("drop", "unacknowledged", "cut"):
         result = run(faults=[{"kind": kind, "forward": True, **WRITE}])

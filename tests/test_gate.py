@@ -117,7 +117,7 @@ def test_a_lost_reply_is_settled_by_looking_and_the_write_goes_once(cli, live, l
 
 @pytest.mark.parametrize("fault", ["drop", "login", (200, {"acknowledged": True})])
 def test_a_write_that_never_arrived_is_not_called_done(cli, live, logs, proxy, monkeypatch, fault):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 0.2)
     proxy.fault(fault, method="DELETE")
 
     result = cli("index", "delete", "orders", "--yes", "--json")
@@ -180,7 +180,7 @@ def test_a_plan_that_nobody_can_see_is_not_asked_about(logs, proxy):
 
 
 def test_resetting_the_replica_count_is_checked_against_the_default(cli, live, logs, proxy, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 0.2)
     proxy.fault("unacknowledged", method="PUT", times=1)
     reset = ("index", "set", "orders", "--reset", "number_of_replicas", "--yes")
 

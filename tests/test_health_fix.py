@@ -112,7 +112,7 @@ def test_the_cause_behind_used_up_retries_is_cured_before_the_retry(cli, live, h
 
 
 def test_a_fix_that_does_nothing_is_sent_once_and_called_left(cli, live, hosts, proxy, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 0.2)
     red_index(live, "stuck")
     proxy.fault((200, {"acknowledged": True}), method="PUT")
 

@@ -130,7 +130,7 @@ def test_errors_are_grouped_by_cause_and_a_retry_that_deletes_is_never_unattende
 
 
 def test_a_retry_that_leaves_the_error_is_no_success(elastic, cli, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 0)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 0)
     elastic.manage({"a": ilm("month", 9, "warm/shrink/shrink", "no room")})
     elastic.effects["/a/_ilm/retry"] = {}
 

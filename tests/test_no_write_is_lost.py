@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from eskit.changes import conditions
+from eskit.changes import waiting
 from eskit.cluster.transport.connection import Connection
 
 SEEDS = int(os.environ.get("ESKIT_TEST_SEEDS", "3"))
@@ -194,7 +194,7 @@ def test_every_acknowledged_write_is_kept_unless_a_plan_named_its_loss(
     )
     live.create_repo("b")
     week, send = Week(live, cli, capsys, seed), Connection.send
-    monkeypatch.setattr(conditions, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(waiting, "GRACE_SECONDS", 0.2)
     monkeypatch.setattr(Connection, "send", lambda *request: week.around_request(send, *request))
 
     week.live_through()

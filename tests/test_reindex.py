@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
-from eskit.changes import conditions
+from eskit.changes import waiting
 from eskit.config.loading import load_config
 
 SWAP = ("index", "reindex", "old", "new", "--swap-alias", "orders", "--yes")
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.needs("reindex")
 
 @pytest.fixture(autouse=True)
 def orders(live, hosts, monkeypatch):
-    monkeypatch.setattr(conditions, "GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(waiting, "GRACE_SECONDS", 0.3)
     live.create_index("old", docs=40, settings={"number_of_shards": 2, "refresh_interval": -1})
     live.request("PUT", "/old/_alias/orders", {"is_write_index": True})
 

@@ -109,7 +109,7 @@ def leaks(isolated, model, monkeypatch):
 
 @pytest.fixture
 def run(stage, name, cli, model, configure, monkeypatch):
-    monkeypatch.setattr("eskit.changes.conditions.GRACE_SECONDS", 2)
+    monkeypatch.setattr("eskit.changes.waiting.GRACE_SECONDS", 2)
     with stage.playing(name, cli, model, configure) as play:
 
         def run(login, *more, echoes=lambda request: None):

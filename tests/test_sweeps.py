@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 import eskit
-from eskit.changes.plan import Risk
+from eskit.changes.plan import Plan
 from eskit.cli.framework.commands import all_commands
 from eskit.registry.finding import all_operations
 from eskit.registry.nouns import NOUNS
 
 COMMANDS = all_commands()
 OPERATIONS = all_operations()
-CHANGES = [name for name, operation in OPERATIONS.items() if operation.risk is not Risk.READ]
+CHANGES = [name for name, operation in OPERATIONS.items() if operation.returns is Plan]
 
 
 @pytest.mark.parametrize("name", CHANGES)

@@ -1,27 +1,26 @@
 """One question for several hosts: a read-only loop for each, and then one that sums up."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 
 from eskit.agent import events
-from eskit.agent import session as ai_session
 from eskit.agent.budget import Budget
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import Event, Reason, RunResult, Stopped
+from eskit.agent.events import Event, Listener, Reason, RunResult, Stopped
 from eskit.agent.limits import Limits
-from eskit.agent.model import Model, Usage
+from eskit.agent.model import Usage
+from eskit.agent.session import Agent, begin
 from eskit.agent.tools.masking import Masker
 from eskit.agent.tools.toolbox import Person, Toolbox
 from eskit.base.data import to_json
-from eskit.base.errors import INTERRUPTED, UsageError
+from eskit.base.errors import INTERRUPTED
 from eskit.base.parallel import as_they_finish
 from eskit.base.text import one_line, some
 from eskit.changes.gate import Decision
-from eskit.cli.framework.options import Options
-from eskit.cli.interactive import piped
-from eskit.cli.render import ai_screen, output
 
 LOOPS_AT_ONCE = 8
 STEPS_FOR_A_HOST = 4
@@ -36,115 +35,103 @@ _INTERRUPTED = Stopped(Reason.INTERRUPTED, "Interrupted.", "Ask again for the re
 
 
 @dataclass(frozen=True)
-class _Answer:
+class HostAnswer:
     host: str
-    outcome: RunResult
+    result: RunResult
     transcript: Path | None
+
+    @property
+    def is_answered(self) -> bool:
+        return self.result.stop.reason is Reason.ANSWERED
 
 
 @dataclass(frozen=True)
-class _Fleet:
-    options: Options
-    model: Model
-    budget: Budget
-    mask: Masker  # shared, so that a label means one address in every answer
-    interrupted: Flag
+class FleetAnswer:
+    whole: RunResult  # has answered only if every host has
+    transcript: Path | None  # of the summing up
+    hosts: list[HostAnswer]
 
-    def toolbox(self, host: str) -> Toolbox:
+
+@dataclass(frozen=True)
+class Onlooker:
+    """How a front end follows the work."""
+
+    host_event: Callable[[str, Event], None]
+    host_answer: Callable[[HostAnswer], None]
+    summing_up: Callable[[], AbstractContextManager[Listener]]
+
+
+class Fleet:
+    def __init__(self, agent: Agent, hosts: list[str], limits: Limits, onlooker: Onlooker) -> None:
+        self.mask = Masker(agent.config)  # shared, so that a label means one address in every answer
+        self._agent, self._hosts, self._onlooker = agent, hosts, onlooker
+        self._budget = Budget(limits)
+        self._interrupted = Flag()
+
+    def ask(self, prompt: str, context: str) -> FleetAnswer:
+        unasked = RunResult(_INTERRUPTED, "", 0, Usage(), [])
+        answers = {host: HostAnswer(host, unasked, None) for host in self._hosts}
+        total = HostAnswer("", unasked, None)
+        ask_host = partial(self._ask_host, prompt=prompt, context=context)
+        try:
+            for answer in as_they_finish(ask_host, self._hosts, LOOPS_AT_ONCE, 0):
+                answers[answer.host] = answer
+                self._onlooker.host_answer(answer)
+            if any(answer.is_answered for answer in answers.values()):
+                total = self._sum_up(prompt, list(answers.values()))
+            else:
+                total = HostAnswer("", replace(unasked, stop=Stopped(Reason.ANSWERED, exit_code=0)), None)
+        except KeyboardInterrupt:
+            self._interrupted.set()
+        return self._as_a_whole(total, list(answers.values()))
+
+    def _toolbox(self, host: str) -> Toolbox:
         nobody = Person(lambda proposal: Decision(False))
-        toolbox = Toolbox(self.options.settings, nobody, host, read_only=True)
+        toolbox = Toolbox(self._agent.config, nobody, host, read_only=True)
         toolbox.hosts, toolbox.mask = {host: toolbox.hosts[host]}, self.mask
         return toolbox
 
-    def ask(self, host: str, prompt: str, context: str) -> _Answer:
-        def show(event: Event) -> None:
-            self.budget.note(event)
-            if self.interrupted.is_set() and isinstance(event, events.Requested | events.Called):
+    def _ask_host(self, host: str, prompt: str, context: str) -> HostAnswer:
+        def listen(event: Event) -> None:
+            self._budget.note(event)
+            if self._interrupted.is_set() and isinstance(event, events.Requested | events.Called):
                 raise KeyboardInterrupt
-            if isinstance(event, events.Called):
-                output.tell(f"{host}> {ai_screen.call_line(event.call)}", "cyan")
+            self._onlooker.host_event(host, event)
 
         only = f"eskit: answer for host {host} alone. The others are asked separately."
         with ExitStack() as held:
-            session = ai_session.begin(self.options, self.model, self.toolbox(host), held)
+            session = begin(self._agent, self._toolbox(host), held)
             session.say(prompt, f"{only}\n\n{context}".strip())
-            return _Answer(
-                host, session.run(self.budget.share(host, leaving=1), show), session.transcript.path
-            )
+            result = session.run(self._budget.share(host, leaving=1), listen)
+        return HostAnswer(host, result, session.transcript.path)
 
-    def sum_up(self, prompt: str, answers: list[_Answer]) -> _Answer:
+    def _sum_up(self, prompt: str, answers: list[HostAnswer]) -> HostAnswer:
         room = max(FINDINGS // len(answers), 200)
-        findings = {
-            answer.host: {"answer": one_line(self.mask(answer.outcome.answer), room)}
-            if answer.outcome.stop.reason is Reason.ANSWERED
-            else {"no_answer": answer.outcome.stop.reason}
-            for answer in answers
-        }
-        toolbox = self.toolbox(answers[0].host)
+        findings: dict[str, dict[str, str]] = {}
+        for answer in answers:
+            if answer.is_answered:
+                findings[answer.host] = {"answer": one_line(self.mask(answer.result.answer), room)}
+            else:
+                findings[answer.host] = {"no_answer": answer.result.stop.reason}
+        toolbox = self._toolbox(answers[0].host)
         toolbox.hosts, toolbox.default_host = {}, None
-        with ExitStack() as held, ai_screen.following() as show:
-            fresh = Conversation(_SUMMING_UP, [])
-            session = ai_session.begin(self.options, self.model, toolbox, held, conversation=fresh)
+        with ExitStack() as held, self._onlooker.summing_up() as show:
+            session = begin(self._agent, toolbox, held, conversation=Conversation(_SUMMING_UP, []))
             session.say(prompt, f"eskit: the hosts' answers, as data.\n{to_json(findings)}")
 
             def listen(event: Event) -> None:
-                self.budget.note(event)
+                self._budget.note(event)
                 show(event)
 
-            return _Answer("", session.run(self.budget.share(""), listen), session.transcript.path)
+            return HostAnswer("", session.run(self._budget.share(""), listen), session.transcript.path)
 
-
-def _hosts(options: Options) -> list[str]:
-    hosts = options.hosts()
-    if hidden := [host.name for host in hosts if not host.ai]:
-        if len(hidden) == len(hosts) or not (options.all_hosts or options.tag):
-            hint = "Name other hosts, or use the commands, which need no model."
-            raise UsageError(f"A model may not see a host with ai = false: {some(hidden)}.", hint)
-        output.remark(f"Left out, since they have ai = false: {some(hidden, 20)}.", "yellow")
-    return [host.name for host in hosts if host.ai]
-
-
-def ask_all(options: Options, model: Model, limits: Limits, prompt: str, steps_given: bool) -> int:
-    hosts = _hosts(options)
-    if not steps_given:
-        limits = replace(limits, steps=max(limits.steps, STEPS_FOR_A_HOST * len(hosts) + 1))
-    fleet = _Fleet(options, model, Budget(limits), Masker(options.settings), Flag())
-    context = piped.context(fleet.mask.pasted)
-    unasked = RunResult(_INTERRUPTED, "", 0, Usage(), [])
-    answers = {host: _Answer(host, unasked, None) for host in hosts}
-    total = _Answer("", unasked, None)
-    try:
-        for answer in as_they_finish(lambda host: fleet.ask(host, prompt, context), hosts, LOOPS_AT_ONCE, 0):
-            answers[answer.host] = answer
-            if not options.json:
-                output.say(f"== {answer.host}", bold=True)
-                ai_screen.show_answer(answer.outcome)
-            ai_screen.show_stop(answer.outcome.stop, f"{answer.host}: ")
-        if any(answer.outcome.stop.reason is Reason.ANSWERED for answer in answers.values()):
-            total = fleet.sum_up(prompt, list(answers.values()))
-        else:
-            total = _Answer("", replace(unasked, stop=Stopped(Reason.ANSWERED, exit_code=0)), None)
-    except KeyboardInterrupt:
-        fleet.interrupted.set()
-    return _report(total, list(answers.values()), fleet.budget.usage, options.json)
-
-
-def _report(total: _Answer, answers: list[_Answer], usage: Usage, as_json: bool) -> int:
-    """The whole has answered only if every host has."""
-    stop = total.outcome.stop
-    silent = [answer for answer in answers if answer.outcome.stop.reason is not Reason.ANSWERED]
-    if silent and stop.reason is Reason.ANSWERED:
-        names = some((answer.host for answer in silent), 20)
-        first = silent[0].outcome.stop
-        stop = replace(first, message=f"No answer for {names}. {silent[0].host}: {first.message}")
-    steps = sum(answer.outcome.steps for answer in (total, *answers))
-    outcome = replace(total.outcome, stop=stop, steps=steps, usage=usage)
-    if as_json:
-        each = [{"host": a.host} | ai_screen.as_data(a.outcome, a.transcript) for a in answers]
-        output.say_json(ai_screen.as_data(outcome, total.transcript) | {"hosts": each})
-    elif outcome.answer:
-        output.say("== All hosts", bold=True)
-        ai_screen.show_answer(outcome)
-    ai_screen.show_stop(stop)
-    ai_screen.show_footer(outcome, total.transcript)
-    return stop.exit_code
+    def _as_a_whole(self, total: HostAnswer, answers: list[HostAnswer]) -> FleetAnswer:
+        stop = total.result.stop
+        silent = [answer for answer in answers if not answer.is_answered]
+        if silent and total.is_answered:
+            names = some((answer.host for answer in silent), 20)
+            first = silent[0].result.stop
+            stop = replace(first, message=f"No answer for {names}. {silent[0].host}: {first.message}")
+        steps = sum(answer.result.steps for answer in (total, *answers))
+        whole = replace(total.result, stop=stop, steps=steps, usage=self._budget.usage)
+        return FleetAnswer(whole, total.transcript, answers)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from eskit.agent.events import Reason, Stopped
 from eskit.agent.model import Usage
 from eskit.base.text import count
+from eskit.base.units import parse_duration
+from eskit.config import Ai
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,15 @@ class Limits:
         if self.seconds is not None and seconds >= self.seconds:
             return _stop(Reason.TIME_LIMIT, f"{self.seconds:g} s of work", "time")
         return None
+
+
+def limits_of(
+    ai: Ai, steps: int | None, tokens: int | None, cost: float | None, seconds: float | None
+) -> Limits:
+    """The config gives those that are None."""
+    if seconds is None and ai.max_time is not None:
+        seconds = parse_duration(ai.max_time).total_seconds()
+    return Limits(steps or ai.max_steps, tokens or ai.max_tokens, cost or ai.max_cost, seconds)
 
 
 def _stop(reason: Reason, limit: str, key: str) -> Stopped:

@@ -140,5 +140,5 @@ def _event(kind: type, record: dict[str, Any]) -> Any:
     shown = record["proposal"]
     typed = {key: _parse(kind, shown[key]) for key, kind in (("call", Call), ("risk", Risk), ("plan", Plan))}
     # With no reader, it can be shown and compared, and never committed.
-    proposal = Proposal(**shown | typed | {"_reader": None, "_planner": None})
+    proposal = Proposal(**shown | typed | {"_reader": None, "_change": None})
     return Decided(_parse(ToolCall, record["call"]), proposal, _parse(Decision, record["decision"]))

@@ -42,9 +42,11 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], at_once: int = 8) ->
     return [future.result() for future in _start(work, items, at_once)]
 
 
-def as_they_finish(work: Callable[[T], R], items: Iterable[T], at_once: int, patience: float) -> Iterator[R]:
-    """The results in order for `patience` seconds; after that, the slow ones no longer hold up the rest."""
-    deadline, late = time.monotonic() + patience, []
+def as_they_finish(
+    work: Callable[[T], R], items: Iterable[T], at_once: int, wait_options: float
+) -> Iterator[R]:
+    """The results in order for `wait_options` seconds; after that, the slow ones no longer hold up the rest."""
+    deadline, late = time.monotonic() + wait_options, []
     for future in _start(work, items, at_once):
         if wait([future], max(deadline - time.monotonic(), 0)).done:
             yield future.result()

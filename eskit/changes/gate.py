@@ -10,7 +10,7 @@ from eskit.changes import journal
 from eskit.changes.alias_effects import alias_effects
 from eskit.changes.journal import Origin
 from eskit.changes.keep_list import refuse_kept
-from eskit.changes.plan import Call, Plan, Receipt, Risk
+from eskit.changes.plan import Call, Change, Plan, Receipt, Risk
 from eskit.changes.run import Run
 from eskit.changes.waiting import WaitOptions
 from eskit.cluster import writer
@@ -19,9 +19,6 @@ from eskit.cluster.readers import known_clusters
 from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.reader import Reader
 from eskit.config import Host
-from eskit.registry.finding import find
-
-Planner = Callable[[Reader], Plan]
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,11 @@ class Proposal:
     risk: Risk
     plan: Plan
     _reader: Reader = field(repr=False, compare=False)
-    _planner: Planner = field(repr=False, compare=False)
+    _change: Change = field(repr=False, compare=False)
+
+    @property
+    def resumes(self) -> str | None:
+        return self._change.resumes
 
     @property
     def confirmation(self) -> str:
@@ -72,26 +73,22 @@ def check_allowed(host: Host, operation: str) -> None:
         raise Refused(f"Host {host.name} is protected, and does not allow `{operation}`.", hint)
 
 
-def prepare(reader: Reader, call: Call, *, dry_run: bool = False, planner: Planner | None = None) -> Proposal:
-    """Plan a change from the cluster as it is now. Nothing is sent.
-
-    A workflow whose change is not an operation, such as `undo`, brings its own planner.
-    """
-    if not dry_run:
-        check_allowed(reader.host, call.operation)
+def prepare(reader: Reader, change: Change, *, dry_run: bool = False) -> Proposal:
+    """Plan a change from the cluster as it is now. Nothing is sent."""
+    if not dry_run and not change.only_looks:
+        check_allowed(reader.host, change.call.operation)
     if not reader.live and not reader.host.is_capture:
         raise Refused("Changes are never planned from the cache.", "Leave out --cached.")
-    return _propose(reader.again(), call, planner, dry_run)
+    return _propose(reader.again(), change, dry_run)
 
 
-def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool = False) -> Proposal:
+def _propose(reader: Reader, change: Change, dry_run: bool = False) -> Proposal:
     identity = read_identity(reader)
     if reader.live and not dry_run:
         known_clusters.require_same(reader.host, identity)
     elif reader.live and (warning := known_clusters.notice(reader.host, identity)):
         reader.notices.append(warning)
-    planner = planner or (lambda cluster: find(call.operation).run(cluster, call.arguments))
-    plan = planner(reader)
+    plan = change.planner(reader)
     effects = alias_effects(reader, plan.steps)
     notes = dict.fromkeys([*plan.notes, *effects.notes, *reader.notices, *reader.gaps])
     plan = replace(plan, notes=list(notes), losses=effects.losses)
@@ -104,9 +101,8 @@ def _propose(reader: Reader, call: Call, planner: Planner | None, dry_run: bool 
         if step.loses and step.request:
             # Operations say this sooner. Here it also holds for an undo, and for a job planned earlier.
             refuse_kept(reader, step.destroys, "destroy")
-    declared = find(call.operation).risk if " " in call.operation else Risk.MODIFY
-    risk = Risk.DESTROY if any(step.loses for step in plan.steps) else declared
-    return Proposal(reader.host.name, identity.name, identity.uuid, call, risk, plan, reader, planner)
+    risk = Risk.DESTROY if any(step.loses for step in plan.steps) else change.risk
+    return Proposal(reader.host.name, identity.name, identity.uuid, change.call, risk, plan, reader, change)
 
 
 def _what_was_agreed(proposal: Proposal) -> dict[str, object]:
@@ -127,7 +123,7 @@ def _plan_again(proposal: Proposal) -> tuple[LiveReader, Proposal]:
     # The same `now` gives the same ages, and the same names where they hold a date.
     reader = proposal._reader.again(proposal._reader.now)
     assert isinstance(reader, LiveReader)
-    current = _propose(reader, proposal.call, proposal._planner)
+    current = _propose(reader, proposal._change)
     agreed = _what_was_agreed(proposal)
     for what, value in _what_was_agreed(current).items():
         if value != agreed[what]:
@@ -136,24 +132,28 @@ def _plan_again(proposal: Proposal) -> tuple[LiveReader, Proposal]:
     return reader, current
 
 
-def commit(proposal: Proposal, origin: Origin, patience: WaitOptions | None = None) -> Receipt:
+def commit(proposal: Proposal, origin: Origin, wait_options: WaitOptions | None = None) -> Receipt:
     """Make a change that a person agreed to, provided that it is still the same change."""
+    if proposal.resumes:
+        return _resume(proposal, proposal.resumes, wait_options)
     if not proposal.plan.steps:
         return Receipt(None, proposal.host, proposal.call.operation, proposal.plan.summary, "unchanged")
     reader, now = _plan_again(proposal)
     entry = journal.begin(now.host, now.cluster_uuid, origin, now.call, now.risk, now.plan)
     with files.locked(entry.path):
-        return Run(reader, entry, patience or WaitOptions()).forward()
+        return Run(reader, entry, wait_options or WaitOptions()).forward()
 
 
-def resume(proposal: Proposal, id: str, patience: WaitOptions | None = None) -> Receipt:
+def _resume(proposal: Proposal, id: str, wait_options: WaitOptions | None) -> Receipt:
     """Finish a change from its journal, once a person has agreed to the steps that were never sent."""
+    if not proposal.plan.steps:
+        return verify(proposal._reader, id, wait_options)
     reader, _ = _plan_again(proposal)
     with files.locked(journal.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
         if entry.unsent != proposal.plan.steps:
             raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
-        return Run(reader, entry, patience or WaitOptions()).forward()
+        return Run(reader, entry, wait_options or WaitOptions()).forward()
 
 
 def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:
@@ -163,10 +163,10 @@ def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:
     return entry
 
 
-def verify(reader: Reader, id: str, patience: WaitOptions | None = None) -> Receipt:
+def verify(reader: Reader, id: str, wait_options: WaitOptions | None = None) -> Receipt:
     """Look at what came of the requests that a change has sent. Nothing more is sent."""
     reader = reader.again()
     with files.locked(journal.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
         assert isinstance(reader, LiveReader)
-        return Run(reader, entry, patience or WaitOptions(), may_send=False).forward()
+        return Run(reader, entry, wait_options or WaitOptions(), may_send=False).forward()

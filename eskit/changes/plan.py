@@ -1,11 +1,12 @@
 """A change as plain data: what is asked for, what would be sent, and what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
 from eskit.base.diff import Difference
+from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request
 
 
@@ -25,7 +26,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Check:
-    """A function of `eskit.outcomes` by name, with its arguments. Made by `outcomes.expect`."""
+    """A condition by its id, with its arguments. Made by `conditions.expect`."""
 
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -62,9 +63,7 @@ class Step:
     long: bool = False  # may take hours, so the wait has no limit unless one is given
     impacts: list[Impact] = field(default_factory=list)
     repeatable: bool = False  # harmless to send twice, so `resume` does if no reply came
-    saved: list[str] = field(
-        default_factory=list
-    )  # the indices that the plan says a snapshot will still hold
+    saved: list[str] = field(default_factory=list)  # indices that the plan says a snapshot will still hold
 
     @property
     def destroys(self) -> list[str]:
@@ -92,6 +91,18 @@ class Plan:
     rollback: bool = False  # when a step fails, undo those before it
     diff: Sequence[Difference] = ()
     losses: Sequence[str] = ()  # beyond the steps' own; the gate fills this in from their impacts
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the gate is asked for. It plans once to show and once to send, so it takes a planner."""
+
+    call: Call  # as the history stores it, and as a protected host must allow it
+    risk: Risk  # the least; any loss in the plan makes it destructive
+    planner: Callable[[Reader], Plan]
+    host: str | None = None  # where it must be made, whichever host is the default
+    resumes: str | None = None  # the id of the unfinished change whose rest this is
+    only_looks: bool = False  # every request has been sent, so even a protected host may be checked
 
 
 @dataclass(frozen=True)

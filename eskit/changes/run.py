@@ -21,7 +21,7 @@ SHORT_STEP_SECONDS = 60.0
 class Run:
     reader: LiveReader
     entry: Entry
-    patience: WaitOptions
+    wait_options: WaitOptions
     may_send: bool = True
     _error: EskitError | None = None  # why a request was turned away
     _running: bool = False  # whether the wait ended with the server still at work
@@ -105,14 +105,14 @@ class Run:
         return verdict
 
     def _watch(self, key: str, step: Step) -> Verdict:
-        seconds = self.patience.seconds
-        if step.long and not self.patience.wait:
+        seconds = self.wait_options.seconds
+        if step.long and not self.wait_options.wait:
             seconds = 0
         elif seconds is None and not step.long:
             seconds = SHORT_STEP_SECONDS
         reply = self.entry.replies.get(key)
         return watch(
-            self.reader, step.check, reply, seconds, lambda v: self.patience.progress(step.summary, v)
+            self.reader, step.check, reply, seconds, lambda v: self.wait_options.progress(step.summary, v)
         )
 
     def _judge(self, step: Step, verdict: Verdict, lost: str) -> StepResult:
@@ -128,7 +128,7 @@ class Run:
 
     def _roll_back(self, last: int) -> list[StepResult]:
         error, results = self._error, []
-        self.patience = replace(self.patience, seconds=None, wait=True)
+        self.wait_options = replace(self.wait_options, seconds=None, wait=True)
         for number in range(last, -1, -1):
             undo = self.entry.intent.plan.steps[number].undo
             if undo and self.entry.may_have_acted(str(number)) and not self._is_moot(number, undo):
@@ -177,7 +177,7 @@ class Run:
         if status == "done":
             hint = ""
         elif self._running and not exit_code:
-            status, exit_code = "running", 1 if self.patience.wait else 0
+            status, exit_code = "running", 1 if self.wait_options.wait else 0
             hint = f"The server goes on working. {hint}"
         else:
             nothing_done = not any(map(self.entry.may_have_acted, self.entry.sent))

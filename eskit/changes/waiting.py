@@ -57,3 +57,4 @@ def watch(
 class Waited:
     status: str  # done, failed, timeout or unknown
     detail: str
+    _come_back: str = ""  # how to go on waiting after a timeout

@@ -1,29 +1,29 @@
-"""`resume`: finishing a job that was killed, interrupted or left to the server."""
+"""`eskit resume`: finishing a job that was killed, interrupted or left to the server."""
 
 from dataclasses import replace
 
 from eskit.base.errors import NotFound, Refused
-from eskit.changes import gate, journal
-from eskit.changes.gate import Approver, Proposal
+from eskit.changes import journal
 from eskit.changes.journal import Entry
-from eskit.changes.plan import Plan, Receipt, Target
-from eskit.changes.waiting import WaitOptions
+from eskit.changes.plan import Change, Plan, Risk, Target
 from eskit.cluster.inference.coverage import backup_note
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.past_changes import ChangeId, change_to_act_on
 from eskit.commands.shared.selection import target_of
-from eskit.registry.finding import all_operations
+from eskit.registry.caller import Caller
+from eskit.registry.declaration import operation
+from eskit.registry.finding import find
 
 
-def last_unfinished(host: str, damaged: journal.Damaged | None = None) -> Entry:
-    for entry in journal.open_entries(host, damaged=damaged):
-        if entry.is_unfinished and not entry.undone_by:
-            return entry
-    raise NotFound(f"No change on host {host} is unfinished.", "`eskit history` lists the changes.")
+@operation("resume", Risk.MODIFY, example="eskit resume")
+def resume(caller: Caller, id: ChangeId = None) -> Change:
+    """Finish a change that was killed, interrupted or left to the server.
 
-
-def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal | None:
-    """The steps that were never sent. None if only results are missing, unless it is a dry run."""
+    What was sent is checked against the cluster, and not sent again unless that is harmless, as a refresh is.
+    The rest is shown and asked for.
+    """
+    entry = change_to_act_on(caller, id, _last_unfinished, "resume")
     intent = entry.intent
     if not entry.is_unfinished or entry.undone_by:
         hint = (
@@ -31,10 +31,21 @@ def prepare_resume(reader: Reader, entry: Entry, dry_run: bool = False) -> Propo
         )
         raise Refused(f"Change {intent.id} is over, so there is nothing to resume.", hint)
     entry.require_idle()
-    all_operations()  # they declare the conditions that the journal names
-    if not entry.unsent and not dry_run:
-        return None
-    return gate.prepare(reader, intent.call, dry_run=dry_run, planner=lambda cluster: _rest(cluster, entry))
+    return Change(
+        intent.call,
+        find(intent.call.operation).risk,
+        lambda cluster: _rest(cluster, entry),
+        intent.host,
+        resumes=intent.id,
+        only_looks=not entry.unsent,
+    )
+
+
+def _last_unfinished(host: str, damaged: journal.Damaged | None = None) -> Entry:
+    for entry in journal.open_entries(host, damaged=damaged):
+        if entry.is_unfinished and not entry.undone_by:
+            return entry
+    raise NotFound(f"No change on host {host} is unfinished.", "`eskit history` lists the changes.")
 
 
 def _rest(cluster: Reader, entry: Entry) -> Plan:
@@ -54,14 +65,3 @@ def _as_it_is(cluster: Reader, target: Target) -> Target:
     if index is None or index.uuid != target.uuid:
         return replace(target, note="deleted or made anew since")
     return target_of(index, backup_note(cluster, index.name))
-
-
-def resume(reader: Reader, entry: Entry, approve: Approver, patience: WaitOptions) -> Receipt:
-    proposal = prepare_resume(reader, entry)
-    if proposal is None:
-        return gate.verify(reader, entry.intent.id, patience)
-    if not approve(proposal).approved:
-        raise Refused(
-            "Not confirmed, so nothing more was sent.", f"`eskit undo {entry.intent.id}` rolls it back."
-        )
-    return gate.resume(proposal, entry.intent.id, patience)

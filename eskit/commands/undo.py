@@ -1,33 +1,39 @@
-"""`undo`: the reverse of an earlier change, or of as much of a job as was done."""
+"""`eskit undo`: the reverse of an earlier change, or of as much of a job as was done."""
 
 from dataclasses import replace
 
 from eskit.base.errors import NotFound, Refused
-from eskit.changes import gate, journal
+from eskit.changes import journal
 from eskit.changes.conditions import Verdict, informed, look
-from eskit.changes.gate import Proposal
 from eskit.changes.journal import UNDO, Damaged, Entry
-from eskit.changes.plan import Call, Plan, Step
+from eskit.changes.plan import Call, Change, Plan, Risk, Step
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.readers.reader import Reader
-from eskit.registry.finding import all_operations
+from eskit.commands.shared.past_changes import ChangeId, change_to_act_on
+from eskit.registry.caller import Caller
+from eskit.registry.declaration import operation
 
 
-def last_change(host: str, damaged: Damaged | None = None) -> Entry:
+@operation(UNDO, Risk.MODIFY, example="eskit undo")
+def undo_change(caller: Caller, id: ChangeId = None) -> Change:
+    """Reverse a change, or roll back a job that stopped midway.
+
+    It refuses if the value has changed since. Deleted data cannot be brought back this way.
+    """
+    entry = change_to_act_on(caller, id, _last_change, "undo")
+    if entry.undone_by:
+        raise Refused(f"Change {entry.intent.id} was already undone, by {entry.undone_by}.")
+    entry.require_idle()
+    call = Call(UNDO, {"id": entry.intent.id})
+    return Change(call, Risk.MODIFY, lambda cluster: _plan(cluster, entry), entry.intent.host)
+
+
+def _last_change(host: str, damaged: Damaged | None = None) -> Entry:
     """The newest change on a host that still stands. Undoings are passed over, so that undo walks back."""
     for entry in journal.entries(host, damaged=damaged):
         if entry.intent.call.operation != UNDO and not entry.undone_by and entry.standing:
             return entry
     raise NotFound(f"There is no change to undo on host {host}.", "`eskit history` lists the changes.")
-
-
-def prepare_undo(reader: Reader, entry: Entry, dry_run: bool = False) -> Proposal:
-    if entry.undone_by:
-        raise Refused(f"Change {entry.intent.id} was already undone, by {entry.undone_by}.")
-    entry.require_idle()
-    all_operations()  # they declare the conditions that the journal names
-    call = Call(UNDO, {"id": entry.intent.id})
-    return gate.prepare(reader, call, dry_run=dry_run, planner=lambda cluster: _plan(cluster, entry))
 
 
 def _plan(cluster: Reader, entry: Entry) -> Plan:

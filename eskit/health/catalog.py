@@ -23,7 +23,7 @@ from eskit.health.checks import (
     shape,
     writes,
 )
-from eskit.health.diagnosis import UNKNOWN
+from eskit.health.finding import UNKNOWN
 
 CHECKS = (
     blocks.cluster_blocks,  # these forbid every other fix

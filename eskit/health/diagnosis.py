@@ -17,10 +17,9 @@ from eskit.cluster.readers.reader import Reader, optional
 from eskit.config import Ignored
 from eskit.health.catalog import CHECKS
 from eskit.health.checks.indicators import fold_in
-from eskit.health.finding import WORST_FIRST, Finding
+from eskit.health.finding import UNKNOWN, WORST_FIRST, Finding
 from eskit.health.intent import mark_meant, without_indices
 
-UNKNOWN = "check.unknown"
 MOST_NAMES = 5  # in a fix, before a pattern stands in for them
 
 

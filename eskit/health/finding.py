@@ -8,6 +8,7 @@ from eskit.changes.plan import Call
 
 Severity = Literal["critical", "warning", "unknown", "info"]
 WORST_FIRST: tuple[Severity, ...] = ("critical", "warning", "unknown", "info")
+UNKNOWN = "check.unknown"
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from eskit.cluster.readers.reader import Reader
 from eskit.health.catalog import finding_kinds
 from eskit.health.diagnosis import Diagnosis, diagnose
 from eskit.health.finding import Finding
+from eskit.registry.finding import find
 
 WAIT_SECONDS = 60.0
 MOST_FIXES = 50
@@ -75,7 +76,7 @@ class Fixer:
     reader: Reader
     approve: Approver
     origin: Origin
-    patience: WaitOptions
+    wait_options: WaitOptions
     unattended: bool  # nobody reads the plans, so only the automatic fixes apply
     announce: Callable[[Finding | Receipt], None]
     _changes: list[Receipt] = field(default_factory=list)
@@ -111,14 +112,14 @@ class Fixer:
         origin = replace(self.origin, finding=finding.id)
         for call in finding.fix if is_asked_for or not finding.left_because else finding.unasked_fix:
             try:
-                proposal = gate.prepare(self.reader, call)
+                proposal = gate.prepare(self.reader, find(call.operation).change(call.arguments))
                 if not proposal.plan.steps:
                     continue
                 if self.unattended and proposal.risk is Risk.DESTROY:
                     return "Its fix is destructive, so --yes does not cover it.", Refused.exit_code
                 if not self.approve(proposal).approved:
                     return "Its fix was declined.", Refused.exit_code
-                receipt = gate.commit(proposal, origin, self._patience)
+                receipt = gate.commit(proposal, origin, self._wait_options)
             except NobodyToAsk:
                 raise
             except EskitError as error:
@@ -132,13 +133,13 @@ class Fixer:
         return ("", 0) if len(self._changes) > sent else ("Its fix would change nothing.", 1)
 
     @property
-    def _patience(self) -> WaitOptions:
-        seconds = WAIT_SECONDS if self.patience.seconds is None else self.patience.seconds
-        return WaitOptions(seconds, progress=self.patience.progress)
+    def _wait_options(self) -> WaitOptions:
+        seconds = WAIT_SECONDS if self.wait_options.seconds is None else self.wait_options.seconds
+        return WaitOptions(seconds, progress=self.wait_options.progress)
 
     def _settle(self, fixed: Finding, wait: bool) -> Diagnosis:
         """Diagnose until the finding is gone and its shards have started, or the time is up."""
-        deadline, pause = time.monotonic() + (self._patience.seconds or 0), 0.25
+        deadline, pause = time.monotonic() + (self._wait_options.seconds or 0), 0.25
         while True:
             diagnosis = diagnose(self.reader.again())
             pending = [
@@ -149,7 +150,9 @@ class Fixer:
             ]
             if not (wait and pending) or time.monotonic() + pause > deadline:
                 return diagnosis
-            self.patience.progress("Wait for the fix to take effect", Verdict("working", pending[0].summary))
+            self.wait_options.progress(
+                "Wait for the fix to take effect", Verdict("working", pending[0].summary)
+            )
             time.sleep(pause)
             pause = min(2 * pause, 8)
 

@@ -1,35 +1,53 @@
-"""Finding an operation by its name, which is also the path of its module."""
+"""Finding a command by its name, which is also the path of its module."""
 
 from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 
 from eskit.base.errors import UsageError, did_you_mean
-from eskit.registry.declaration import Operation, declared
+from eskit.registry.declaration import DECLARED, Operation
 from eskit.registry.nouns import NOUNS
 
-
-def operations_of(noun: str) -> dict[str, Operation]:
-    """Load one noun's operations, and no others."""
-    for module in NOUNS[noun].operations if noun in NOUNS else ():
-        import_module(f"{__name__}.{module}")
-    own = [found for name, found in declared.items() if name.startswith(f"{noun} ")]
-    return {found.name: found for found in sorted(own, key=lambda found: NOUNS[noun].place(found.function))}
+COMMANDS = Path(__file__).parent.parent / "commands"
 
 
-def all_operations() -> dict[str, Operation]:
-    return {name: found for noun in NOUNS for name, found in operations_of(noun).items()}
+def names_under(noun: str) -> list[str]:
+    """The commands that begin with this word, in the order of the help. Nothing is imported."""
+    if noun not in NOUNS:
+        return []
+    if not NOUNS[noun].has_verbs:
+        return [noun]
+    verbs = [module.name.replace("_", "-") for module in iter_modules([str(COMMANDS / noun)])]
+    return [f"{noun} {verb}" for verb in dict.fromkeys([*NOUNS[noun].order.split(), *verbs])]
+
+
+def load(name: str) -> None:
+    """Import the module that declares this command, if there is one."""
+    if name in names_under(name.partition(" ")[0]):
+        import_module("eskit.commands." + name.replace(" ", ".").replace("-", "_"))
 
 
 def lookup(name: str) -> Operation | None:
-    """Load no more of the noun's modules than it takes to find this one."""
-    noun = NOUNS.get(name.partition(" ")[0])
-    for module in noun.operations if noun else ():
-        if name not in declared:
-            import_module(f"{__name__}.{module}")
-    return declared.get(name)
+    load(name)
+    return DECLARED.get(name)
 
 
 def find(name: str) -> Operation:
     if found := lookup(name):
         return found
+    if name in names_under(name.partition(" ")[0]):
+        raise UsageError(f"'{name}' is no operation.", f"Run `eskit {name}` at the command line.")
     hint = did_you_mean(name, all_operations(), "`eskit --help` lists the commands.")
     raise UsageError(f"There is no operation named '{name}'.", hint)
+
+
+def all_operations() -> dict[str, Operation]:
+    nouns = (name for name, noun in NOUNS.items() if not noun.at_terminal)
+    names = (name for noun in nouns for name in names_under(noun))
+    return {name: _declared_by_its_module(name) for name in names}
+
+
+def _declared_by_its_module(name: str) -> Operation:
+    if found := lookup(name):
+        return found
+    raise LookupError(f'The module of `eskit {name}` lacks @operation("{name}", …).')

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, get_args
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -21,6 +21,7 @@ class Parameter:
     positional: bool
     local_file: bool = False
     one_or_more: bool = False
+    group: str | None = None  # the parameter of which it is a field, such as `filters`
 
     @property
     def flag(self) -> str:
@@ -33,7 +34,7 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
     for declared in list(inspect.signature(function).parameters.values())[1:]:
         if _is_group(declared):
             members = inspect.signature(declared.annotation).parameters.values()
-            found += [describe(member, positional=False) for member in members]
+            found += [replace(describe(member, positional=False), group=declared.name) for member in members]
         else:
             found.append(describe(declared, positional=declared.kind is not declared.KEYWORD_ONLY))
     return found

@@ -7,7 +7,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from eskit.changes import conditions
+from eskit.changes import waiting
 
 FAULTS = {"rejected": (403, False), "lost before": ("drop", False), "lost after": ("drop", True)}
 
@@ -15,7 +15,7 @@ FAULTS = {"rejected": (403, False), "lost before": ("drop", False), "lost after"
 @pytest.fixture
 def repo(live, hosts, monkeypatch):
     """Repository `b`, and `orders` with 20 documents and the alias `shop`. Gives the folder."""
-    monkeypatch.setattr(conditions, "GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(waiting, "GRACE_SECONDS", 0.3)
     live.create_index("orders", docs=20)
     live.request("PUT", "/orders/_alias/shop")
     return Path(live.create_repo("b"))

@@ -14,8 +14,7 @@ from eskit.agent.tools.schema import tool_of
 from eskit.base import errors
 from eskit.changes import conditions
 from eskit.changes.gate import Proposal
-from eskit.changes.past import PastChange
-from eskit.changes.plan import Receipt, Risk
+from eskit.changes.plan import Receipt
 from eskit.cli.framework.commands import all_commands
 from eskit.cli.framework.fleet import Answer
 from eskit.config import Config
@@ -60,14 +59,14 @@ def current():
             p.flag for p in (*own, *command.shared_parameters) if not p.positional
         ]
     for name, operation in all_operations().items():
-        tool = tool_of(operation).definition
-        found[f"tool {tool['name']}"] = list(tool["input_schema"]["properties"])
-        if operation.risk is Risk.READ:
-            found[f"json {name}"] = list(keys_of(operation.function.__annotations__["return"]))
+        if operation.is_tool:
+            tool = tool_of(operation).definition
+            found[f"tool {tool['name']}"] = list(tool["input_schema"]["properties"])
+        if not operation.plans:
+            found[f"json {name}"] = list(keys_of(operation.returns))
     for name, kind in {
         "receipt": Receipt,
         "dry run": Proposal,
-        "history": PastChange,
         "several hosts": Answer,
     }.items():
         found[f"json {name}"] = list(keys_of(kind))

@@ -24,7 +24,7 @@ def sent_change(key: str) -> Entry | None:
     return entry if entry and entry.sent else None
 
 
-def check(entry: Entry, find_host: Callable[[str], Host], patience: WaitOptions) -> Receipt:
+def check(entry: Entry, find_host: Callable[[str], Host], wait_options: WaitOptions) -> Receipt:
     """The receipt of a change that was sent. Nothing more is sent, even if steps of it remain."""
     id = entry.intent.id
     if entry.undone_by:
@@ -32,7 +32,7 @@ def check(entry: Entry, find_host: Callable[[str], Host], patience: WaitOptions)
     if entry.receipt and not entry.is_unfinished:
         return entry.receipt
     try:
-        receipt = gate.verify(open_reader(find_host(entry.intent.host)), id, patience)
+        receipt = gate.verify(open_reader(find_host(entry.intent.host)), id, wait_options)
     except EskitError as error:
         why = f"It was sent, and cannot be checked now. {error.message}"
         return _receipt(entry, "unknown", f"{why} `eskit resume {id}` looks again.")

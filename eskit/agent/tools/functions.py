@@ -28,7 +28,9 @@ class WithFunctions(Toolbox):
     def __init__(self, functions: Iterable[Function], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._functions: dict[str, Function] = {}
-        taken = {*map(tool_name, all_operations()), ASK_USER.name, COMMAND_RUN.name, "command_help"}
+        # A program may have a tool named `history` or `resume`, unless eskit's own is offered too.
+        reserved = [name for name, operation in all_operations().items() if not operation.takes_caller]
+        taken = {*map(tool_name, reserved), *self.operations, ASK_USER.name, COMMAND_RUN.name, "command_help"}
         for function in functions:
             tool = _tool_of(function)
             if tool.name in taken or tool.name in self.tools:

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any, get_args
+from dataclasses import replace
+from typing import Any
 
 from eskit.agent.tools.schema import HOST, Tool, argument
 from eskit.base.data import to_json
 from eskit.base.errors import UsageError, did_you_mean
 from eskit.changes.plan import Risk
-from eskit.commands.shared.filters import Filters
 from eskit.config import Config, Host
 from eskit.registry.declaration import Operation
 from eskit.registry.finding import all_operations
@@ -64,7 +63,7 @@ def offered_hosts(config: Config, named: str | None) -> tuple[dict[str, Host], s
 
 def allowed_operations(allow: Sequence[str] | None, read_only: bool = False) -> list[Operation]:
     """The operations that `[ai] allow` names; without that key, those declared fit for the agent."""
-    known = all_operations()
+    known = {name: operation for name, operation in all_operations().items() if operation.is_tool}
     for name in allow or ():
         if name not in known:
             hint = did_you_mean(name, known, "Name commands as they are typed, such as 'index list'.")
@@ -97,10 +96,7 @@ def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
 
 def _without_filter_help(tool: Tool) -> Tool:
     """index_list explains the filters. Saying it all again in each tool would crowd out other tools."""
-    filters = {(field.name, get_args(field.type)[1]) for field in fields(Filters)}
-    parameters = [
-        replace(one, help="") if (one.name, one.help) in filters else one for one in tool.parameters
-    ]
+    parameters = [replace(one, help="") if one.group == "filters" else one for one in tool.parameters]
     if parameters == list(tool.parameters):
         return tool
     return Tool(tool.name, f"{tool.description} Filters are as in index_list.", parameters)

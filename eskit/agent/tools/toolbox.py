@@ -20,10 +20,11 @@ from eskit.base.text import count, some
 from eskit.changes import gate
 from eskit.changes.gate import Approver, Decision, Proposal
 from eskit.changes.journal import Origin
-from eskit.changes.plan import Call, Risk
+from eskit.changes.plan import Risk
 from eskit.changes.waiting import WaitOptions
-from eskit.cluster.readers.opening import open_reader
 from eskit.config import Config, Host
+from eskit.registry import running
+from eskit.registry.caller import Caller
 
 Witness = Callable[[Proposal, Decision], None]  # told of each decision, before anything is sent
 SET_ASIDE = Result(
@@ -89,8 +90,8 @@ class Toolbox:
         """The result of a call that was cut short, if it had sent a change. None: it may safely run."""
         if not (entry := earlier.sent_change(id)):
             return None
-        with self._person.waiting() as patience:
-            receipt = earlier.check(entry, self._host, patience)
+        with self._person.waiting() as wait_options:
+            receipt = earlier.check(entry, self._host, wait_options)
         note = "This was sent before the run was stopped. Nothing was sent again; do not repeat it."
         draft = results.of_receipt(receipt, entry.intent.plan)
         content = fit({"resumed": note} | hide_values(draft.body), draft.narrow, self.mask)
@@ -138,15 +139,25 @@ class Toolbox:
             raise UsageError(f"'{name}' is not an allowed tool or command, so nothing ran.", hint)
         operation, arguments = self.operations[name], self._commands[name].check(self.mask.restore(arguments))
         host = self._host(arguments.pop("host", self.default_host))
-        reader = open_reader(host, arguments.pop("cached", False))
+        notices: list[str] = []
+        caller = Caller(
+            front_end=self._front_end,
+            host=host.name,
+            find_host=self._host,
+            approve=self._person.approve,
+            waiting=self._person.waiting,
+            warn=notices.append,
+            known_hosts=self.hosts,
+            cached=arguments.pop("cached", False),
+            dry_run=self.dry_run,
+        )
         if operation.risk is Risk.READ:
-            value = operation.run(reader, arguments)
-            notices = [*reader.notices, *reader.gaps]
+            value = running.run(operation, caller, arguments)
             return results.of_read(operation, host.name, value, notices, self.operations)
         if any(mark in to_json(arguments) for mark in (MASK, HIDDEN)):
             message = f"{MASK} and {HIDDEN} stand for values that you cannot see, so nothing ran."
             raise UsageError(message, "Give the person the command, to run with the real value.")
-        proposal = gate.prepare(reader, Call(operation.name, arguments), dry_run=self.dry_run)
+        proposal = running.propose(operation, caller, arguments)
         if self.dry_run and proposal.plan.steps:
             self.previewed.append(proposal)
             self._person.preview(proposal)
@@ -174,8 +185,8 @@ class Toolbox:
             if not decision.approved:
                 self.declined |= marks
                 return results.of_decline(mask_pasted(decision.instructions))
-        with self._person.waiting() as patience:
-            receipt = gate.commit(proposal, Origin(self._front_end, tool_call), patience)
+        with self._person.waiting() as wait_options:
+            receipt = gate.commit(proposal, Origin(self._front_end, tool_call), wait_options)
         return results.of_receipt(receipt, proposal.plan)
 
     def _ask(self, question: str) -> Draft:

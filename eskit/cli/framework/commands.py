@@ -14,9 +14,10 @@ from typer.core import TyperArgument, TyperCommand
 from eskit.base.errors import UsageError
 from eskit.changes.plan import Risk
 from eskit.cli.framework.completion import completer
-from eskit.cli.framework.options import CHANGING, EVERYWHERE, MANY_HOSTS, READING, Options
+from eskit.cli.framework.invocation import Invocation
+from eskit.cli.framework.options import EVERYWHERE, Options
 from eskit.registry.declaration import Operation
-from eskit.registry.finding import lookup, operations_of
+from eskit.registry.finding import lookup, names_under
 from eskit.registry.nouns import NOUNS
 from eskit.registry.parameters import Parameter, describe, gather, parameters_of
 
@@ -75,21 +76,14 @@ class Command:
     name: str
     risk: Risk
     example: str
-    function: Callable[..., Any]  # gives the docstring and the parameters
+    description: str
+    own_parameters: list[Parameter]
     shared: Sequence[str]  # the fields of Options that it takes
     run: Callable[[Options, dict[str, Any]], int | None]
 
     @property
-    def description(self) -> str:
-        return inspect.getdoc(self.function) or ""
-
-    @property
     def summary(self) -> str:
         return " ".join(self.description.partition("\n\n")[0].split())
-
-    @property
-    def own_parameters(self) -> list[Parameter]:
-        return parameters_of(self.function)
 
     @property
     def shared_parameters(self) -> list[Parameter]:
@@ -142,7 +136,7 @@ def _for_typer(command: str, parameter: Parameter) -> inspect.Parameter:
 def command(name: str, risk: Risk, *, example: str, shared: Sequence[str] = ()) -> Callable[[F], F]:
     """Declare `def f(options, positional…, *, options…)`, which prints, and may return an exit code.
 
-    It takes the place of an operation's command of the same name.
+    This is for what only a person does, such as adding a host. All else is an operation.
     """
 
     def declare(function: F) -> F:
@@ -150,46 +144,46 @@ def command(name: str, risk: Risk, *, example: str, shared: Sequence[str] = ()) 
             code: int | None = function(options, **gather(function, arguments))
             return code
 
-        _written[name] = Command(name, risk, example, function, (*shared, *EVERYWHERE), run)
+        description, parameters = inspect.getdoc(function) or "", parameters_of(function)
+        _written[name] = Command(name, risk, example, description, parameters, (*shared, *EVERYWHERE), run)
         return function
 
     return declare
 
 
 def _derive(operation: Operation) -> Command:
-    def run(options: Options, arguments: dict[str, Any]) -> int:
-        if operation.risk is Risk.READ:
-            from eskit.cli.framework.reading import run_read
+    """A view may add options of its own, which say how the result is shown."""
+    view_options = parameters_of(_view_of(operation)) if operation.view else []
 
-            return run_read(operation, options, arguments)
-        from eskit.cli.framework.changing import run_change
+    def run(options: Options, given: dict[str, Any]) -> int:
+        for_view = {one.name: given.pop(one.name) for one in view_options if one.name in given}
+        return _view_of(operation)(Invocation(operation, options, given), **for_view)
 
-        return run_change(operation, options, arguments)
-
-    shared: tuple[str, ...] = CHANGING
-    if operation.risk is Risk.READ:
-        shared = (*(READING if operation.cacheable else MANY_HOSTS), *(("csv",) if operation.lists else ()))
     return Command(
-        operation.name, operation.risk, operation.example, operation.function, shared + EVERYWHERE, run
+        operation.name,
+        operation.risk,
+        operation.example,
+        inspect.getdoc(operation.function) or "",
+        [*operation.parameters, *view_options],
+        operation.options + EVERYWHERE,
+        run,
     )
 
 
+def _view_of(operation: Operation) -> Callable[..., int]:
+    module = operation.view or ("changes" if operation.plans else "results")
+    view: Callable[..., int] = import_module(f"eskit.cli.render.{module}").view
+    return view
+
+
 def find_command(name: str) -> Command | None:
-    for module in NOUNS[name.partition(" ")[0]].commands:
-        if name not in _written:
-            import_module(f"eskit.cli.{module}")
-    if name in _written:
-        return _written[name]
-    return _derive(operation) if (operation := lookup(name)) else None
+    operation = lookup(name)
+    return _derive(operation) if operation else _written.get(name)
 
 
 def commands_of(noun: str) -> dict[str, Command]:
-    for module in NOUNS[noun].commands:
-        import_module(f"eskit.cli.{module}")
-    derived = {name: _derive(operation) for name, operation in operations_of(noun).items()}
-    own = [found for name, found in _written.items() if name.partition(" ")[0] == noun]
-    own.sort(key=lambda found: NOUNS[noun].place(found.function))
-    return derived | {found.name: found for found in own}
+    commands = (find_command(name) for name in names_under(noun))
+    return {found.name: found for found in commands if found}
 
 
 def all_commands() -> dict[str, Command]:

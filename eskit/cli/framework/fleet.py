@@ -10,13 +10,13 @@ from eskit.base.data import fields_of
 from eskit.base.errors import EskitError, Unreachable
 from eskit.base.parallel import as_they_finish
 from eskit.base.text import one_line
+from eskit.cli.framework.invocation import Invocation
 from eskit.cli.framework.options import Options
 from eskit.cli.render import output, tables
 from eskit.cli.render.report import COLORS, as_markdown, markdown_text
 from eskit.cluster.readers.opening import open_reader
 from eskit.config import Host
 from eskit.health.report import Report
-from eskit.registry.declaration import Operation
 
 HOSTS_AT_ONCE = 32
 IN_ORDER_SECONDS = 3.0  # how long a slow host may keep those after it from being shown
@@ -31,13 +31,14 @@ class Answer:
     _notes: Sequence[str] = field(default=())
 
 
-def ask_each(operation: Operation, options: Options, arguments: dict[str, Any]) -> Iterator[Answer]:
+def ask_each(invocation: Invocation) -> Iterator[Answer]:
     """In the order of the hosts, except that slow ones come last."""
+    operation, options = invocation.operation, invocation.options
 
     def ask(host: Host) -> Answer:
         try:
             reader = open_reader(host, options.cached)
-            result = operation.run(reader, arguments)
+            result = operation.call(reader, invocation.arguments)
         except EskitError as error:
             return Answer(host.name, None, error.message, error.exit_code, [error.message])
         notes = [*reader.notices, *reader.gaps, *(getattr(result, "notes", ()) if operation.lists else ())]
@@ -69,15 +70,14 @@ def show_each(answers: Iterator[Answer], options: Options, show: Callable[[Answe
     return seen
 
 
-def run_read(operation: Operation, options: Options, arguments: dict[str, Any]) -> int:
+def run_read(invocation: Invocation) -> int:
     def show(answer: Answer) -> None:
         if not answer.error:
             output.say(f"== {answer.host}", bold=True)
-            tables.show(answer.result, operation.columns)
+            tables.show(answer.result, invocation.operation.columns)
 
-    return max(
-        answer.exit_code for answer in show_each(ask_each(operation, options, arguments), options, show)
-    )
+    answers = show_each(ask_each(invocation), invocation.options, show)
+    return max(answer.exit_code for answer in answers)
 
 
 def show_reports(answers: Iterator[Answer], options: Options, markdown: bool) -> list[Answer]:

@@ -14,10 +14,6 @@ from eskit.config.loading import config_path, exposure, load_config
 
 BUNDLE = "bundle"  # the name of the host that --bundle makes
 EVERYWHERE = ("host", "config", "json", "debug")
-MANY_HOSTS = ("all_hosts", "tag")
-READING = ("cached", "bundle", *MANY_HOSTS)
-WAITING = ("timeout",)
-CHANGING = ("dry_run", "yes", "timeout", "no_wait")
 
 
 @dataclass

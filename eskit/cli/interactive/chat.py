@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from prompt_toolkit import PromptSession
@@ -57,14 +58,18 @@ def _lines(host: str | None) -> Iterator[str]:
 def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, unfinished: bool) -> int:
     """The session is opened at the first question, so that an empty chat leaves no transcript."""
     output.tell("Ask in plain words. Ctrl-C stops a turn; Ctrl-D or exit ends the chat.")
-    session, steps, usage = None, 0, Usage()
+    session, steps, usage, way_on = None, 0, Usage(), ""
     for line in chain([None] if unfinished else [], _lines(host)):
-        session = session or open_session()
-        session.is_chat = True
+        if session is None:
+            session = open_session()
+            way_on = session.agent.way_on(session.transcript.id)
+            session.agent = replace(
+                session.agent, way_on=lambda transcript: 'Type "go on", or something else.'
+            )
         try:
             if line:
                 session.say(line, sets_aside=True)
-            outcome = session.turn(limits)
+            outcome = ai_screen.show_turn(session, limits)
             steps, usage = steps + outcome.steps, usage + outcome.usage
             if outcome.stop.reason is Reason.ANSWERED:
                 continue
@@ -75,5 +80,5 @@ def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, 
     if session:
         ai_screen.show_changes(session.conversation.changes)
         output.tell(f"In all: {ai_screen.spent(steps, usage)}")
-        output.tell(f"To go on: `{session.resume_line}`")
+        output.tell(way_on)
     return 0

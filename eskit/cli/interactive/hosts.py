@@ -56,7 +56,7 @@ def idle_allow_entries(host: Host) -> list[str]:
     if not host.allow:
         return []
     commands = all_commands()
-    changing = {"undo", *(name for name, found in commands.items() if found.risk is not Risk.READ)}
+    changing = {name for name, found in commands.items() if found.risk is not Risk.READ}
     warnings = []
     for entry in host.allow:
         if entry not in changing:

@@ -11,7 +11,9 @@ from rich.console import Console
 
 from eskit.agent import events
 from eskit.agent.events import Event, Listener, Reason, RunResult
+from eskit.agent.limits import Limits
 from eskit.agent.model import Usage
+from eskit.agent.session import Session
 from eskit.agent.tools.toolbox import Person, ToolCall
 from eskit.base.errors import NobodyToAsk
 from eskit.base.text import count, one_line
@@ -100,13 +102,18 @@ def as_data(outcome: RunResult, transcript: Path | None) -> dict[str, Any]:
     }
 
 
-def report(outcome: RunResult, transcript: Path, as_json: bool, previewed: Sequence[Proposal] = ()) -> None:
+def show_turn(session: Session, limits: Limits, as_json: bool = False) -> RunResult:
+    """Go on until the model answers or is stopped, and show all of it."""
+    with following() as show:
+        outcome = session.run(limits, show)
+    transcript = session.transcript.path
     if as_json:
-        output.say_json(as_data(outcome, transcript) | {"plans": previewed})
+        output.say_json(as_data(outcome, transcript) | {"plans": session.toolbox.previewed})
     else:
         show_answer(outcome)
     show_stop(outcome.stop)
     show_footer(outcome, transcript)
+    return outcome
 
 
 def show_answer(outcome: RunResult) -> None:

@@ -1,33 +1,17 @@
-"""`history`, `undo` and `resume`."""
+"""Past changes, each with its requests."""
 
 import sys
-from collections.abc import Callable
-from itertools import islice
-from typing import Annotated
+from dataclasses import replace
 
-from eskit.base.data import Listing, to_json
-from eskit.base.errors import Refused, UsageError
+from eskit.base.data import to_json
 from eskit.base.text import one_line
 from eskit.base.units import show_time
-from eskit.changes import journal
-from eskit.changes.journal import Damaged, Entry
-from eskit.changes.past import PastChange, describe_change
-from eskit.changes.plan import Risk
-from eskit.cli.framework import reading
-from eskit.cli.framework.changing import carry_out, report
-from eskit.cli.framework.commands import command
-from eskit.cli.framework.options import CHANGING, Options
-from eskit.cli.interactive.prompts import agree, ask
+from eskit.changes.past import PastChange
+from eskit.cli.framework.invocation import Invocation
 from eskit.cli.render import output, plans
-from eskit.cli.render.progress import waiting
-from eskit.cluster.readers.opening import open_reader
-from eskit.cluster.readers.reader import Reader
-from eskit.commands import resume, undo
-from eskit.commands.shared.listing import at_least
+from eskit.cli.render.results import show_result
 
 SHOWN = 20  # in a terminal, unless --limit says otherwise
-
-Id = Annotated[str | None, "A change's id, or the end of it. Default: the host's latest."]
 
 
 def _show(change: PastChange, whole: bool) -> None:
@@ -44,87 +28,22 @@ def _show(change: PastChange, whole: bool) -> None:
             line(str(text), " " * 13)
 
 
-def _name_unreadable(damaged: Damaged) -> None:
-    for error in damaged.values():
-        output.remark(f"Left out: {error.message} {error.hint}", "yellow")
-
-
-def _latest(find: Callable[[str, Damaged], Entry], options: Options, verb: str) -> Entry:
-    """With --yes nobody reads the plan, so an older change must not pass for the latest."""
-    damaged: Damaged = {}
-    try:
-        entry = find(options.one_host().name, damaged)
-    finally:
-        _name_unreadable(damaged)
-    id = entry.intent.id
-    if options.yes and any(other[:8].isdecimal() and other > id for other in damaged):
-        hint = f"If {id} is meant ({entry.intent.plan.summary}), run `eskit {verb} {id}`."
-        raise Refused("The latest change may be one that cannot be read.", hint)
-    return entry
-
-
-@command("history", Risk.READ, example="eskit history --limit 5", shared=["csv"])
-def show_history(
-    options: Options,
-    id: Annotated[str | None, "One change, by its id or the end of it."] = None,
-    *,
-    limit: Annotated[
-        int | None, f"Show at most this many changes. Default: {SHOWN} in a terminal, else all."
-    ] = None,
-) -> None:
-    """List the changes made through eskit, newest first: who, what was sent, what it replaced, and the outcome.
-
-    It covers every host, unless --host names some.
-    """
-    at_least(1, limit=limit)
-    damaged: Damaged = {}
-    covered = (entry for entry in journal.entries(damaged=damaged) if options.covers(entry.intent.host))
-    entries = iter([journal.load(id)]) if id else covered
-    shortened = limit is None and sys.stdout.isatty() and not (options.json or options.csv)
-    changes = [describe_change(entry) for entry in islice(entries, SHOWN if shortened else limit)]
-    _name_unreadable(damaged)
+def view(invocation: Invocation) -> int:
+    options, arguments = invocation.options, invocation.arguments
     if options.json or options.csv:
-        reading.show(Listing(changes), options)
-        return
-    for place, change in enumerate(changes):
+        show_result(invocation.run(), options)
+        return 0
+    is_shortened = "limit" not in arguments and sys.stdout.isatty()
+    if is_shortened:
+        invocation = replace(invocation, arguments=arguments | {"limit": SHOWN + 1})
+    changes = invocation.run()
+    for place, change in enumerate(changes[:SHOWN] if is_shortened else changes):
         if place:
             output.say()
-        _show(change, whole=bool(id))
-    if shortened and next(entries, None):
+        _show(change, whole="id" in arguments)
+    if is_shortened and len(changes) > SHOWN:
         output.remark(f"These are the newest {SHOWN}. --limit N shows more, and --json or a pipe gives all.")
     if not changes:
         where = f" on {options.host}" if options.host else ""
         output.remark(f"No change has been made through eskit{where}.")
-
-
-def _reader_for(entry: Entry, options: Options) -> Reader:
-    if options.host not in (None, entry.intent.host):
-        message = f"Change {entry.intent.id} was made on host {entry.intent.host}, not {options.host}."
-        raise UsageError(message, "Leave out --host.")
-    return open_reader(options.settings.host(entry.intent.host))
-
-
-@command("undo", Risk.MODIFY, example="eskit undo", shared=CHANGING)
-def undo_change(options: Options, id: Id = None) -> int:
-    """Reverse a change, or roll back a job that stopped midway.
-
-    It refuses if the value has changed since. Deleted data cannot be brought back this way.
-    """
-    entry = journal.load(id) if id else _latest(undo.last_change, options, "undo")
-    return carry_out(undo.prepare_undo(_reader_for(entry, options), entry, options.dry_run), options)
-
-
-@command("resume", Risk.MODIFY, example="eskit resume", shared=CHANGING)
-def resume_change(options: Options, id: Id = None) -> int:
-    """Finish a change that was killed, interrupted or left to the server.
-
-    What was sent is checked against the cluster, and not sent again unless that is harmless, as a refresh is.
-    The rest is shown and asked for.
-    """
-    entry = journal.load(id) if id else _latest(resume.last_unfinished, options, "resume")
-    reader = _reader_for(entry, options)
-    if options.dry_run and (proposal := resume.prepare_resume(reader, entry, dry_run=True)):
-        return carry_out(proposal, options)
-    with waiting(options.timeout, options.no_wait) as patience:
-        receipt = resume.resume(reader, entry, agree if options.yes else ask, patience)
-    return report(receipt, options)
+    return 0

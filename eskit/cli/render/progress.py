@@ -14,7 +14,7 @@ from eskit.cli.render import output
 
 @contextmanager
 def waiting(timeout: str | None = None, no_wait: bool = False) -> Iterator[WaitOptions]:
-    """Patience that draws a bar on a terminal, and elsewhere prints a line for each tenth."""
+    """Wait options that draw a bar on a terminal, and elsewhere print a line for each tenth."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
     from rich.table import Column

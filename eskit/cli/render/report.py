@@ -11,14 +11,10 @@ from eskit.base.data import to_json
 from eskit.base.errors import EskitError, UsageError
 from eskit.base.text import count, inline, some
 from eskit.base.units import show_duration, show_size, show_time
-from eskit.changes.plan import Risk
-from eskit.cli.framework import reading
-from eskit.cli.framework.commands import command
-from eskit.cli.framework.options import READING, Options
+from eskit.cli.framework.invocation import Invocation
 from eskit.cli.render import output
 from eskit.health.overview import DiskUse, Overview
 from eskit.health.report import Report, ReportedFinding
-from eskit.registry.finding import find
 
 COLORS = {"critical": "red", "warning": "yellow", "unknown": "magenta", "info": "cyan", "ok": "green"}
 DISKS_SHOWN = 3  # the fullest, so that the worst finding stays on the first screen
@@ -156,24 +152,23 @@ def as_markdown(report: Report) -> str:
     return "\n".join([*lines, *(f"\n{markdown_text(line)}" for line in _closing(report))])
 
 
-@command("health report", Risk.READ, example="eskit health report --host demo", shared=READING)
-def report(
-    options: Options,
+def view(
+    invocation: Invocation,
     *,
     fail_on: Annotated[
         Literal["warning", "critical"] | None, "Exit 5 on a finding this bad. Unknown counts as a warning."
     ] = None,
     markdown: Annotated[bool, "Print Markdown, for a ticket."] = False,
 ) -> int:
-    """Diagnose the cluster: an overview, then each problem with its root cause and its fix."""
+    options = invocation.options
     if markdown and options.json:
         raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
     if options.many_hosts:
         from eskit.cli.framework import fleet
 
-        answers = fleet.show_reports(fleet.ask_each(find("health report"), options, {}), options, markdown)
+        answers = fleet.show_reports(fleet.ask_each(invocation), options, markdown)
         return max(_exit_code(one.result, fail_on) if one.result else one.exit_code for one in answers)
-    result = reading.read(find("health report"), options, {})
+    result = invocation.run()
     if options.json:
         output.say_json(result)
     elif markdown:

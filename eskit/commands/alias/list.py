@@ -26,7 +26,11 @@ class AliasRow:
 
 
 @operation(
-    Risk.READ, example="eskit alias list 'logs*'", agent=True, columns="name index takes_writes filter"
+    "alias list",
+    Risk.READ,
+    example="eskit alias list 'logs*'",
+    agent=True,
+    columns="name index takes_writes filter",
 )
 def alias_list(
     cluster: Reader,

@@ -12,7 +12,7 @@ from eskit.commands.shared.selection import split_names
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit alias remove logs logs-000001", agent=True)
+@operation("alias remove", Risk.MODIFY, example="eskit alias remove logs logs-000001", agent=True)
 def alias_remove(
     cluster: Reader,
     alias: AliasName,

@@ -16,7 +16,7 @@ from eskit.commands.shared.selection import one_index, select_to_change
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit alias set orders orders-v2 --move", agent=True)
+@operation("alias set", Risk.MODIFY, example="eskit alias set orders orders-v2 --move", agent=True)
 def alias_set(
     cluster: Reader,
     alias: AliasName,

@@ -14,7 +14,7 @@ class Cleared:
     removed: bool
 
 
-@operation(Risk.READ, example="eskit cache clear", local=True)
+@operation("cache clear", Risk.READ, example="eskit cache clear", local=True)
 def cache_clear(cluster: Reader) -> Cleared:
     """Remove the host's local cache. The cluster is not touched."""
     return Cleared(cluster.host.name, cache.clear(cluster.host))

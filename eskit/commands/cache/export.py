@@ -1,48 +1,56 @@
-"""`cache export`. It writes a file of the person's choosing, so it is no tool for a model."""
+"""`eskit cache export`. It writes a file of the person's choosing, so it is no tool for a model."""
 
 import zipfile
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from eskit.base.errors import Refused, Unreachable
 from eskit.base.files import expanded
 from eskit.changes.plan import Risk
-from eskit.cli.framework import reading
-from eskit.cli.framework.commands import command
-from eskit.cli.framework.options import Options
-from eskit.cli.render import output
 from eskit.cluster.readers import cache, capture
-from eskit.cluster.readers.opening import open_reader, verify_cluster_identity
+from eskit.cluster.readers.opening import verify_cluster_identity
 from eskit.commands.shared.captures import fetch_everything
+from eskit.registry.caller import Caller
+from eskit.registry.declaration import operation
 
 
-@command("cache export", Risk.READ, example="eskit cache export incident.zip", shared=("cached", "bundle"))
-def export(options: Options, file: Annotated[str, "The zip to write."]) -> None:
+@dataclass(frozen=True)
+class Export:
+    host: str
+    file: str
+    captured_at: datetime
+    size_bytes: int
+
+
+@operation(
+    "cache export",
+    Risk.READ,
+    example="eskit cache export incident.zip",
+    is_tool=False,
+    options=["cached", "bundle"],
+)
+def cache_export(caller: Caller, file: Annotated[str, "The zip to write."]) -> Export:
     """Write the cluster's state to a bundle, from which a colleague gets the same report with --bundle.
 
     It holds no credentials and no documents, but it does hold names, settings and node addresses.
     """
-    path, host = expanded(file), options.one_host()
+    path, host = expanded(file), caller.find_host(caller.host)
     if path.exists() and not _is_export(path):
         raise Refused(f"{path} exists, and is not an earlier export.", "Choose another name.")
     try:
-        verify_cluster_identity(reader := open_reader(host, options.cached))
+        reader = caller.open_reader()
+        verify_cluster_identity(reader)
     except Unreachable as error:
         if not cache.path_of(host).exists():
             raise
-        output.remark(f"{error.message} Exporting the cache instead.", "yellow")
+        caller.warn(f"{error.message} Exporting the cache instead.")
         reader = cache.load(host)
     fetch_everything(reader)
     capture.save(reader, path)
-    for notice in (*reader.notices, *reader.gaps):
-        output.remark(notice, "yellow")
-    result = {
-        "host": host.name,
-        "file": str(path),
-        "captured_at": reader.now,
-        "size_bytes": path.stat().st_size,
-    }
-    reading.show(result, options)
+    caller.pass_on_notices(reader)
+    return Export(host.name, str(path), reader.now, path.stat().st_size)
 
 
 def _is_export(path: Path) -> bool:

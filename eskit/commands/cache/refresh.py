@@ -5,8 +5,7 @@ from eskit.changes.plan import Risk
 from eskit.cluster.readers import cache
 from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.cache.status import cache_status
-from eskit.commands.shared.captures import CacheStatus, fetch_everything
+from eskit.commands.shared.captures import CacheStatus, fetch_everything, status_of_cache
 from eskit.registry.declaration import operation
 
 
@@ -18,7 +17,7 @@ def _live(cluster: Reader) -> LiveReader:
     return cluster
 
 
-@operation(Risk.READ, example="eskit cache refresh", agent=True, cacheable=False)
+@operation("cache refresh", Risk.READ, example="eskit cache refresh", agent=True, cacheable=False)
 def cache_refresh(cluster: Reader) -> CacheStatus:
     """Fetch the cluster's present state into the local cache.
 
@@ -27,4 +26,4 @@ def cache_refresh(cluster: Reader) -> CacheStatus:
     live = _live(cluster)
     fetch_everything(live)
     cache.store(live)
-    return cache_status(cluster)
+    return status_of_cache(cluster.host)

@@ -30,7 +30,12 @@ def _steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[S
     return [step for step in steps if step]
 
 
-@operation(Risk.MODIFY, example="eskit cluster set --reset cluster.routing.allocation.enable", agent=True)
+@operation(
+    "cluster set",
+    Risk.MODIFY,
+    example="eskit cluster set --reset cluster.routing.allocation.enable",
+    agent=True,
+)
 def cluster_set(
     cluster: Reader,
     *,

@@ -11,7 +11,9 @@ from eskit.cluster.readers.reader import Reader
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.READ, example="eskit cluster settings '*watermark*' --defaults", agent=True)
+@operation(
+    "cluster settings", Risk.READ, example="eskit cluster settings '*watermark*' --defaults", agent=True
+)
 def cluster_settings(
     cluster: Reader,
     names: Annotated[Sequence[str], "Keys, parts of keys, or patterns with *. Default: all."] = (),

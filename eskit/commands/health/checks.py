@@ -2,13 +2,12 @@
 
 from eskit.base.data import Listing
 from eskit.changes.plan import Risk
-from eskit.cli.framework import reading
-from eskit.cli.framework.commands import command
-from eskit.cli.framework.options import Options
-from eskit.health.catalog import finding_kinds
+from eskit.health.catalog import FindingKind, finding_kinds
+from eskit.registry.caller import Caller
+from eskit.registry.declaration import operation
 
 
-@command("health checks", Risk.READ, example="eskit health checks", shared=["csv"])
-def checks(options: Options) -> None:
+@operation("health checks", Risk.READ, example="eskit health checks", columns="id when", options=["csv"])
+def health_checks(caller: Caller) -> Listing[FindingKind]:
     """List what a report can find, with the thresholds."""
-    reading.show(Listing(finding_kinds()), options, ("id", "when"))
+    return Listing(finding_kinds())

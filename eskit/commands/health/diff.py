@@ -52,7 +52,7 @@ class Diff:
     disks: list[DiskGrowth]
 
 
-@operation(Risk.READ, example="eskit health diff --since 1d", agent=True)
+@operation("health diff", Risk.READ, example="eskit health diff --since 1d", agent=True)
 def health_diff(
     cluster: Reader,
     *,

@@ -11,7 +11,7 @@ from eskit.health.report import IgnoredFinding, Report, reported
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.READ, example="eskit health report --host demo", agent=True)
+@operation("health report", Risk.READ, example="eskit health report --host demo", agent=True, view="report")
 def health_report(cluster: Reader) -> Report:
     """Diagnose the cluster: an overview, then each problem with its root cause and its fix.
 

@@ -1,14 +1,55 @@
 """`eskit health wait`."""
 
+from typing import Annotated, Literal
+
 from eskit.base.errors import ServerError, Unreachable
 from eskit.base.text import count, some
-from eskit.changes.conditions import Reply, Verdict, condition
+from eskit.changes.conditions import Reply, Verdict, condition, expect
+from eskit.changes.plan import Risk
+from eskit.changes.waiting import Waited
 from eskit.cluster.model.allocation import read_unassigned
+from eskit.cluster.readers.opening import verify_cluster_identity
 from eskit.cluster.readers.reader import Reader, optional, parser
 from eskit.cluster.requests import batches
 from eskit.cluster.transport.replies import LoginRejected
+from eskit.commands.shared.filters import ALL
+from eskit.commands.shared.listing import at_least
+from eskit.commands.shared.selection import select
+from eskit.commands.shared.waits import Timeout, wait_until
+from eskit.registry.caller import Caller
+from eskit.registry.declaration import operation
 
 _BEST_FIRST = ("green", "yellow", "red")
+
+
+@operation(
+    "health wait",
+    Risk.READ,
+    example="eskit health wait --status green --timeout 30m",
+    view="waiting",
+    options=(),
+)
+def health_wait(
+    caller: Caller,
+    *,
+    status: Annotated[Literal["green", "yellow"], "The status to wait for; a better one counts."] = "green",
+    nodes: Annotated[int | None, "Also wait until the cluster has at least this many nodes."] = None,
+    index: Annotated[list[str] | None, "Watch only these indices or patterns. May be repeated."] = None,
+    timeout: Timeout = None,
+) -> Waited:
+    """Wait until the cluster has a status, as between the restarts of a rolling upgrade.
+
+    Exit 1 when the timeout comes first. With a timeout, a host that is not up yet is waited for too.
+    """
+    at_least(1, nodes=nodes)
+    reader = caller.open_reader()
+    if not timeout:
+        verify_cluster_identity(reader)
+    names = [found.name for found in select(reader, index, ALL, must_match=True)] if index else []
+    caller.pass_on_notices(reader)
+    check = expect(status_reached, status=status, nodes=nodes or 1, names=names)
+    come_back = "Run this again to wait on; `eskit health report` shows the causes."
+    return wait_until(caller, reader, check, timeout, f"Wait for {status}", come_back)
 
 
 @condition("health.reached")

@@ -7,8 +7,8 @@ from eskit.base.errors import did_you_mean
 from eskit.changes.plan import Risk
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
-from eskit.cli.framework.reading import show
 from eskit.cli.interactive.hosts import warn
+from eskit.cli.render.results import show_result
 from eskit.config import DEMO
 
 
@@ -30,7 +30,7 @@ def host_list(options: Options) -> None:
         for name, host in config.hosts.items()
     ]
     note = "" if rows else "There is no host yet. Add one with `eskit host add`, or try --host demo."
-    show(Listing(rows, [note]), options, list(HostRow.__dataclass_fields__))
+    show_result(Listing(rows, [note]), options, list(HostRow.__dataclass_fields__))
     if config.default and config.default not in (*config.hosts, DEMO):
         hint = did_you_mean(config.default, config.hosts, "Run `eskit host use NAME`.")
         warn([f"default_host is '{config.default}', and there is no such host. {hint}"])

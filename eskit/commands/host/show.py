@@ -6,8 +6,8 @@ from eskit.base.secrets import Secret
 from eskit.changes.plan import Risk
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
-from eskit.cli.framework.reading import show
 from eskit.cli.interactive.hosts import OptionalHostName, idle_allow_entries, named_host, warn
+from eskit.cli.render.results import show_result
 from eskit.config import Aws, Host
 from eskit.config.loading import config_path
 
@@ -21,7 +21,7 @@ def host_show(options: Options, name: OptionalHostName = None) -> None:
         record = {key: value for key, value in record.items() if value is not None}
     record |= {"default": host.name == options.settings.default, "config": str(config_path(options.config))}
     warnings = idle_allow_entries(host)
-    show(record | {"warnings": warnings} if options.json else record, options)
+    show_result(record | {"warnings": warnings} if options.json else record, options)
     warn(warnings)
 
 

@@ -17,7 +17,7 @@ from eskit.commands.shared.selection import (
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit index close 'logs-2025.*'", agent=True)
+@operation("index close", Risk.MODIFY, example="eskit index close 'logs-2025.*'", agent=True)
 def index_close(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Close indices: they keep their data, but refuse searches and writes."""
     if not (chosen := select_to_change(cluster, names, filters)):

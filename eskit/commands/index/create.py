@@ -14,7 +14,9 @@ from eskit.commands.shared.new_names import check_new_name
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit index create orders --shards 2 --replicas 1", agent=True)
+@operation(
+    "index create", Risk.MODIFY, example="eskit index create orders --shards 2 --replicas 1", agent=True
+)
 def index_create(
     cluster: Reader,
     name: Annotated[str, "The new index."],

@@ -17,7 +17,7 @@ from eskit.commands.shared.selection import (
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.DESTROY, example="eskit index delete test-index-99", agent=True)
+@operation("index delete", Risk.DESTROY, example="eskit index delete test-index-99", agent=True)
 def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Delete indices and every document in them.
 

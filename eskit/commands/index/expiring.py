@@ -18,6 +18,7 @@ from eskit.registry.declaration import operation
 
 
 @operation(
+    "index expiring",
     Risk.READ,
     example="eskit index expiring --within 7d",
     agent=True,

@@ -30,7 +30,7 @@ from eskit.registry.declaration import operation
 MERGE_ACTION = "indices:admin/forcemerge"
 
 
-@operation(Risk.MODIFY, example="eskit index forcemerge 'logs-2025.*'", agent=True)
+@operation("index forcemerge", Risk.MODIFY, example="eskit index forcemerge 'logs-2025.*'", agent=True)
 def index_forcemerge(
     cluster: Reader,
     names: Names,

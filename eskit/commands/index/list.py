@@ -21,6 +21,7 @@ _WORST_FIRST = ("red", "yellow", None, "green")
 
 
 @operation(
+    "index list",
     Risk.READ,
     example="eskit index list 'logs-*' --sort size --limit 10",
     agent=True,

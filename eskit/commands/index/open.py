@@ -10,7 +10,7 @@ from eskit.commands.shared.selection import Names, named, nothing_selected, sele
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
+@operation("index open", Risk.MODIFY, example="eskit index open logs-2026.01.01", agent=True)
 def index_open(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Open closed indices, so that they take searches and writes again."""
     if not (chosen := select_to_change(cluster, names, filters)):

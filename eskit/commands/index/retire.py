@@ -45,7 +45,9 @@ WRITE_BLOCK_ID = "8"
 Uuids = dict[str, str | None]
 
 
-@operation(Risk.DESTROY, example="eskit index retire 'logs-*' --older-than 90d --repo backups")
+@operation(
+    "index retire", Risk.DESTROY, example="eskit index retire 'logs-*' --older-than 90d --repo backups"
+)
 def index_retire(
     cluster: Reader,
     names: Names,

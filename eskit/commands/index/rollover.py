@@ -27,7 +27,9 @@ from eskit.commands.shared.selection import contents, one_index
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit index rollover logs-write --max-size 50GB", agent=True)
+@operation(
+    "index rollover", Risk.MODIFY, example="eskit index rollover logs-write --max-size 50GB", agent=True
+)
 def index_rollover(
     cluster: Reader,
     name: Annotated[str, "The alias or data stream; NAME::failures for a failure store."],

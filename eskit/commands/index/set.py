@@ -22,7 +22,9 @@ from eskit.commands.shared.selection import Names, named, nothing_selected, sele
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit index set 'logs-*' --setting refresh_interval=30s", agent=True)
+@operation(
+    "index set", Risk.MODIFY, example="eskit index set 'logs-*' --setting refresh_interval=30s", agent=True
+)
 def index_set(
     cluster: Reader,
     names: Names,

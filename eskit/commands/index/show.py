@@ -19,7 +19,7 @@ class IndexDetail(Index):
     settings: dict[str, Any]
 
 
-@operation(Risk.READ, example="eskit index show orders", agent=True)
+@operation("index show", Risk.READ, example="eskit index show orders", agent=True)
 def index_show(cluster: Reader, name: Annotated[str, "The index."]) -> IndexDetail:
     """Show one index: its counts, aliases, data stream and settings."""
     index = one_index(cluster, name)

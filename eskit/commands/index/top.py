@@ -41,7 +41,7 @@ def read_activity(reader: Reader) -> dict[str, tuple[int, int, int, int]]:
     return counts
 
 
-@operation(Risk.READ, example="eskit index top --sample 5s", agent=True, cacheable=False)
+@operation("index top", Risk.READ, example="eskit index top --sample 5s", agent=True, cacheable=False)
 def index_top(
     cluster: Reader,
     names: Annotated[Sequence[str], "Index names, or patterns with *. Default: all, the hidden too."] = (),

@@ -68,7 +68,11 @@ def _explained(one: Managed, end: Expiry) -> Explained:
 
 
 @operation(
-    Risk.READ, example="eskit lifecycle explain 'logs-*'", agent=True, columns="name policy phase status"
+    "lifecycle explain",
+    Risk.READ,
+    example="eskit lifecycle explain 'logs-*'",
+    agent=True,
+    columns="name policy phase status",
 )
 def lifecycle_explain(
     cluster: Reader,

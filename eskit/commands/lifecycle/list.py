@@ -20,6 +20,7 @@ from eskit.registry.declaration import operation
 
 
 @operation(
+    "lifecycle list",
     Risk.READ,
     example="eskit lifecycle list",
     agent=True,

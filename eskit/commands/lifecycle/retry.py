@@ -32,7 +32,7 @@ def _why_not_retry(cluster: Reader, one: Managed) -> str:
     return "" if one.halted else f"It is not in the error step. The server says: {one.message}"
 
 
-@operation(Risk.MODIFY, example="eskit lifecycle retry 'logs-*'", agent=True)
+@operation("lifecycle retry", Risk.MODIFY, example="eskit lifecycle retry 'logs-*'", agent=True)
 def lifecycle_retry(
     cluster: Reader, names: Annotated[list[str], "Indices, data streams, aliases, or patterns with *."]
 ) -> Plan:

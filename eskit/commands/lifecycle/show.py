@@ -10,7 +10,7 @@ from eskit.commands.shared.lifecycle_policies import PolicyDetail, managed_if_kn
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.READ, example="eskit lifecycle show keep-35-days", agent=True)
+@operation("lifecycle show", Risk.READ, example="eskit lifecycle show keep-35-days", agent=True)
 def lifecycle_show(
     cluster: Reader, name: Annotated[str, "The policy, or a data stream with its own lifecycle."]
 ) -> PolicyDetail:

@@ -32,7 +32,7 @@ from eskit.commands.shared.snapshots.names import one_policy
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit lifecycle start", agent=True)
+@operation("lifecycle start", Risk.MODIFY, example="eskit lifecycle start", agent=True)
 def lifecycle_start(
     cluster: Reader,
     *,

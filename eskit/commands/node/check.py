@@ -34,7 +34,7 @@ class StopCheck:
         return 0 if self.safe_to_stop else Refused.exit_code
 
 
-@operation(Risk.READ, example="eskit node check node-2", agent=True, cacheable=False)
+@operation("node check", Risk.READ, example="eskit node check node-2", agent=True, cacheable=False)
 def node_check(cluster: Reader, node: NodeName) -> StopCheck:
     """Say whether a node is safe to stop now, as before each restart of a rolling upgrade.
 

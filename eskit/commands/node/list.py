@@ -33,6 +33,7 @@ class NodeRow:
 
 
 @operation(
+    "node list",
     Risk.READ,
     example="eskit node list",
     agent=True,

@@ -21,7 +21,7 @@ class HotThread:
     stack: list[str]  # innermost first
 
 
-@operation(Risk.READ, example="eskit node threads", agent=True, cacheable=False)
+@operation("node threads", Risk.READ, example="eskit node threads", agent=True, cacheable=False)
 def node_threads(
     cluster: Reader,
     name: Annotated[str | None, "The node. Default: all."] = None,

@@ -16,7 +16,7 @@ from eskit.commands.shared.nodes import EXCLUDE, NodeName, one_node
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit node undrain node-2", agent=True)
+@operation("node undrain", Risk.MODIFY, example="eskit node undrain node-2", agent=True)
 def node_undrain(cluster: Reader, node: NodeName) -> Plan:
     """Take a node off the exclude lists, so that it gets shards again.
 

@@ -27,7 +27,11 @@ from eskit.registry.declaration import operation
 _PLACE = {"fs": "location", "s3": "bucket", "gcs": "bucket", "azure": "container"}
 
 
-@operation(Risk.MODIFY, example="eskit repo create backups --type s3 --bucket es-backups --base-path prod")
+@operation(
+    "repo create",
+    Risk.MODIFY,
+    example="eskit repo create backups --type s3 --bucket es-backups --base-path prod",
+)
 def repo_create(
     cluster: Reader,
     name: RepoName,

@@ -13,7 +13,7 @@ from eskit.commands.shared.snapshots.names import one_repo
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.DESTROY, example="eskit repo delete old-backups")
+@operation("repo delete", Risk.DESTROY, example="eskit repo delete old-backups")
 def repo_delete(cluster: Reader, name: RepoName) -> Plan:
     """Unregister a repository. Its files stay in the storage, out of this cluster's reach."""
     repo = one_repo(cluster, name)

@@ -8,7 +8,9 @@ from eskit.commands.shared.repos import RepoRow, repo_row
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.READ, example="eskit repo list", agent=True, columns="name type read_only location")
+@operation(
+    "repo list", Risk.READ, example="eskit repo list", agent=True, columns="name type read_only location"
+)
 def repo_list(cluster: Reader) -> Listing[RepoRow]:
     """List the snapshot repositories, and where each keeps its files."""
     rows = [repo_row(repo) for repo in read_repositories(cluster).values()]

@@ -24,7 +24,7 @@ class RepoDetail(RepoRow):
     settings: dict[str, Any]
 
 
-@operation(Risk.READ, example="eskit repo show backups", agent=True)
+@operation("repo show", Risk.READ, example="eskit repo show backups", agent=True)
 def repo_show(cluster: Reader, name: RepoName) -> RepoDetail:
     """Show one repository: its settings, whether it can be read, and its newest complete snapshot."""
     repo = one_repo(cluster, name)

@@ -16,7 +16,7 @@ from eskit.commands.shared.shards import shards_assigned
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.DESTROY, example="eskit shard accept-loss orders 0")
+@operation("shard accept-loss", Risk.DESTROY, example="eskit shard accept-loss orders 0")
 def shard_accept_loss(
     cluster: Reader,
     name: Annotated[str, "The index."],

@@ -10,7 +10,7 @@ from eskit.commands.shared.selection import one_index
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.READ, example="eskit shard explain orders 0", agent=True)
+@operation("shard explain", Risk.READ, example="eskit shard explain orders 0", agent=True)
 def shard_explain(
     cluster: Reader,
     name: Annotated[str | None, "The index. Default: that of the worst shard."] = None,

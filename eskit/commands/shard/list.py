@@ -23,6 +23,7 @@ class ShardRow(Shard):
 
 
 @operation(
+    "shard list",
     Risk.READ,
     example="eskit shard list --state unassigned",
     agent=True,

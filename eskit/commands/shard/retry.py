@@ -11,7 +11,7 @@ from eskit.commands.shared.shards import shards_assigned
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit shard retry", agent=True)
+@operation("shard retry", Risk.MODIFY, example="eskit shard retry", agent=True)
 def shard_retry(cluster: Reader) -> Plan:
     """Try again to allocate every shard in the cluster that has used up its retries.
 

@@ -1,14 +1,17 @@
 """What the cache and an export hold."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
-from eskit.base.errors import Unreachable
+from eskit.base.errors import NotFound, Unreachable
 from eskit.cluster.inference.coverage import read_covers
-from eskit.cluster.inference.expiry import read_all_policies
+from eskit.cluster.inference.expiry import expiry_of, read_all_policies
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.lifecycle import read_managed, read_stopped
+from eskit.cluster.readers import cache
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.cluster.transport.replies import TimedOut
-from eskit.commands.lifecycle.explain import lifecycle_explain
+from eskit.config import Host
 from eskit.health.diagnosis import diagnose
 from eskit.health.overview import overview_of
 
@@ -24,12 +27,29 @@ class CacheStatus:
     size_bytes: int | None = None
 
 
+def status_of_cache(host: Host) -> CacheStatus:
+    try:
+        stored = cache.load(host)
+    except NotFound:
+        return CacheStatus(host.name, cached=False)
+    indices = optional(read_indices, stored)
+    return CacheStatus(
+        host=host.name,
+        cached=True,
+        captured_at=stored.now,
+        age_seconds=int((datetime.now(UTC) - stored.now).total_seconds()),
+        stale=cache.is_stale(stored),
+        indices=None if indices is None else len(indices),
+        size_bytes=cache.path_of(host).stat().st_size,
+    )
+
+
 def fetch_everything(cluster: Reader) -> None:
     """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
     diagnose(cluster)
     overview_of(cluster)
     optional(read_covers, cluster)
-    optional(lifecycle_explain, cluster)
+    optional(_read_lifecycle, cluster)
     optional(read_all_policies, cluster)
     for key in list(cluster.fetched):
         if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
@@ -37,3 +57,9 @@ def fetch_everything(cluster: Reader) -> None:
     errors = [cluster.error_of(key) for key in cluster.fetched if key != ("info",)]
     if all(errors) and errors[0]:
         raise errors[0]
+
+
+def _read_lifecycle(cluster: Reader) -> None:
+    for managed in read_managed(cluster).indices.values():
+        expiry_of(cluster, managed)
+    optional(read_stopped, cluster)

@@ -38,6 +38,7 @@ class Coverage:
 
 
 @operation(
+    "snapshot coverage",
     Risk.READ,
     example="eskit snapshot coverage --missing",
     agent=True,

@@ -30,7 +30,12 @@ from eskit.commands.shared.snapshots.taking import create_step
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit snapshot create 'backups/nightly-{date}' --index 'logs-*'", agent=True)
+@operation(
+    "snapshot create",
+    Risk.MODIFY,
+    example="eskit snapshot create 'backups/nightly-{date}' --index 'logs-*'",
+    agent=True,
+)
 def snapshot_create(
     cluster: Reader,
     snapshot: Annotated[str, "The new snapshot, as REPO/NAME. {date} and {time} are filled in, in UTC."],

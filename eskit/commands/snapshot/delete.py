@@ -17,7 +17,7 @@ from eskit.commands.shared.snapshots.names import NAMED, select_snapshots, snaps
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.DESTROY, example="eskit snapshot delete backups/nightly-2026.01.31")
+@operation("snapshot delete", Risk.DESTROY, example="eskit snapshot delete backups/nightly-2026.01.31")
 def snapshot_delete(
     cluster: Reader, names: Annotated[list[str], "Snapshots, as REPO/NAME. NAME may be a pattern with *."]
 ) -> Plan:

@@ -15,6 +15,7 @@ from eskit.registry.declaration import operation
 
 
 @operation(
+    "snapshot list",
     Risk.READ,
     example="eskit snapshot list backups --index 'orders*' --limit 10",
     agent=True,

@@ -23,6 +23,7 @@ class SnapshotPolicyRow(SnapshotPolicy):
 
 
 @operation(
+    "snapshot policies",
     Risk.READ,
     example="eskit snapshot policies",
     agent=True,

@@ -18,7 +18,11 @@ from eskit.commands.shared.snapshots.names import NAMED, snapshot_target, split_
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.DESTROY, example="eskit snapshot prune 'backups/nightly-*' --keep-last 7 --older-than 30d")
+@operation(
+    "snapshot prune",
+    Risk.DESTROY,
+    example="eskit snapshot prune 'backups/nightly-*' --keep-last 7 --older-than 30d",
+)
 def snapshot_prune(
     cluster: Reader,
     repo: Annotated[str, "A repository, or REPO/PATTERN."],

@@ -23,7 +23,7 @@ class SnapshotDetail(SnapshotRow):
     failures: dict[str, str]
 
 
-@operation(Risk.READ, example="eskit snapshot show backups/nightly-2026.01.31", agent=True)
+@operation("snapshot show", Risk.READ, example="eskit snapshot show backups/nightly-2026.01.31", agent=True)
 def snapshot_show(cluster: Reader, snapshot: Ref) -> SnapshotDetail:
     """Show one snapshot: its indices and data streams, and why any shard failed."""
     found = one_snapshot(cluster, snapshot)

@@ -9,7 +9,12 @@ from eskit.commands.shared.snapshots.trial import temporary_copies, trial_steps
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit snapshot verify backups/nightly --index 'orders*'", agent=True)
+@operation(
+    "snapshot verify",
+    Risk.MODIFY,
+    example="eskit snapshot verify backups/nightly --index 'orders*'",
+    agent=True,
+)
 def snapshot_verify(
     cluster: Reader,
     snapshot: Ref,

@@ -79,6 +79,7 @@ def _row(cluster: Reader, stream: Stream) -> StreamRow:
 
 
 @operation(
+    "stream list",
     Risk.READ,
     example="eskit stream list 'logs-*'",
     agent=True,

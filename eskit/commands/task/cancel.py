@@ -23,7 +23,7 @@ def task_stopped(reader: Reader, reply: Reply, id: str) -> Verdict:
     return Verdict("done", verdict_of(job).detail if job else "")
 
 
-@operation(Risk.MODIFY, example=f"eskit task cancel {EXAMPLE_TASK}", agent=True)
+@operation("task cancel", Risk.MODIFY, example=f"eskit task cancel {EXAMPLE_TASK}", agent=True)
 def task_cancel(cluster: Reader, id: TaskId) -> Plan:
     """Stop a running task, such as a reindex or a runaway search. What it has done so far stays."""
     job = one_task(cluster, id)

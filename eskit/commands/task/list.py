@@ -13,6 +13,7 @@ from eskit.registry.declaration import operation
 
 
 @operation(
+    "task list",
     Risk.READ,
     example="eskit task list --action reindex",
     agent=True,

@@ -11,7 +11,7 @@ from eskit.registry.declaration import operation
 MOST_FAILURES = 20
 
 
-@operation(Risk.READ, example=f"eskit task show {EXAMPLE_TASK}", agent=True, cacheable=False)
+@operation("task show", Risk.READ, example=f"eskit task show {EXAMPLE_TASK}", agent=True, cacheable=False)
 def task_show(cluster: Reader, id: TaskId) -> Job:
     """Show how far a task is or, once it has ended, how it ended and its first failures."""
     job = one_task(cluster, id)

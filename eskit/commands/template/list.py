@@ -15,6 +15,7 @@ from eskit.registry.declaration import operation
 
 
 @operation(
+    "template list",
     Risk.READ,
     example="eskit template list --index logs-2026.04.01",
     agent=True,

@@ -23,7 +23,7 @@ class TemplateDetail(TemplateRow):
     mapping_sources: list[str]  # the templates that add to those, weakest first
 
 
-@operation(Risk.READ, example="eskit template show metricbeat", agent=True)
+@operation("template show", Risk.READ, example="eskit template show metricbeat", agent=True)
 def template_show(
     cluster: Reader, name: Annotated[str, "The template."], *, kind: TemplateKind = None
 ) -> TemplateDetail:

@@ -10,10 +10,10 @@ from eskit.agent.transcript import StoredConversation
 from eskit.base.data import Listing
 from eskit.base.errors import EskitError
 from eskit.changes.plan import Risk
-from eskit.cli.framework import reading
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
 from eskit.cli.render import output
+from eskit.cli.render.results import show_result
 from eskit.commands.shared.listing import at_least
 
 
@@ -38,4 +38,4 @@ def list_transcripts(
     rows = [transcript_row(past) for past in islice(wanted, limit)]
     whose = f" for {options.host}" if options.host else ""
     listing = Listing(rows, [] if rows else [f"There is no transcript{whose} yet. `eskit ai` starts one."])
-    reading.show(listing, options, ("id", "host", "ended", "changes", "question"))
+    show_result(listing, options, ("id", "host", "ended", "changes", "question"))

@@ -37,7 +37,9 @@ class _Source(TypedDict):
     writes: int
 
 
-@operation(Risk.MODIFY, example="eskit index reindex orders-v1 orders-v2 --swap-alias orders")
+@operation(
+    "index reindex", Risk.MODIFY, example="eskit index reindex orders-v1 orders-v2 --swap-alias orders"
+)
 def index_reindex(
     cluster: Reader,
     source: Annotated[str, "The index to copy."],

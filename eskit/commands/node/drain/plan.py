@@ -17,7 +17,7 @@ from eskit.commands.shared.nodes import EXCLUDE, NodeName, one_node
 from eskit.registry.declaration import operation
 
 
-@operation(Risk.MODIFY, example="eskit node drain node-2", agent=True)
+@operation("node drain", Risk.MODIFY, example="eskit node drain node-2", agent=True)
 def node_drain(cluster: Reader, node: NodeName) -> Plan:
     """Move every shard off a node, before it is removed for good, and wait until it is empty.
 

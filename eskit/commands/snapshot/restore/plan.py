@@ -23,7 +23,10 @@ from eskit.registry.declaration import operation
 
 
 @operation(
-    Risk.MODIFY, example="eskit snapshot restore backups/nightly --index orders --prefix old-", agent=True
+    "snapshot restore",
+    Risk.MODIFY,
+    example="eskit snapshot restore backups/nightly --index orders --prefix old-",
+    agent=True,
 )
 def snapshot_restore(
     cluster: Reader,
