@@ -55,8 +55,8 @@ def test_the_entries_parsed_do_not_grow_with_the_history(cli, parsed, count):
         parsed.clear()
         return action(), len(parsed)
 
-    assert cost(lambda: undo.last_change("test").intent.id) == (id_of(9), 3)
-    assert cost(lambda: resume.last_unfinished("test").intent.id) == (id_of(0), 1)
+    assert cost(lambda: undo._last_change("test").intent.id) == (id_of(9), 3)
+    assert cost(lambda: resume._last_unfinished("test").intent.id) == (id_of(0), 1)
     assert cost(lambda: cli("history", id_of(10), "--json").json[0]["undone_by"]) == (id_of(count), 2)
     assert cost(lambda: cli("history", id_of(1), "--json").json[0]["undone_by"]) == (None, 1)
     assert cost(lambda: len(cli("history", "--limit", "5", "--json").json)) == (5, 5)
@@ -79,11 +79,11 @@ def test_a_terminal_gets_the_newest_and_a_pipe_gets_all(cli, terminal):
 def test_only_a_finished_undoing_counts_however_long_its_plan():
     write(1, status="running", notes=["x" * 100_000])
     write(2, undoing(1), status="failed", notes=["x" * 100_000])
-    assert resume.last_unfinished("test").intent.id == id_of(1)
+    assert resume._last_unfinished("test").intent.id == id_of(1)
     write(3, undoing(1), notes=["x" * 100_000])
     assert journal.load(id_of(1)).undone_by == id_of(3)
     with pytest.raises(NotFound):
-        resume.last_unfinished("test")
+        resume._last_unfinished("test")
 
 
 def test_an_undoing_is_found_though_the_clock_was_set_back(monkeypatch):

@@ -23,7 +23,7 @@ def cluster(names, **details):
 
 
 def listed(reader, names=(), **filters):
-    rows = find("index list").run(reader, {"names": list(names), **filters})
+    rows = find("index list").call(reader, {"names": list(names), **filters})
     return [index.name for index in rows], " ".join(rows.notes)
 
 
@@ -79,7 +79,7 @@ def test_a_write_names_exactly_what_the_plan_and_the_listing_show(existing, word
     names = words[:1] + data.draw(st.lists(st.sampled_from([*existing, "*"]), max_size=2))
     reader = cluster(existing)
     with suppress(EskitError):
-        plan = find(change[0]).run(reader, {"names": names, **filters, **change[1]})
+        plan = find(change[0]).call(reader, {"names": names, **filters, **change[1]})
 
         segments = [step.request.path.split("?")[0].split("/")[1] for step in plan.steps]
         written = [unquote(name) for segment in segments for name in segment.split(",")]

@@ -9,6 +9,8 @@ from eskit.cluster.readers import known_clusters
 from eskit.cluster.readers.reader import Reader
 from eskit.config import Host
 
+DEMO_FOLDER = Path(__file__).parents[2] / "demo"
+
 
 def open_reader(host: Host, cached: bool = False) -> Reader:
     """Nothing is sent until the reader is asked for something."""
@@ -19,7 +21,7 @@ def open_reader(host: Host, cached: bool = False) -> Reader:
     if host.is_capture:
         from eskit.cluster.readers.capture import CaptureReader
 
-        reader = CaptureReader(host, Path(__file__).parent.parent / "demo", "Install eskit again.")
+        reader = CaptureReader(host, DEMO_FOLDER, "Install eskit again.")
         reader.notices.append("Host demo is sample data, not a real cluster.")
         return reader
     if cached:

@@ -44,7 +44,7 @@ class Reader(ABC):
         """The reply for one of `SOURCES`, secrets masked."""
 
     def get_unmasked(self, source: str, *arguments: str) -> Any:
-        """For `cluster/unmasked.py` alone."""
+        """For `unmasked.py` alone."""
         return self.get(source, *arguments)
 
     @property
