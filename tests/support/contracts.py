@@ -21,7 +21,7 @@ from eskit.config import Config
 from eskit.health.catalog import finding_kinds
 from eskit.registry.finding import all_operations
 
-PINNED = Path(__file__).parent.parent / "contracts.json"
+PINNED = Path(__file__).parent.parent / "project/contracts.json"
 
 
 def keys_of(kind, within=()):

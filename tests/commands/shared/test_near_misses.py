@@ -8,8 +8,8 @@ import pytest
 
 from eskit.changes.keep_list import refuse_kept
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader
+from tests.commands.shared.test_selection import cluster, listed
 from tests.support.backups import add_stream, damage, documents, inject, settings, take
-from tests.test_selection import cluster, listed
 
 COPY = "index reindex orders copy --yes"
 SWAP = f"{COPY} --swap-alias shop"

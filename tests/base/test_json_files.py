@@ -12,7 +12,7 @@ from eskit.base.json_files import read_documents, read_json
 from eskit.base.limits import USER_FILE
 from eskit.commands.index.reindex.mapping_file import read_mapping_file
 
-DEFINITIONS = Path(__file__).parents[2] / "shared/user-files/definitions"
+DEFINITIONS = Path(__file__).parents[3] / "shared/user-files/definitions"
 
 
 @pytest.fixture

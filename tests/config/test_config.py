@@ -10,7 +10,7 @@ from eskit.config import Ai, Config, Host
 from eskit.config.editing import editing
 from eskit.config.loading import load_config, parse_config
 
-EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
+EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 URL = "http://127.0.0.1:9200"
 HOST = f'[hosts.prod]\nurl = "{URL}"\n'
 

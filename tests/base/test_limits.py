@@ -73,7 +73,7 @@ def test_many_small_values_are_refused_before_the_rest_is_read():
 
 
 def test_the_docs_state_each_limit():
-    page = (Path(__file__).parents[1] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
     for name in ("USER_FILE", "ARGUMENT", "REPLY", "MEMBER", "MODEL_REPLY", "STORED"):
         limit = getattr(limits, name)
         assert f"| {limit.size // MB} MB | {limit.depth} | {limit.values:,} |" in page, name

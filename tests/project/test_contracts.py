@@ -11,7 +11,7 @@ from eskit.health import archive
 from tests.support import contracts
 from tests.support.fake_model import say
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def flat(contract):
