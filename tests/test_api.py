@@ -33,7 +33,9 @@ def results(model):
 
 
 def test_the_example_in_the_docs_runs(orders, model, capsys):
-    [example] = re.findall(r"```python\n(.*?)```", (PROJECT / "docs/integrations.md").read_text(), re.DOTALL)
+    [_, example] = re.findall(
+        r"```python\n(.*?)```", (PROJECT / "docs/integrations.md").read_text(), re.DOTALL
+    )
     refresh = call("command_run", command="index refresh", arguments={"names": ["orders"]})
     model.script(call("owner", index="orders") + refresh + DELETE, say("Payments owns it."))
 
@@ -48,7 +50,7 @@ def test_what_is_public_is_small_and_importing_eskit_loads_nothing():
     code = "import sys; before = set(sys.modules); import eskit; print(*set(sys.modules) - before)"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "eskit\n"
-    assert api.__all__ == ["Decision", "EskitError", "Outcome", "Proposal", "ask"]
+    assert api.__all__ == ["Decision", "EskitError", "Outcome", "Proposal", "Receipt", "ask", "run"]
 
 
 def test_without_an_approver_a_change_is_refused(orders, model, proxy):

@@ -1,21 +1,24 @@
 """The docs are current, and their examples run."""
 
+import json
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from eskit.cli.framework.advice import invalid_commands
 from eskit.cli.framework.commands import all_commands
 from eskit.config.loading import parse_config
-from eskit.health import diagnosis
-from eskit.registry import declaration
 from scripts import docs, picture
 
-PAGES = [docs.DOCS.parent / "README.md", *sorted(docs.DOCS.glob("*.md"))]
+CONTRIBUTING = docs.DOCS.parent / "CONTRIBUTING.md"
+PAGES = [docs.DOCS.parent / "README.md", CONTRIBUTING, *sorted(docs.DOCS.glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -55,8 +58,8 @@ def test_every_command_line_parses(page):
 
     text = "\n\n".join(piece if piece[:3] == "```" else " ".join(piece.split()) for piece in code)
 
-    # The architecture page adds `index empty` as its worked example.
-    assert [line for line in invalid_commands(text) if "index empty" not in line] == []
+    worked_examples = ("eskit index empty", "eskit index seal") if page == CONTRIBUTING else ()
+    assert [line for line in invalid_commands(text) if not line.startswith(worked_examples)] == []
 
 
 @each_page
@@ -64,7 +67,7 @@ def test_every_link_leads_somewhere_and_the_readme_lists_the_page(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
 
     assert [link for link in links if not (page.parent / link).exists()] == []
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+    assert page == PAGES[0] or f"{page.name})" in PAGES[0].read_text(encoding="utf-8")
 
 
 @each_page
@@ -96,18 +99,48 @@ def test_the_recipes_run(cli, live, hosts):
     assert live.index_names() == ["logs-audit-1", "orders"]
 
 
-def test_the_worked_examples_add_a_command_and_a_check(cli, monkeypatch):
-    all_commands()
-    monkeypatch.setattr(declaration, "_declared", dict(declaration.declared))
-    defined = {"__name__": __name__}
-    for code in blocks(docs.DOCS / "architecture.md", "python"):
-        exec(code, defined)
-    monkeypatch.setattr(diagnosis, "CHECKS", (*diagnosis.CHECKS, defined["leftovers"]))
+@pytest.fixture
+def with_examples(tmp_path):
+    """Runs Python on a copy of the package to which only the files on the contributing page were added."""
+    shutil.copytree(docs.DOCS.parent / "eskit", tmp_path / "eskit")
+    for code in blocks(CONTRIBUTING, "python"):
+        name = code.splitlines()[0].removeprefix("# ")
+        if name.startswith("eskit/"):
+            (tmp_path / name).write_text(code, encoding="utf-8")
+    with (tmp_path / "eskit/health/catalog.py").open("a", encoding="utf-8") as catalog:
+        catalog.write("from eskit.health.checks.leftovers import leftovers\nCHECKS += (leftovers,)\n")
 
-    empty = cli("index", "empty", "--under", "10", "--host", "demo", "--json").json
-    last = cli("health", "report", "--host", "demo", "--json").json["findings"][-1]
+    def python(*words):
+        environment = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{docs.DOCS.parent}"}
+        done = subprocess.run([sys.executable, *words], cwd=tmp_path, env=environment, capture_output=True)
+        return SimpleNamespace(code=done.returncode, out=done.stdout.decode(), err=done.stderr.decode())
 
-    assert [index["name"] for index in empty] == last["resources"] == ["test-index-99"]
+    return python
+
+
+def test_the_worked_read_and_check_run(with_examples):
+    empty = with_examples("-m", "eskit", "index", "empty", "--under", "10", "--host", "demo", "--json")
+    report = with_examples("-m", "eskit", "health", "report", "--host", "demo", "--json")
+
+    [finding] = [one for one in json.loads(report.out)["findings"] if one["id"] == "shape.leftovers"]
+    assert [index["name"] for index in json.loads(empty.out)] == finding["resources"] == ["test-index-99"]
+
+
+def test_the_worked_change_passes_its_test_and_is_in_the_reference_and_the_api(with_examples, live, hosts):
+    defined = {}
+    exec(blocks(CONTRIBUTING, "python")[-1], defined)
+    [its_test] = [value for name, value in defined.items() if name.startswith("test_")]
+    by_api = (
+        "from eskit.api import run; print(run('index seal', names='orders', approve=lambda _: True).status)"
+    )
+
+    its_test(lambda *words: with_examples("-m", "eskit", *words), live, hosts)
+
+    assert with_examples("-c", by_api).out == "done\n"
+    assert (
+        "### eskit index seal"
+        in with_examples("-c", "from scripts.docs import *; print(command_reference())").out
+    )
 
 
 def test_the_architecture_page_names_every_part_of_the_package():
