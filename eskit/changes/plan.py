@@ -125,3 +125,6 @@ class Receipt:
     steps: Sequence[StepResult] = ()
     hint: str = ""
     exit_code: int = 0
+    _error_kind: str = field(
+        default="", compare=False
+    )  # the type of the server's error, if it turned a request away

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eskit.base.errors import INTERRUPTED, EskitError
+from eskit.base.errors import INTERRUPTED, EskitError, ServerError
 from eskit.base.text import some
 from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import Entry
@@ -200,6 +200,7 @@ class Run:
             steps=[*results, *skipped, *rolled_back],
             hint=" ".join([*self.reader.notices[:1], hint]).strip(),
             exit_code=exit_code,
+            _error_kind=self._error.kind if isinstance(self._error, ServerError) else "",
         )
         self._note_after_sending("receipt", None, receipt)
         return receipt

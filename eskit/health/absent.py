@@ -8,7 +8,7 @@ from eskit.cluster.inference.stopping import read_voting
 from eskit.cluster.model.allocation import read_unassigned
 from eskit.cluster.model.nodes import read_member_ids, read_nodes
 from eskit.cluster.readers.reader import Reader, optional, parser
-from eskit.health.archive import KeptNode, read_roster
+from eskit.health.archive import StoredNode, read_roster
 
 MISSED_FOR = timedelta(days=1)  # after that, a node that the cluster does not wait for counts as removed
 _NEVER_JOINED = "{bootstrap-placeholder}-"  # in place of a voter's id, followed by its name
@@ -31,7 +31,7 @@ class AbsentNode:
 
 @parser
 def read_absent(reader: Reader) -> list[AbsentNode]:
-    """Those that left shards or a vote behind, and those that only reports miss."""
+    """The nodes whose shards or vote the cluster still waits for, and those that only a report remembers."""
     here = read_member_ids(reader)
     holders = {group.left_with for group in optional(read_unassigned, reader) or () if group.left_with} - here
     voters = _voters(reader) - here
@@ -48,12 +48,12 @@ def read_absent(reader: Reader) -> list[AbsentNode]:
                 left_shards=id in holders,
             )
         )
-    return _pair([*awaited, *recent])
+    return _match_name_to_id([*awaited, *recent])
 
 
 @parser
-def read_missed(reader: Reader) -> list[KeptNode]:
-    """Those that reports began to miss in the last day, unless a new node has taken the name."""
+def read_missed(reader: Reader) -> list[StoredNode]:
+    """The nodes that went missing in the last day, unless a new node has taken the name."""
     roster = read_roster(reader)
     names = {node.name for node in roster if not node.missed_at}
     recent = [node for node in roster if node.missed_at and reader.now - node.missed_at < MISSED_FOR]
@@ -61,14 +61,14 @@ def read_missed(reader: Reader) -> list[KeptNode]:
 
 
 def _voters(reader: Reader) -> set[str]:
-    """The set of voters shrinks by itself down to three, so only beside two can one be missing."""
+    """The voting set shrinks by itself down to three, so a voter can be missing only when two are left."""
     if sum(node.may_be_master for node in read_nodes(reader)) != 2:
         return set()
     voting = optional(read_voting, reader)
     return {id for voters in voting.voters for id in voters} if voting else set()
 
 
-def _from_report(node: KeptNode) -> AbsentNode:
+def _from_report(node: StoredNode) -> AbsentNode:
     return AbsentNode(node.id, node.name, node.master_eligible, node.holds_data, reported=True)
 
 
@@ -78,7 +78,7 @@ def _from_id(id: str) -> AbsentNode:
     return AbsentNode(id, None)
 
 
-def _pair(nodes: list[AbsentNode]) -> list[AbsentNode]:
+def _match_name_to_id(nodes: list[AbsentNode]) -> list[AbsentNode]:
     """Older reports hold names without ids. One such name and one unknown id are the same node."""
     nameless = [node for node in nodes if node.name is None]
     idless = [node for node in nodes if node.id is None and node.reported]
@@ -88,11 +88,11 @@ def _pair(nodes: list[AbsentNode]) -> list[AbsentNode]:
     return [replace(nameless[0], name=idless[0].name, reported=True), *rest]
 
 
-def named(nodes: list[AbsentNode]) -> str:
+def describe_absent(nodes: list[AbsentNode]) -> str:
     return some(map(str, nodes), 10)
 
 
-def advice_on(nodes: list[AbsentNode]) -> str:
+def absence_advice(nodes: list[AbsentNode]) -> str:
     advice = "Start the node again; its log says why it stopped."
     if any(node.reported for node in nodes):
         return f"{advice} `eskit health diff` shows what has changed since a report saw it."

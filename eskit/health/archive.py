@@ -29,11 +29,19 @@ MOST_REPORTS = 50  # for each host
 MOST_BYTES = 20 * 1024**2
 MOST_MISSED = 200  # nodes that have left, and whose names are carried from report to report
 _STAMP = "%Y%m%dT%H%M%S.%f"
-_OWN = ("index.uuid", "index.provided_name", "index.creation_date", "index.version.", "index.history.uuid")
+_FILE_PATTERN = "DDDDDDDDTDDDDDD.DDDDDD.json.gz".replace("D", "[0-9]")
+# These differ for every index, so they are not stored.
+_IDENTITY_SETTINGS = (
+    "index.uuid",
+    "index.provided_name",
+    "index.creation_date",
+    "index.version.",
+    "index.history.uuid",
+)
 
 
 @dataclass(frozen=True)
-class KeptFinding:
+class StoredFinding:
     id: str
     severity: str
     summary: str
@@ -41,14 +49,14 @@ class KeptFinding:
 
 
 @dataclass(frozen=True)
-class KeptDisk:
+class StoredDisk:
     free_bytes: int
     total_bytes: int
     watermarks: dict[str, int]
 
 
 @dataclass(frozen=True)
-class KeptNode:
+class StoredNode:
     id: str | None  # unknown for a name from a report without a roster
     name: str
     master_eligible: bool = False
@@ -63,32 +71,34 @@ class StoredReport:
     version: int
     captured_at: datetime
     cluster_uuid: str | None
-    findings: list[KeptFinding]
+    findings: list[StoredFinding]
     unchecked: list[str]
     nodes: list[str] | None
-    disks: dict[str, KeptDisk]
+    disks: dict[str, StoredDisk]
     indices: list[str] | None
     cluster_settings: dict[str, Any] | None
     index_settings: list[tuple[dict[str, Any], list[str]]] | None  # each set of values, with who has it
-    roster: list[KeptNode] | None = None  # the nodes, and those that earlier reports saw
+    roster: list[StoredNode] | None = None  # the nodes, and those that earlier reports saw
 
     @property
-    def blind(self) -> bool:
+    def saw_nothing(self) -> bool:
         return self.nodes is None and self.indices is None and self.cluster_settings is None
 
 
 def summarize(reader: Reader, diagnosis: "Diagnosis") -> StoredReport:
-    identity, nodes = optional(read_identity, reader), optional(read_nodes, reader)
-    indices, settings = optional(read_indices, reader), optional(read_cluster_settings, reader)
+    identity = optional(read_identity, reader)
+    nodes = optional(read_nodes, reader)
+    indices = optional(read_indices, reader)
+    settings = optional(read_cluster_settings, reader)
     return StoredReport(
         version=FORMAT,
         captured_at=reader.now,
         cluster_uuid=identity.uuid if identity else None,
-        findings=[KeptFinding(f.id, f.severity, f.summary, list(f.resources)) for f in diagnosis.findings],
+        findings=[StoredFinding(f.id, f.severity, f.summary, list(f.resources)) for f in diagnosis.findings],
         unchecked=sorted({*diagnosis.unchecked, *(finding.id for finding in diagnosis.ignored)}),
         nodes=None if nodes is None else [node.name for node in nodes],
         disks={
-            disk.node: KeptDisk(
+            disk.node: StoredDisk(
                 disk.free_bytes, disk.total_bytes, {m.level: m.free_bytes for m in disk.watermarks}
             )
             for disk in optional(read_disks, reader) or ()
@@ -101,9 +111,9 @@ def summarize(reader: Reader, diagnosis: "Diagnosis") -> StoredReport:
 
 
 @parser
-def read_roster(reader: Reader) -> list[KeptNode]:
+def read_roster(reader: Reader) -> list[StoredNode]:
     """The nodes that are here, then those that kept reports saw, the latest to leave first."""
-    here = [KeptNode(n.id, n.name, n.may_be_master, n.holds_data) for n in read_nodes(reader)]
+    here = [StoredNode(n.id, n.name, n.may_be_master, n.holds_data) for n in read_nodes(reader)]
     answered = {node.id for node in here}
     names = {node.name for node in here}
     missed = []
@@ -117,15 +127,15 @@ def read_roster(reader: Reader) -> list[KeptNode]:
     return [*here, *missed[:MOST_MISSED]]
 
 
-def _last_roster(reader: Reader) -> list[KeptNode]:
+def _last_roster(reader: Reader) -> list[StoredNode]:
     """Reports without a roster give only names, so several of them may be needed."""
-    by_name: dict[str, KeptNode] = {}
+    by_name: dict[str, StoredNode] = {}
     missed_at = None
     for kept in earlier(reader):
         if kept.roster is not None:
             return kept.roster
         for name in kept.nodes or ():
-            by_name.setdefault(name, KeptNode(None, name, missed_at=missed_at))
+            by_name.setdefault(name, StoredNode(None, name, missed_at=missed_at))
         if kept.nodes is not None:
             missed_at = kept.captured_at
     return list(by_name.values())
@@ -141,18 +151,21 @@ def earlier(reader: Reader, notices: list[str] | None = None) -> Iterator[Stored
                 notices.append(f"Left out: {error.message} {error.hint}")
             continue
         identity = optional(read_identity, reader)
-        if at < reader.now and kept.cluster_uuid == (identity.uuid if identity else None) and not kept.blind:
+        uuid = identity.uuid if identity else None
+        if at < reader.now and kept.cluster_uuid == uuid and not kept.saw_nothing:
             yield kept
 
 
 def _index_settings(reader: Reader) -> list[tuple[dict[str, Any], list[str]]] | None:
-    if (by_index := optional(read_index_settings, reader)) is None:
+    by_index = optional(read_index_settings, reader)
+    if by_index is None:
         return None
     values: dict[str, dict[str, Any]] = {}
     names = defaultdict(list)
     for name, settings in by_index.items():
-        chosen = {key: value for key, value in settings.items() if not key.startswith(_OWN)}
-        values[alike := str(chosen)] = chosen
+        chosen = {key: value for key, value in settings.items() if not key.startswith(_IDENTITY_SETTINGS)}
+        alike = str(chosen)
+        values[alike] = chosen
         names[alike].append(name)
     return [(values[alike], names[alike]) for alike in values]
 
@@ -163,7 +176,7 @@ def _folder(host: str) -> Path:
 
 def stored(host: str) -> dict[datetime, Path]:
     """Oldest first."""
-    paths = sorted(_folder(host).glob(f"{'[0-9]' * 8}T{'[0-9]' * 6}.{'[0-9]' * 6}.json.gz"))
+    paths = sorted(_folder(host).glob(_FILE_PATTERN))
     return {
         datetime.strptime(path.name.removesuffix(".json.gz"), _STAMP).replace(tzinfo=UTC): path
         for path in paths
@@ -178,14 +191,17 @@ def keep(host: str, kept: StoredReport) -> None:
         while len(reports) > 1 and (
             len(reports) > MOST_REPORTS or sum(path.stat().st_size for path in reports.values()) > MOST_BYTES
         ):
-            reports.pop(_least_missed(list(reports))).unlink()
+            reports.pop(_next_to_drop(list(reports))).unlink()
 
 
-def _least_missed(times: list[datetime]) -> datetime:
-    """Thin out where reports lie closest for their age, so that one a minute does not push out yesterday's."""
+def _next_to_drop(times: list[datetime]) -> datetime:
+    """Drop the report whose neighbours are closest for its age, so that frequent runs keep yesterday's."""
+
+    def gap_left_for_its_age(n: int) -> float:
+        return (times[n + 1] - times[n - 1]) / (times[-1] - times[n - 1])
+
     inner = range(1, len(times) - 1)
-    place = min(inner, key=lambda n: (times[n + 1] - times[n - 1]) / (times[-1] - times[n - 1]), default=0)
-    return times[place]
+    return times[min(inner, key=gap_left_for_its_age, default=0)]
 
 
 def load(path: Path) -> StoredReport:

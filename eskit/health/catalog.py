@@ -23,6 +23,8 @@ from eskit.health.checks import (
     shape,
     writes,
 )
+from eskit.health.checks.coverage import coverage
+from eskit.health.checks.repositories import repositories
 from eskit.health.finding import UNKNOWN
 
 CHECKS = (
@@ -54,11 +56,11 @@ CHECKS = (
     pressure.pending_tasks,
     pressure.long_tasks,
     pressure.recovery_speed,
-    backups.repositories,
+    repositories,
     policies.snapshot_schedule,
     policies.snapshot_policies,
     backups.snapshots,
-    backups.coverage,
+    coverage,
     lifecycle.lifecycle_running,
     lifecycle.lifecycle_errors,
     lifecycle.stream_lifecycle_errors,

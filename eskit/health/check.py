@@ -24,13 +24,13 @@ class HealthCheck:
         """Each parser, with whether the check can do without it."""
         found = []
         for parameter in inspect.signature(self.function).parameters.values():
-            spare = parameter.default is None
-            annotated = get_args(parameter.annotation)[0] if spare else parameter.annotation
-            found.append((get_args(annotated)[1], spare))
+            is_optional = parameter.default is None
+            annotated = get_args(parameter.annotation)[0] if is_optional else parameter.annotation
+            found.append((get_args(annotated)[1], is_optional))
         return found
 
     def run(self, reader: Reader) -> list[Finding]:
-        data = [optional(read, reader) if spare else read(reader) for read, spare in self.needs]
+        data = [optional(read, reader) if is_optional else read(reader) for read, is_optional in self.needs]
         return list(self.function(*data))
 
 

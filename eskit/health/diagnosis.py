@@ -38,7 +38,7 @@ def diagnose(reader: Reader) -> Diagnosis:
     reads = dict.fromkeys([*(read for check in CHECKS for read, _ in check.needs), read_templates])
     reader.each(lambda read: optional(read, reader) is None, reads)
     findings: list[Finding] = []
-    blind: dict[tuple[str, str], list[str]] = defaultdict(list)
+    failed_checks: dict[tuple[str, str], list[str]] = defaultdict(list)
     not_available = []
     done = []
     for check in CHECKS:
@@ -48,41 +48,53 @@ def diagnose(reader: Reader) -> Diagnosis:
         except NotAvailable:
             not_available.append(check.name)
         except EskitError as error:
-            blind[error.message, error.hint].append(check.name)
+            failed_checks[error.message, error.hint].append(check.name)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            blind[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
+            failed_checks[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
     unchecked = {id for check in CHECKS if check not in done for id in check.kinds}
     if silence := optional(read_silence, reader):
-        blind[silence, "Their logs may say why. A node that is overloaded answers late."].append("some nodes")
-    for (reason, hint), names in blind.items():
+        failed_checks[silence, "Their logs may say why. A node that is overloaded answers late."].append(
+            "some nodes"
+        )
+    for (reason, hint), names in failed_checks.items():
         findings.append(
-            Finding(UNKNOWN, "unknown", f"Could not check: {some(names, 6)}", reason, names, advice=hint)
+            Finding(
+                UNKNOWN,
+                "unknown",
+                f"Could not check: {some(names, 6)}",
+                reason,
+                names,
+                advice=hint,
+                read_error=reason,
+            )
         )
     findings = sorted(fold_in(findings), key=lambda finding: WORST_FIRST.index(finding.severity))
-    kept, ignored = _sift(findings, reader.host.ignore)
+    kept, ignored = _apply_ignore_rules(findings, reader.host.ignore)
     return Diagnosis(
-        [_shorten(_name_templates(found, reader), reader) for found in mark_meant(reader, kept)],
+        [_shorten_fix(_name_templates(found, reader), reader) for found in mark_meant(reader, kept)],
         ignored,
         not_available,
         sorted(unchecked),
     )
 
 
-def _sift(findings: list[Finding], rules: Sequence[Ignored]) -> tuple[list[Finding], list[Finding]]:
+def _apply_ignore_rules(
+    findings: list[Finding], rules: Sequence[Ignored]
+) -> tuple[list[Finding], list[Finding]]:
     kept, ignored = [], []
     for finding in findings:
         patterns = [rule.resource for rule in rules if rule.id == finding.id]
-        spared = set(filter(matcher(patterns).match, finding.resources))
-        if "*" in patterns or (spared and len(spared) == len(set(finding.resources))):
+        ignored_names = set(filter(matcher(patterns).match, finding.resources))
+        if "*" in patterns or (ignored_names and len(ignored_names) == len(set(finding.resources))):
             ignored.append(finding)
-        elif spared:
-            ignored.append(replace(finding, resources=sorted(spared)))
+        elif ignored_names:
+            ignored.append(replace(finding, resources=sorted(ignored_names)))
             kept.append(
                 replace(
                     finding,
-                    summary=f"{finding.summary} ({len(spared)} ignored)",
-                    resources=[name for name in finding.resources if name not in spared],
-                    fix=without_indices(finding.fix, spared),
+                    summary=f"{finding.summary} ({len(ignored_names)} ignored)",
+                    resources=[name for name in finding.resources if name not in ignored_names],
+                    fix=without_indices(finding.fix, ignored_names),
                 )
             )
         else:
@@ -96,13 +108,12 @@ def _name_templates(finding: Finding, reader: Reader) -> Finding:
     if not templates:
         return finding
     settings = optional(read_index_settings, reader) or {}
-    sources = {
-        f"{template.kind} template {template.name}": key
-        for index in finding.resources[-200:]
-        for key in finding.index_settings
-        if (template := source_of(templates, index, key))
-        if template.settings[key] == settings.get(index, {}).get(key)
-    }
+    sources = {}
+    for index in finding.resources[-200:]:
+        for key in finding.index_settings:
+            template = source_of(templates, index, key)
+            if template and template.settings[key] == settings.get(index, {}).get(key):
+                sources[f"{template.kind} template {template.name}"] = key
     if not sources:
         return finding
     keys = some(dict.fromkeys(sources.values()))
@@ -114,16 +125,16 @@ def _name_templates(finding: Finding, reader: Reader) -> Finding:
     )
 
 
-def _shorten(finding: Finding, reader: Reader) -> Finding:
+def _shorten_fix(finding: Finding, reader: Reader) -> Finding:
     """Put a pattern in the place of a long list of indices, where it matches those and no others."""
     indices = optional(read_indices, reader) or {}
     fix = []
     for call in finding.fix:
         names = call.arguments.get("names", [])
         prefix = os.path.commonprefix(names) if len(names) > MOST_NAMES else ""  # noqa: RUF071 (not paths)
-        if prefix and set(names) == {
-            i.name for i in indices.values() if i.name.startswith(prefix) and not i.hidden
-        }:
-            call = Call(call.operation, call.arguments | {"names": [f"{prefix}*"]})
+        if prefix:
+            matched = {i.name for i in indices.values() if i.name.startswith(prefix) and not i.hidden}
+            if matched == set(names):
+                call = Call(call.operation, call.arguments | {"names": [f"{prefix}*"]})
         fix.append(call)
     return replace(finding, fix=fix)

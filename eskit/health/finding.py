@@ -26,9 +26,10 @@ class Finding:
     automatic: bool = True  # whether `health fix --yes` may apply the fix
     stopgap: bool = False  # the fix raises a limit, and leaves the reason why it was reached
     index_settings: Sequence[str] = ()  # the keys at fault, to look for in templates
-    # Where the fix would undo what somebody meant: why, and the part of it that would not.
+    # If the fix would undo a deliberate change: why `--yes` leaves it, and the calls that it may still make.
     left_because: str = ""
     unasked_fix: Sequence[Call] = ()
+    read_error: str = ""  # the failed read that this finding reports, by its key in `Reader.unread`
 
     def shares_resources(self, other: "Finding") -> bool:
         return overlap(self.resources, other.resources)

@@ -5,6 +5,7 @@ from typing import Any
 
 from eskit.changes.plan import Call
 from eskit.cluster.model.settings import ClusterSettings, Setting
+from eskit.cluster.model.snapshots import Backups
 
 
 def _arguments(values: dict[str, Any]) -> dict[str, list[str]]:
@@ -33,3 +34,8 @@ def lift(setting: Setting, settings: ClusterSettings, otherwise: Any = None) -> 
 
 def node_file_advice(setting: Setting) -> str:
     return f"Take {setting.key} out of the nodes' config files." if setting.origin == "node file" else ""
+
+
+def take_snapshot(backups: Backups, repo: str) -> list[Call]:
+    usable = not backups.repositories[repo].read_only and repo not in backups.unreadable
+    return [Call("snapshot create", {"snapshot": f"{repo}/eskit-{{date}}-{{time}}"})] if usable else []

@@ -6,7 +6,7 @@ from datetime import datetime
 from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.identity import read_health, read_identity
 from eskit.cluster.model.indices import read_indices
-from eskit.cluster.model.snapshots import read_backups
+from eskit.cluster.model.snapshots import Backups, read_backups
 from eskit.cluster.readers.reader import Reader, optional
 
 
@@ -48,13 +48,22 @@ class Overview:
     snapshots: int | None
     newest_snapshot: NewestSnapshot | None
     disks: list[DiskUse]
-    counts_are_partial: bool = (
-        False  # a closed or red index is missing from docs and size_bytes, or part of it
-    )
+    # A closed or red index is missing from docs and size_bytes, wholly or in part.
+    counts_are_partial: bool = False
 
 
 def _total(values: list[int | None]) -> int | None:
     return None if values and all(value is None for value in values) else sum(filter(None, values))
+
+
+def _newest_snapshot(backups: Backups | None, now: datetime) -> NewestSnapshot | None:
+    if not backups or not backups.snapshots:
+        return None
+    last = (backups.regular or backups.snapshots)[-1]
+    if not last.started_at:
+        return None
+    age = max(int((now - last.started_at).total_seconds()), 0)
+    return NewestSnapshot(last.ref, last.state, last.started_at, age)
 
 
 def overview_of(reader: Reader) -> Overview:
@@ -66,13 +75,11 @@ def overview_of(reader: Reader) -> Overview:
         key=lambda index: index.size_bytes or 0,
         default=None,
     )
-    newest = None
-    if backups and backups.snapshots and (last := (backups.regular or backups.snapshots)[-1]).started_at:
-        age = max(int((reader.now - last.started_at).total_seconds()), 0)
-        newest = NewestSnapshot(last.ref, last.state, last.started_at, age)
+    cluster = identity or health
+    snapshots_known = backups and (backups.snapshots or not backups.unreadable)
     known = by_name is not None
     return Overview(
-        cluster=identity.name if identity else health.name if health else None,
+        cluster=cluster.name if cluster else None,
         product=identity.product if identity else None,
         version=identity.version if identity else None,
         nodes=health.nodes if health else None,
@@ -81,10 +88,8 @@ def overview_of(reader: Reader) -> Overview:
         docs=_total([index.docs for index in indices]) if known else None,
         size_bytes=_total([index.size_bytes for index in indices]) if known else None,
         largest_index=LargestIndex(largest.name, largest.size_bytes) if largest else None,
-        snapshots=len(backups.snapshots)
-        if backups and (backups.snapshots or not backups.unreadable)
-        else None,
-        newest_snapshot=newest,
+        snapshots=len(backups.snapshots) if backups and snapshots_known else None,
+        newest_snapshot=_newest_snapshot(backups, reader.now),
         disks=[
             DiskUse(
                 disk.node,

@@ -9,7 +9,8 @@ from eskit.cluster.readers.reader import Reader, parser
 @parser
 def read_unfinished(reader: Reader) -> list[Entry]:
     """Newest first, with those that another eskit is still working on. A capture knows of none."""
-    if not (reader.live and (uuid := read_identity(reader).uuid)):
+    uuid = read_identity(reader).uuid if reader.live else None
+    if not uuid:
         return []
     found = journal.open_entries(cluster_uuid=uuid)
     return [entry for entry in found if entry.is_unfinished and entry.standing and not entry.undone_by]

@@ -12,7 +12,7 @@ from eskit.changes.plan import Risk
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import archive
 from eskit.health.absent import read_absent
-from eskit.health.archive import KeptFinding, StoredReport
+from eskit.health.archive import StoredFinding, StoredReport
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import overlap
 from eskit.registry.declaration import operation
@@ -42,8 +42,8 @@ class Diff:
     host: str
     earlier_at: datetime
     captured_at: datetime
-    new_findings: list[KeptFinding]
-    cured_findings: list[KeptFinding]
+    new_findings: list[StoredFinding]
+    cured_findings: list[StoredFinding]
     settings_changed: list[SettingChange]
     indices_come: list[str] | None
     indices_gone: list[str] | None
@@ -66,7 +66,7 @@ def health_diff(
     """
     back = parse_duration(since) if since else timedelta()
     now = archive.summarize(cluster, diagnose(cluster))
-    if now.blind:
+    if now.saw_nothing:
         message = f"Nothing of host {cluster.host.name} could be read, so nothing can be compared."
         raise EskitError(message, "`eskit host check` tests the connection and the account.")
     then = (None if since else _before_a_node_left(cluster)) or _earlier(cluster, back)
@@ -110,7 +110,7 @@ def _earlier(cluster: Reader, back: timedelta) -> StoredReport:
     return oldest
 
 
-def _only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[KeptFinding]:
+def _only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[StoredFinding]:
     return [
         finding
         for finding in one.findings

@@ -12,7 +12,8 @@ from eskit.cluster.readers.opening import verify_cluster_identity
 from eskit.cluster.readers.reader import Reader
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import Finding
-from eskit.health.repair import Fixer, wanted
+from eskit.health.repair import Fixer
+from eskit.health.repair_outcome import findings_to_fix
 from eskit.health.repair_results import FixPreview, FixResult, UncuredFinding
 from eskit.health.report import reported
 from eskit.registry.caller import Caller
@@ -65,7 +66,7 @@ def health_fix(
 
 def _previews(caller: Caller, reader: Reader, ids: Sequence[str]) -> list[FixPreview]:
     diagnosis = diagnose(reader)
-    findings = wanted(diagnosis, ids)
+    findings = findings_to_fix(diagnosis, ids)
     for finding in diagnosis.findings:
         if finding.severity == "unknown" and finding not in findings:
             caller.warn(f"{finding.summary}. {finding.cause}")

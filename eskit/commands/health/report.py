@@ -26,7 +26,7 @@ def health_report(cluster: Reader) -> Report:
     health = optional(read_health, cluster)
     overview = overview_of(cluster)
     for finding in (*diagnosis.findings, *diagnosis.ignored):
-        cluster.unread.pop(finding.cause, None)  # the report says it already
+        cluster.unread.pop(finding.read_error, None)  # no notice for what a finding reports
     return Report(
         host=cluster.host.name,
         status=next((found.severity for found in diagnosis.findings if found.severity != "info"), "ok"),

@@ -1,4 +1,4 @@
-"""What the account cannot see, and so what no other check has looked at."""
+"""Indices that the account may not see, and that the other checks therefore skip."""
 
 from collections.abc import Iterator
 

@@ -1,79 +1,24 @@
-"""Whether there are backups, and whether they can be trusted."""
+"""Whether there are snapshots, and whether the newest is complete and recent."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from eskit.base.errors import EskitError, ServerError
 from eskit.base.text import count, some
 from eskit.base.units import show_duration, show_time
-from eskit.changes.plan import Call
 from eskit.cluster.inference.coverage import predates
 from eskit.cluster.inference.usage import IndexUsage
 from eskit.cluster.model.indices import Index
-from eskit.cluster.model.mounts import mount_of
-from eskit.cluster.model.snapshots import Backups, Snapshot, stream_in_name
+from eskit.cluster.model.snapshots import Backups, Snapshot
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
+from eskit.health.fixes import take_snapshot
 
 STALE_WITHOUT_RHYTHM = timedelta(days=7)
 SHORTEST_RHYTHM = timedelta(minutes=10)
 SLACK = timedelta(hours=1)
-
-
-def _take_snapshot(backups: Backups, repo: str) -> list[Call]:
-    usable = not backups.repositories[repo].read_only and repo not in backups.unreadable
-    return [Call("snapshot create", {"snapshot": f"{repo}/eskit-{{date}}-{{time}}"})] if usable else []
-
-
-def _repair(error: EskitError) -> str:
-    if "snapshot_missing_exception" in error.message:
-        return (
-            "The files of that snapshot are gone from its location. Put them back, or delete that snapshot."
-        )
-    return (
-        "Make its location reachable from every node (mount, permissions, credentials), or register it again "
-        "with the right one. Delete nothing in it."
-    )
-
-
-@check(
-    "repositories",
-    {
-        "backups.repository-unreadable": "A repository's snapshots cannot be listed. A report only reads: "
-        "`eskit repo verify` tests writing.",
-        "backups.read-only": "Every repository that holds snapshots is read-only.",
-    },
-)
-def repositories(backups: facts.Backups) -> Iterator[Finding]:
-    for name, error in backups.unreadable.items():
-        repo = backups.repositories[name]
-        broken = isinstance(error, ServerError) and error.status not in (403, 429, 503)
-        yield Finding(
-            "backups.repository-unreadable",
-            "critical" if broken else "unknown",
-            f"Repository {name} "
-            + ("is broken: its snapshots cannot be listed" if broken else "was not read"),
-            error.message,
-            [name],
-            {"type": repo.type, "settings": repo.settings},
-            advice=_repair(error) if broken else error.hint,
-        )
-    frozen = [name for name, repo in backups.repositories.items() if repo.read_only]
-    in_use = {snapshot.repo for snapshot in backups.snapshots} or backups.repositories.keys()
-    if frozen and in_use <= set(frozen):
-        yield Finding(
-            "backups.read-only",
-            "warning",
-            f"No snapshot can be taken in {some(frozen)}",
-            f"Every repository in use is registered as readonly: {some(frozen)}.",
-            frozen,
-            {name: repo.settings for name, repo in backups.repositories.items()},
-            advice="If no other cluster writes to it, register it again without readonly; two writers corrupt a "
-            "repository. Otherwise add one of this cluster's own with `eskit repo create`.",
-        )
 
 
 @check(
@@ -97,24 +42,7 @@ def snapshots(
     regular = backups.regular
     finished = [snapshot for snapshot in regular if snapshot.state != "IN_PROGRESS"]
     if not regular and not backups.unreadable:
-        fix = [call for repo in backups.repositories for call in _take_snapshot(backups, repo)][:1]
-        cause = f"No snapshot is in {some(backups.repositories)}." if backups.repositories else ""
-        if backups.snapshots:
-            cause = f"Every snapshot was taken to put indices away, such as {backups.snapshots[-1].ref}."
-        advice = "Take snapshots on a schedule." if fix else "Register a repository with `eskit repo create`."
-        evidence = {"repositories": list(backups.repositories)}
-        cause = cause or "No snapshot repository is registered."
-        yield Finding(
-            "backups.none",
-            "warning",
-            "There is no backup",
-            cause,
-            evidence["repositories"],
-            evidence,
-            fix,
-            advice,
-            automatic=False,
-        )
+        yield _no_backup(backups)
     # Only bundles lack dates, and without them it is unknown which snapshot is the newest.
     if any(snapshot.started_at is None for snapshot in finished):
         cause = "The snapshots were listed without their dates."
@@ -125,10 +53,13 @@ def snapshots(
     red = [index.name for index in (indices or {}).values() if index.health == "red"]
     newest = {snapshot.repo: snapshot for snapshot in finished}
     for repo, last in newest.items():
-        if not backups.repositories[repo].read_only:  # what is there was written by another registration
+        if not backups.repositories[
+            repo
+        ].read_only:  # else its snapshots were taken by another cluster or registration
             yield from _incomplete(last, finished, backups, red)
     has_data = any(index.docs and not index.hidden for index in (indices or {}).values())
-    if has_data and finished and (last := finished[-1]).state == "SUCCESS" and not last.indices:
+    if has_data and finished and finished[-1].state == "SUCCESS" and not finished[-1].indices:
+        last = finished[-1]
         yield Finding(
             "backups.incomplete",
             "warning",
@@ -136,7 +67,7 @@ def snapshots(
             "Its list of indices matched nothing, which the server counts as SUCCESS.",
             [last.repo],
             {"snapshot": last.ref, "state": last.state, "started_at": last.started_at},
-            [] if red else _take_snapshot(backups, last.repo),
+            [] if red else take_snapshot(backups, last.repo),
             "Correct the pattern in the job that takes the snapshots.",
         )
     if complete := [snapshot for snapshot in finished if snapshot.state == "SUCCESS" and snapshot.indices]:
@@ -144,7 +75,23 @@ def snapshots(
         yield from stale
         if not stale and indices and usage:
             in_use = {name: index for name, index in indices.items() if index.docs and usage.in_use(index)}
-            yield from _left_behind(in_use, usage, finished, backups, now)
+            yield from _stale_indices(in_use, usage, finished, backups, now)
+
+
+def _no_backup(backups: Backups) -> Finding:
+    repos = list(backups.repositories)
+    if backups.snapshots:
+        cause = f"Every snapshot was taken to put indices away, such as {backups.snapshots[-1].ref}."
+    elif repos:
+        cause = f"No snapshot is in {some(repos)}."
+    else:
+        cause = "No snapshot repository is registered."
+    fix = [call for repo in repos for call in take_snapshot(backups, repo)][:1]
+    advice = "Take snapshots on a schedule." if fix else "Register a repository with `eskit repo create`."
+    evidence = {"repositories": repos}
+    return Finding(
+        "backups.none", "warning", "There is no backup", cause, repos, evidence, fix, advice, automatic=False
+    )
 
 
 def _incomplete(
@@ -164,14 +111,15 @@ def _incomplete(
         f"{count(last.failed_shards or 0, 'shard')} failed. The server says: {reasons.rstrip('.')}.",
         [last.repo, *sorted(missing)],
         {"snapshot": last.ref, "state": last.state, "started_at": last.started_at, "shards": last.shards},
-        [] if red else _take_snapshot(backups, last.repo),
+        [] if red else take_snapshot(backups, last.repo),
         f"Cure the red indices first ({some(red)}), then take a new snapshot." if red else "",
     )
 
 
 def _usual_gap(series: list[Snapshot]) -> timedelta | None:
     starts = [one.started_at for one in series if one.repo == series[-1].repo and one.started_at]
-    gaps = sorted([gap for a, b in pairwise(starts) if (gap := b - a) >= SHORTEST_RHYTHM][-10:])
+    all_gaps = [later - earlier for earlier, later in pairwise(starts)]
+    gaps = sorted([gap for gap in all_gaps if gap >= SHORTEST_RHYTHM][-10:])
     return gaps[len(gaps) // 2] if len(gaps) >= 2 else None
 
 
@@ -196,15 +144,15 @@ def _stale(complete: list[Snapshot], backups: Backups, now: datetime) -> Iterato
             "started_at": last.started_at,
             "usual_gap_seconds": usual and usual.total_seconds(),
         },
-        _take_snapshot(backups, last.repo),
+        take_snapshot(backups, last.repo),
         "Find out why the job that takes the snapshots has stopped.",
     )
 
 
-def _left_behind(
+def _stale_indices(
     in_use: dict[str, Index], usage: IndexUsage, finished: list[Snapshot], backups: Backups, now: datetime
 ) -> Iterator[Finding]:
-    """One job that goes on, for a few indices, must not hide that the others' has stopped."""
+    """Indices whose snapshot job has stopped, while a job for other indices still runs."""
     others = in_use.keys() - set(finished[-1].indices)
     series = defaultdict(list)
     for snapshot in finished:
@@ -226,64 +174,6 @@ def _left_behind(
             f"{finished[-1].ref}, hold only other indices.",
             list(behind),
             {"snapshot": last.ref, "started_at": last.started_at},
-            _take_snapshot(backups, last.repo),
+            take_snapshot(backups, last.repo),
             "Find out why the job that took their snapshots has stopped.",
-        )
-
-
-@check(
-    "coverage",
-    {
-        "backups.uncovered": "An index with documents was there when the newest snapshot began, and is in none. "
-        "Another cluster's snapshot does not count. Nor does one of an earlier index of the same name; "
-        "that is info until the next snapshot."
-    },
-)
-def coverage(
-    backups: facts.Backups,
-    own: facts.OwnSnapshots,
-    indices: facts.Indices,
-    settings: facts.IndexSettings | None = None,
-) -> Iterator[Finding]:
-    last = next((one for one in reversed(own) if one.complete_indices and not one.is_archive), None)
-    if backups.unreadable or last is None or last.started_at is None:
-        return
-    clones_first = sorted(own, key=lambda snapshot: not snapshot.may_be_clone)
-    tried = {name: snapshot for snapshot in clones_first for name in snapshot.indices}
-    left_out, made_anew = [], []
-    for name, index in indices.items():
-        is_data = index.docs and not index.system and (not index.hidden or stream_in_name(name))
-        if not (is_data and index.created_at) or mount_of(name, (settings or {}).get(name, {})):
-            continue
-        if name in tried and not predates(tried[name], index):
-            continue
-        if index.created_at < last.started_at:
-            left_out.append(name)
-        elif name in tried:
-            made_anew.append(name)
-    if left_out:
-        cause = (
-            f"{last.ref} was taken with a list of indices that leaves {count(len(left_out), 'index')} out."
-        )
-        if namesakes := [name for name in left_out if name in tried]:
-            cause += f" Snapshots hold only an earlier index of the same name: {some(namesakes)}."
-        yield Finding(
-            "backups.uncovered",
-            "warning",
-            f"No snapshot holds {some(left_out)}",
-            cause,
-            left_out,
-            {"snapshot": last.ref, "indices_in_it": len(last.indices)},
-            _take_snapshot(backups, last.repo),
-            "Add them to the job that takes the snapshots, or ignore this finding for them in the config.",
-        )
-    if made_anew:
-        yield Finding(
-            "backups.uncovered",
-            "info",
-            f"No snapshot holds the present {some(made_anew)}",
-            f"Deleted and made again since {last.ref}. Snapshots hold only an earlier index of the same name.",
-            made_anew,
-            {"snapshot": last.ref, "indices_in_it": len(last.indices)},
-            _take_snapshot(backups, last.repo),
         )

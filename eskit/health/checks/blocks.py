@@ -16,9 +16,10 @@ from eskit.health.finding import Finding, Severity
 from eskit.health.fixes import lift, node_file_advice, set_on_cluster, set_on_indices
 
 AUTO_CREATE = "action.auto_create_index"
-METADATA, READ_ONLY, WRITE, READ = (
-    f"index.blocks.{name}" for name in ("metadata", "read_only", "write", "read")
-)
+METADATA = "index.blocks.metadata"
+READ_ONLY = "index.blocks.read_only"
+WRITE = "index.blocks.write"
+READ = "index.blocks.read"
 _CLUSTER_BLOCKS = {
     "cluster.blocks.read_only": "The whole cluster refuses writes and changes of settings",
     "cluster.blocks.read_only_allow_delete": "The whole cluster refuses every change but deleting an index",
@@ -35,7 +36,7 @@ _INDEX_BLOCKS = {
 
 
 def _disk_is_full(disks: list[Disk] | None) -> bool:
-    """Then the server's own blocks belong to the finding about the disk."""
+    """While a disk is full, the disk check reports the blocks that the server has set."""
     return any(disk.is_past("high") for disk in disks or ())
 
 
@@ -62,8 +63,8 @@ def cluster_blocks(settings: facts.ClusterSettings, disks: facts.Disks | None = 
         )
 
 
-def _weigh(key: str, name: str, usage: IndexUsage) -> Severity | None:
-    """None for a block that was surely meant."""
+def _block_severity(key: str, name: str, usage: IndexUsage) -> Severity | None:
+    """None for a block that was clearly set on purpose."""
     if key in (METADATA, FLOOD_BLOCK) or name in usage.written:
         return "critical"
     if key == READ:
@@ -73,12 +74,16 @@ def _weigh(key: str, name: str, usage: IndexUsage) -> Severity | None:
     return "info" if key == WRITE else "critical"
 
 
-def _lift(key: str, names: list[str], settings: dict[str, Settings], usage: IndexUsage) -> list[Call]:
-    """A read_only that was meant forbids lifting a read block, so it steps aside for a moment."""
+def _lift_block(key: str, names: list[str], settings: dict[str, Settings], usage: IndexUsage) -> list[Call]:
+    """A deliberate read_only block forbids lifting a read block, so it is removed and then put back."""
     fix = [set_on_indices(names, {key: None})]
     held = [name for name in names if key == READ and settings[name].get(READ_ONLY) == "true"]
-    if meant := [name for name in held if not _weigh(READ_ONLY, name, usage)]:
-        return [set_on_indices(meant, {READ_ONLY: None}), *fix, set_on_indices(meant, {READ_ONLY: "true"})]
+    if deliberate := [name for name in held if not _block_severity(READ_ONLY, name, usage)]:
+        return [
+            set_on_indices(deliberate, {READ_ONLY: None}),
+            *fix,
+            set_on_indices(deliberate, {READ_ONLY: "true"}),
+        ]
     return fix
 
 
@@ -103,12 +108,13 @@ def index_blocks(
         groups: dict[Severity, list[str]] = defaultdict(list)
         system = []
         for name, index in indices.items():
-            blocked = settings.get(name, {}).get(key) == "true" and (
-                index.status != "close" or key == METADATA
-            )
-            if blocked and key == FLOOD_BLOCK and index.system:
+            if settings.get(name, {}).get(key) != "true":
+                continue
+            if index.status == "close" and key != METADATA:
+                continue
+            if key == FLOOD_BLOCK and index.system:
                 system.append(name)
-            elif blocked and (severity := _weigh(key, name, usage)):
+            elif severity := _block_severity(key, name, usage):
                 groups[severity].append(name)
         if system:
             yield _flooded_system(system)
@@ -126,7 +132,7 @@ def index_blocks(
                 cause,
                 names,
                 {key: "true"},
-                _lift(key, names, settings, usage),
+                _lift_block(key, names, settings, usage),
                 automatic=key != FLOOD_BLOCK or bool(disks),
                 index_settings=[key],
             )
@@ -155,7 +161,7 @@ def _flooded_system(names: list[str]) -> Finding:
     )
 
 
-def _goes_on(pattern: str, usage: IndexUsage) -> bool:
+def _is_growing_series(pattern: str, usage: IndexUsage) -> bool:
     """One index with a number in its name, such as archive-2020, is no series."""
     names = usage.series[pattern.removesuffix("*")]
     return len(names) > 1 or names[0] in usage.written or not re.search(r"(?<!\d)20\d\d$", names[0])
@@ -191,7 +197,7 @@ def automatic_creation(
     coming = {
         pattern: name
         for pattern, name in coming.items()
-        if name not in usage.retired and _goes_on(pattern, usage)
+        if name not in usage.retired and _is_growing_series(pattern, usage)
     }
     for template in templates or ():
         own = not (
@@ -199,12 +205,16 @@ def automatic_creation(
         )
         coming |= {p: p.replace("*", "0") for p in template.patterns if own and re.match(r"\w.*\*", p)}
     refused = [pattern for pattern, name in coming.items() if rules == "false" or not _creatable(rules, name)]
-    fronted = usage.written and all(name in usage.written for name, i in indices.items() if usage.in_use(i))
+    all_behind_aliases = usage.written and all(
+        name in usage.written for name, i in indices.items() if usage.in_use(i)
+    )
     if rules == "false":
-        fix, alarming = lift(setting, settings, "true"), bool(refused or not fronted)
+        fix = lift(setting, settings, "true")
+        alarming = bool(refused or not all_behind_aliases)
     else:
         allowed = ",".join([*(f"+{pattern}" for pattern in refused), rules])
-        fix, alarming = [set_on_cluster({AUTO_CREATE: allowed})], bool(refused)
+        fix = [set_on_cluster({AUTO_CREATE: allowed})]
+        alarming = bool(refused)
     yield Finding(
         "blocks.auto-create",
         "warning" if alarming else "info",

@@ -32,16 +32,18 @@ _FAILS = {
 }
 
 
-def _breaker(name: str) -> str:
+def _breaker_name(name: str) -> str:
     return name.replace("in_flight", "inflight")
 
 
 def _too_tight(name: str, settings: ClusterSettings, heap: int, has_tripped: bool) -> Setting | None:
     """The override that leaves a breaker too little room for ordinary work."""
     prefix, usual, least = _BREAKERS[name]
-    limit, overhead = settings.get(f"{prefix}.limit"), settings.get(f"{prefix}.overhead")
+    limit = settings.get(f"{prefix}.limit")
+    overhead = settings.get(f"{prefix}.overhead")
     share = usual
-    if limit.origin != "default" and not (text := str(limit.value)).startswith("-"):
+    text = str(limit.value)
+    if limit.origin != "default" and not text.startswith("-"):
         share = float(text[:-1]) / 100 if text.endswith("%") else parse_size(text) / heap
     if has_tripped:
         least = max(least, usual / 4)
@@ -50,7 +52,7 @@ def _too_tight(name: str, settings: ClusterSettings, heap: int, has_tripped: boo
     return overhead if overhead.origin != "default" and share < least * float(overhead.value) else None
 
 
-def _heap(nodes: list[Node] | None) -> int:
+def _smallest_heap(nodes: list[Node] | None) -> int:
     heaps = [node.stats.get("jvm", {}).get("mem", {}).get("heap_max_in_bytes") for node in nodes or ()]
     return min(filter(None, heaps), default=ASSUMED_HEAP)
 
@@ -65,9 +67,9 @@ def _heap(nodes: list[Node] | None) -> int:
 def breaker_limits(
     settings: facts.ClusterSettings, nodes: facts.Nodes | None = None, counters: Counters | None = None
 ) -> Iterator[Finding]:
-    heap = _heap(nodes)
+    heap = _smallest_heap(nodes)
     for name, (_, usual, _) in _BREAKERS.items():
-        trips = sum(c.total for c in counters or () if c.kind == "breaker" and _breaker(c.name) == name)
+        trips = sum(c.total for c in counters or () if c.kind == "breaker" and _breaker_name(c.name) == name)
         if setting := _too_tight(name, settings, heap, bool(trips)):
             default = f"{usual:.0%}" if setting.key.endswith("limit") else "1.0"
             yield Finding(
@@ -95,19 +97,18 @@ def rejected_work(
 ) -> Iterator[Finding]:
     alike: dict[tuple[str, str], list[Counter]] = defaultdict(list)
     for counter in counters:
-        alike[counter.kind, _breaker(counter.name)].append(counter)
+        alike[counter.kind, _breaker_name(counter.name)].append(counter)
     for (kind, name), group in alike.items():
         if (
             kind == "breaker"
             and settings
             and name in _BREAKERS
-            and _too_tight(name, settings, _heap(nodes), True)
+            and _too_tight(name, settings, _smallest_heap(nodes), True)
         ):
             continue  # the limit is the cause, and has its own finding
         rising = [counter for counter in group if counter.rise]
         names = [counter.node for counter in rising or group]
-        what = f"The {name} breaker" if kind == "breaker" else f"The {name} thread pool"
-        what = "The indexing memory limit" if name == "indexing_pressure" else what
+        what, prefix = _label_and_setting_prefix(kind, name)
         total = count(sum(counter.total for counter in group), "request")
         severity: Severity = "warning" if rising else "info"
         if rising:
@@ -119,8 +120,6 @@ def rejected_work(
             cause = (
                 "One sample cannot tell whether it still does." if one_sample else "It is not doing so now."
             )
-        prefix = {"indexing_pressure": "indexing_pressure."}.get(name, f"thread_pool.{name}.")
-        prefix = _BREAKERS[name][0] if kind == "breaker" and name in _BREAKERS else prefix
         limits = [str(one) for one in (settings.under(prefix) if settings else ()) if one.origin != "default"]
         yield Finding(
             "pressure.breaker" if kind == "breaker" else "pressure.rejections",
@@ -134,3 +133,12 @@ def rejected_work(
             if rising
             else "",
         )
+
+
+def _label_and_setting_prefix(kind: str, name: str) -> tuple[str, str]:
+    if name == "indexing_pressure":
+        return "The indexing memory limit", "indexing_pressure."
+    label = f"The {name} breaker" if kind == "breaker" else f"The {name} thread pool"
+    if kind == "breaker" and name in _BREAKERS:
+        return label, _BREAKERS[name][0]
+    return label, f"thread_pool.{name}."

@@ -73,7 +73,9 @@ def disk_space(
             largest[shard.index] += shard.size_bytes or 0
     # Only the server may lift the block of a system index.
     system = {name for name, index in (indices or {}).items() if index.system}
-    fix = _reset(disks, mark, settings, [name for name in blocked if name not in system], no_creation)
+    fix = _reset_watermarks(
+        disks, mark, settings, [name for name in blocked if name not in system], no_creation
+    )
     yield Finding(
         "disk.watermark",
         "critical" if past_high or any(shard.primary for shard in stuck) else "warning",
@@ -91,10 +93,10 @@ def disk_space(
     )
 
 
-def _reset(
+def _reset_watermarks(
     disks: list[Disk], passed: Watermark, settings: ClusterSettings, blocked: list[str], no_creation: bool
 ) -> list[Call]:
-    """Remove the overrides, if they alone are at fault; then the blocks that would not come back."""
+    """If the watermark overrides alone are at fault, remove them, and then the blocks that they caused."""
 
     def clear_of(level: str) -> bool:
         return all(
@@ -122,16 +124,16 @@ def _advice(disk: Disk, mark: Watermark, largest: Counter[str]) -> str:
     if mark.free_bytes >= disk.total_bytes:
         return f"No amount of free space meets it. Correct {mark.setting.key}: a size there means free space."
     top = ", ".join(f"{name} ({show_size(size)})" for name, size in largest.most_common(3))
-    others = (
-        " Most of the used space is not in indices."
-        if 2 * largest.total() < disk.total_bytes - disk.free_bytes
-        else ""
-    )
     need = show_size(max(each.free_bytes for each in disk.watermarks) - disk.free_bytes)
-    return (
+    advice = (
         f"Free {need} on {disk.node}, or add disk or nodes. The server lifts its blocks once the disk is below "
-        f"the high watermark.{f' Largest there: {top}.{others}' if top else ''}"
+        "the high watermark."
     )
+    if top:
+        advice += f" Largest there: {top}."
+        if 2 * largest.total() < disk.total_bytes - disk.free_bytes:
+            advice += " Most of the used space is not in indices."
+    return advice
 
 
 @check(
@@ -143,17 +145,19 @@ def disk_balance(disks: facts.Disks, settings: facts.ClusterSettings) -> Iterato
     for disk in disks:
         tiers[str(sorted(role for role in disk.roles if role.startswith("data")))].append(disk)
     switch = settings.get("cluster.routing.rebalance.enable", "all")
-    held = switch.value != "all"
+    rebalancing_limited = switch.value != "all"
     for fullest, *_, emptiest in (tier for tier in tiers.values() if len(tier) > 1):
         if fullest.used_percent - emptiest.used_percent >= IMBALANCE_POINTS:
             yield Finding(
                 "disk.imbalance",
-                "warning" if held else "info",
+                "warning" if rebalancing_limited else "info",
                 f"{fullest.node} is {fullest.used_percent:.0f}% full, {emptiest.node} {emptiest.used_percent:.0f}%",
-                f"{switch}." if held else "The shards, or the disks, of these nodes differ in size.",
+                f"{switch}."
+                if rebalancing_limited
+                else "The shards, or the disks, of these nodes differ in size.",
                 [fullest.node, emptiest.node],
                 {"disks": [_evidence(fullest), _evidence(emptiest)]},
-                lift(switch, settings, "all") if held else [],
-                "" if held else "`eskit shard list --sort size` shows the largest shards.",
+                lift(switch, settings, "all") if rebalancing_limited else [],
+                "" if rebalancing_limited else "`eskit shard list --sort size` shows the largest shards.",
                 automatic=False,
             )

@@ -61,7 +61,7 @@ def lifecycle_errors(failures: Failures, now: facts.Now) -> Iterator[Finding]:
     for one in failures.indices.values():
         if one.policy_missing:
             missing[one.policy].append(one)
-    yield from map(_missing, missing.values())
+    yield from map(_missing_policy, missing.values())
     yield from _errors([one for one in failures.indices.values() if not one.policy_missing], now)
     if failures.unlisted:
         summary = f"{count(failures.unlisted, 'managed index')} could not be checked"
@@ -69,10 +69,10 @@ def lifecycle_errors(failures: Failures, now: facts.Now) -> Iterator[Finding]:
 
 
 def _read_stream_errors(reader: Reader) -> list[Managed]:
-    standing = read_stream_lifecycle(reader)
-    if standing.errors_unread:
-        raise standing.errors_unread
-    return [one for one in standing.indices.values() if one.failed is not False]
+    managed = read_stream_lifecycle(reader)
+    if managed.errors_unread:
+        raise managed.errors_unread
+    return [one for one in managed.indices.values() if one.failed is not False]
 
 
 @check(
@@ -89,7 +89,7 @@ def _errors(found: list[Managed], now: datetime) -> Iterator[Finding]:
     alike: dict[tuple[object, ...], list[Managed]] = defaultdict(list)
     for one in found:
         if one.failed:
-            alike[one.system, one.phase, one.action, one.step, one.halted, _gist(one)].append(one)
+            alike[one.system, one.phase, one.action, one.step, one.halted, _generic_message(one)].append(one)
     for group in alike.values():
         yield _stuck(group, now)
     if unknown := [one.index for one in found if one.failed is None]:
@@ -98,13 +98,13 @@ def _errors(found: list[Managed], now: datetime) -> Iterator[Finding]:
         yield Finding("lifecycle.error", "unknown", summary, cause, unknown)
 
 
-def _gist(one: Managed) -> str:
+def _generic_message(one: Managed) -> str:
     """The message without what differs from index to index: its name, and numbers."""
     words = re.findall(r"[^\s\[\]=,:]+", one.message)
     return re.sub(r"\d+", "", " ".join(word for word in words if word != one.index))
 
 
-def _missing(group: list[Managed]) -> Finding:
+def _missing_policy(group: list[Managed]) -> Finding:
     first, names = group[0], [one.index for one in group]
     named_by = f"{POLICY_KEY} = {first.policy} (on the index)" if first.system == ILM else first.message
     return Finding(
@@ -131,17 +131,21 @@ def _stuck(group: list[Managed], now: datetime) -> Finding:
     if deletes:
         advice += " A retry that succeeds deletes the indices."
     elif first.action == "rollover" and "alias" in first.message:
+        # The server gives every rollover failure the same type, so only its words tell this one apart.
         advice = (
             "Make the index the write index of the alias that its rollover_alias setting names, or give it a "
             f"policy with no rollover. {'Then retry.' if first.halted else 'The server tries again by itself.'}"
         )
     state = "keeps failing" if first.retrying else "is stuck in an error"
+    if where:
+        state += f" at {where}"
+    owner = "Data stream" if first.system == STREAM else "Policy"
+    reason = first.message.rstrip(".") or "the server gives no reason"
     return Finding(
         "lifecycle.error",
         "warning",
-        f"{first.system} {state}{f' at {where}' if where else ''} on {some(names)}",
-        f"{'Data stream' if first.system == STREAM else 'Policy'} {some(policies)}: "
-        f"{first.message.rstrip('.') or 'the server gives no reason'}.{_last_retry(group, now)}",
+        f"{first.system} {state} on {some(names)}",
+        f"{owner} {some(policies)}: {reason}.{_last_retry(group, now)}",
         names,
         {"system": first.system, "policies": policies, "failed_step": first.step, "retries": first.retries},
         [Call("lifecycle retry", {"names": names})] if first.halted else [],
@@ -152,7 +156,7 @@ def _stuck(group: list[Managed], now: datetime) -> Finding:
 
 
 def _last_retry(group: list[Managed], now: datetime) -> str:
-    """A step that waits, as for a rollover, keeps its last error after a cure. Only the time shows that."""
+    """A waiting step, such as a rollover, keeps its last error after a fix, so say how old that error is."""
     if not group[0].retrying:
         return ""
     retried = f" It was retried {count(max(one.retries or 1 for one in group), 'time')}"
@@ -180,14 +184,14 @@ def rollover(
     reported = failures.indices if failures else {}  # in the server's own words, by `lifecycle_errors`
     streams = streams or {}
     backing = {index for stream in streams.values() for index in stream.members}
-    naming: dict[tuple[str, str], list[str]] = defaultdict(list)
+    indices_by_alias: dict[tuple[str, str], list[str]] = defaultdict(list)
     for index, values in sorted(settings.items()):
         key = next((key for key in ALIAS_KEYS if values.get(key)), None)
         finished = values.get("index.lifecycle.indexing_complete") == "true"
         detached = key == ALIAS_KEYS[0] and not values.get(POLICY_KEY)
         if key and not (finished or detached or index in backing):
-            naming[key, values[key]].append(index)
-    for (key, name), indices in naming.items():
+            indices_by_alias[key, values[key]].append(index)
+    for (key, name), indices in indices_by_alias.items():
         # An index that has taken the alias's name is a finding of its own.
         if name not in aliases and name not in settings and not any(index in reported for index in indices):
             created = from_millis(settings[indices[-1]].get("index.creation_date")) or now
@@ -203,17 +207,17 @@ def rollover(
                 "rollover, remove the setting.",
                 index_settings=[key],
             )
-    meant = {name for _, name in naming}
+    rollover_aliases = {name for _, name in indices_by_alias}
     for name, alias in aliases.items():
-        head = alias.write_index if name in meant else alias.declared_write_index
-        if not head or head in reported or head in backing:
+        write_index = alias.write_index if name in rollover_aliases else alias.declared_write_index
+        if not write_index or write_index in reported or write_index in backing:
             continue
-        why = name_obstacle(head, settings.get(head, {}), settings)
+        why = name_obstacle(write_index, settings.get(write_index, {}), settings)
         # Any alias can have a write index. Only a setting, or the server's own numbering, shows a series.
-        if why and (name in meant or re.search(r"-0\d{5}$", head)):
+        if why and (name in rollover_aliases or re.search(r"-0\d{5}$", write_index)):
             line = shell_line("eskit index rollover --new-index NAME-NUMBER", name)
             advice = f"Name the next index once: `{line}`."
-            yield _blocked(f"Alias {name}", why, [name, head], advice)
+            yield _blocked(f"Alias {name}", why, [name, write_index], advice)
     for name, stream in streams.items():
         why = stream_obstacle(stream, templates) if templates is not None else None
         if why and stream.write_index not in reported:

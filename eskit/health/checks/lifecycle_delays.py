@@ -17,7 +17,7 @@ from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 
-Dated = list[tuple[Managed, Expiry]]
+WithExpiry = list[tuple[Managed, Expiry]]
 _ADVICE = {
     "check-migration": "No node of the next tier can take the shards: `eskit shard explain` says why.",
     "check-allocation": "No node meets the policy's allocation rule: `eskit shard explain` says why.",
@@ -27,16 +27,18 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class LifecycleProgress:
-    indices: Dated  # but for those whose delay another finding explains
+    indices: WithExpiry  # without those whose delay another finding explains
     gaps: list[str]
 
 
 def _read_progress(reader: Reader) -> LifecycleProgress:
-    standing = read_managed(reader)
+    managed = read_managed(reader)
     stopped = optional(read_stopped, reader)
-    running = [one for one in standing.indices.values() if one.system == STREAM or not stopped]
+    running = [one for one in managed.indices.values() if one.system == STREAM or not stopped]
     dated = [(one, expiry_of(reader, one)) for one in running if not (one.failed or one.odd)]
-    return LifecycleProgress([(one, end) for one, end in dated if end is not NO_POLICY], standing.gaps)
+    return LifecycleProgress(
+        [(one, expiry) for one, expiry in dated if expiry is not NO_POLICY], managed.gaps
+    )
 
 
 @check(
@@ -51,17 +53,17 @@ def _read_progress(reader: Reader) -> LifecycleProgress:
 def lifecycle_progress(
     progress: Annotated[LifecycleProgress, _read_progress], now: facts.Now
 ) -> Iterator[Finding]:
-    skipped: dict[bool, Dated] = defaultdict(list)
-    stalled: dict[tuple[str | None, ...], Dated] = defaultdict(list)
-    for one, end in progress.indices:
+    skipped: dict[bool, WithExpiry] = defaultdict(list)
+    stalled: dict[tuple[str | None, ...], WithExpiry] = defaultdict(list)
+    for one, expiry in progress.indices:
         if one.paused_by:
-            skipped[end.due_since is not None or one.action == "rollover"].append((one, end))
-        elif is_stalled(one, now) or (end.due_since and now - end.due_since > patience_for(one)):
-            stalled[one.system, one.phase, one.action, one.step].append((one, end))
+            skipped[expiry.due_since is not None or one.action == "rollover"].append((one, expiry))
+        elif is_stalled(one, now) or (expiry.due_since and now - expiry.due_since > patience_for(one)):
+            stalled[one.system, one.phase, one.action, one.step].append((one, expiry))
     yield from map(_stalled, stalled.values())
     for harmful, group in skipped.items():
         yield _skipped(group, harmful)
-    if unknown := [(one, end) for one, end in progress.indices if end.unknown]:
+    if unknown := [(one, expiry) for one, expiry in progress.indices if expiry.unknown]:
         names = [one.index for one, _ in unknown]
         summary = f"Could not tell when the server deletes {some(names)}"
         yield Finding("lifecycle.stalled", "unknown", summary, f"{names[0]}: {unknown[0][1].note}.", names)
@@ -70,18 +72,20 @@ def lifecycle_progress(
         yield Finding("lifecycle.stalled", "unknown", summary, " ".join(progress.gaps))
 
 
-def _due_since(group: Dated) -> dict[str, datetime]:
-    return {one.index: end.due_since for one, end in group[:10] if end.due_since}
+def _due_since(group: WithExpiry) -> dict[str, datetime]:
+    return {one.index: expiry.due_since for one, expiry in group[:10] if expiry.due_since}
 
 
-def _stalled(group: Dated) -> Finding:
-    (first, end), names = group[0], [one.index for one, _ in group]
+def _stalled(group: WithExpiry) -> Finding:
+    first, expiry = group[0]
+    names = [one.index for one, _ in group]
     where = "/".join(dict.fromkeys(filter(None, (first.phase, first.action, first.step))))
+    at_step = f" at {where}" if where else ""
     return Finding(
         "lifecycle.stalled",
         "warning",
-        f"{first.system} makes no progress{f' at {where}' if where else ''} on {some(names)}",
-        f"{first.index}: {end.note}.",
+        f"{first.system} makes no progress{at_step} on {some(names)}",
+        f"{first.index}: {expiry.note}.",
         names,
         {
             "system": first.system,
@@ -94,7 +98,7 @@ def _stalled(group: Dated) -> Finding:
     )
 
 
-def _skipped(group: Dated, harmful: bool) -> Finding:
+def _skipped(group: WithExpiry, harmful: bool) -> Finding:
     first, names = group[0][0], [one.index for one, _ in group]
     overdue = _due_since(group)
     lift = f"remove {SKIP_KEY}" if first.system == ILM else "give them their policy again"

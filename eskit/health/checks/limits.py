@@ -25,7 +25,10 @@ _MAPPING_LIMITS = {
 }
 
 
-def _copies(settings: Settings) -> int:
+_STOP_GROWTH = "Stop the growth: map objects with free-form keys as flattened, or set dynamic to false."
+
+
+def _shards_needed(settings: Settings) -> int:
     expands = settings.get("index.auto_expand_replicas", "false") != "false"
     replicas = int(settings.get("index.number_of_replicas") or (0 if expands else 1))
     return int(settings.get("index.number_of_shards") or 1) * (1 + replicas)
@@ -53,16 +56,16 @@ def shard_budget(
             used[group] += (index.primaries or 0) * (1 + (index.replicas or 0))
     coming = [settings.get(name, {}) for name in (usage.written if usage else ())]
     coming += [template.settings for template in templates or ()]
-    need = max(map(_copies, [{}, *coming]))
+    need = max(map(_shards_needed, [{}, *coming]))
     normal = sum(any(r.startswith("data") and r != "data_frozen" for r in node.roles) for node in nodes)
     frozen = sum("data_frozen" in node.roles for node in nodes)
     # The total comes first: OpenSearch refuses a limit per node that is above it.
-    yield from _budget(cluster, IN_ALL, -1, 1, used["normal"], need)
-    yield from _budget(cluster, PER_NODE, 1000, normal, used["normal"], need)
-    yield from _budget(cluster, f"{PER_NODE}.frozen", 3000, frozen, used["frozen"], 1)
+    yield from _check_shard_limit(cluster, IN_ALL, -1, 1, used["normal"], need)
+    yield from _check_shard_limit(cluster, PER_NODE, 1000, normal, used["normal"], need)
+    yield from _check_shard_limit(cluster, f"{PER_NODE}.frozen", 3000, frozen, used["frozen"], 1)
 
 
-def _budget(
+def _check_shard_limit(
     cluster: ClusterSettings, key: str, default: int, nodes: int, used: int, need: int
 ) -> Iterator[Finding]:
     def tight(value: int) -> bool:
@@ -72,23 +75,23 @@ def _budget(
     if not nodes or not tight(int(setting.value)):
         return
     limit = int(setting.value) * nodes
-    spent = used + need > limit
-    beneath = replace(cluster, transient={}, persistent={}, defaults={}).get(key, default)
-    capped = key == PER_NODE and 0 <= int(cluster.get(IN_ALL, -1).value) < int(beneath.value)
-    resets = setting.overridden and not capped and not tight(int(beneath.value))
+    exhausted = used + need > limit
+    without_override = replace(cluster, transient={}, persistent={}, defaults={}).get(key, default)
+    capped = key == PER_NODE and 0 <= int(cluster.get(IN_ALL, -1).value) < int(without_override.value)
+    resets = setting.overridden and not capped and not tight(int(without_override.value))
     raised = [set_on_cluster({key: ceil(1.2 * (used + need) / nodes)})]
     times = "" if key == IN_ALL else f" on {count(nodes, 'data node')}"
     yield Finding(
         "limits.shards",
-        "critical" if spent else "warning",
+        "critical" if exhausted else "warning",
         f"{used:,} of {limit:,} allowed shards are open"
-        + (": the next index cannot be created" if spent else ""),
+        + (": the next index cannot be created" if exhausted else ""),
         f"{setting}{times} sets the shard limit, and the next index may need {need}. Replicas count, even unassigned.",
         [key],
         {key: setting.value, "open_shards": used, "limit": limit, "next_index_shards": need},
         lift(setting, cluster) if resets else raised,
         "" if resets else "Delete, close or shrink old indices, or add data nodes.",
-        automatic=spent,
+        automatic=exhausted,
         stopgap=not resets,
     )
 
@@ -111,7 +114,7 @@ def mapping_limits(sizes: facts.MappingSizes, settings: facts.IndexSettings) -> 
             cramped = limit < default and limit - used < room
             if used > limit or (size.grows and (cramped or used >= NEAR * limit)):
                 groups[key, limit, cramped or used >= 0.95 * limit][name] = used
-    for (key, limit, hit), found in groups.items():
+    for (key, limit, at_limit), found in groups.items():
         what, default, _ = _MAPPING_LIMITS[key]
         most = max(found.values())
         resets = limit < default and most < NEAR * default
@@ -124,10 +127,8 @@ def mapping_limits(sizes: facts.MappingSizes, settings: facts.IndexSettings) -> 
             list(found),
             {key: limit, "used": dict(list(found.items())[:10])},
             [set_on_indices(found, {key: None if resets else ceil(1.5 * max(most, limit))})],
-            ""
-            if resets
-            else "Stop the growth: map objects with free-form keys as flattened, or set dynamic to false.",
-            automatic=hit,
+            "" if resets else _STOP_GROWTH,
+            automatic=at_limit,
             stopgap=not resets,
             index_settings=[key],
         )

@@ -10,7 +10,7 @@ from eskit.base.units import show_duration, show_time
 from eskit.cluster.model.allocation import entries
 from eskit.cluster.model.expiry_dates import ExpiryDate, read_certificates, read_licence
 from eskit.health import facts
-from eskit.health.absent import MISSED_FOR, AbsentNode, advice_on, named
+from eskit.health.absent import MISSED_FOR, AbsentNode, absence_advice, describe_absent
 from eskit.health.check import check
 from eskit.health.finding import Finding
 
@@ -47,10 +47,10 @@ def node_mix(nodes: facts.Nodes, absent: facts.Absent | None = None) -> Iterator
             "shape.few-masters",
             "warning",
             "Losing one more node can leave the cluster without a master",
-            f"Master-eligible, and gone from the cluster: {named(away)}. That leaves {some(masters)}.",
+            f"Master-eligible, and gone from the cluster: {describe_absent(away)}. That leaves {some(masters)}.",
             [*_labels(away), *masters],
             {"master_eligible": masters, "nodes": len(nodes), "absent": _labels(away)},
-            advice=f"{advice_on(away)} If it is gone for good, add another master-eligible node.",
+            advice=f"{absence_advice(away)} If it is gone for good, add another master-eligible node.",
         )
     elif len(nodes) > 1 and 0 < len(masters) < 3:
         yield Finding(
@@ -88,10 +88,10 @@ def lost_nodes(
         "shape.node-gone",
         "info" if all(node.name in drained for node in gone) else "warning",
         f"No longer in the cluster: {some(_labels(gone))}",
-        f"An earlier report saw {named(gone)}.",
+        f"An earlier report saw {describe_absent(gone)}.",
         _labels(gone),
         {"nodes": [node.name for node in nodes]},
-        advice=f"{advice_on(gone)} If it was removed on purpose, there is nothing to do.",
+        advice=f"{absence_advice(gone)} If it was removed on purpose, there is nothing to do.",
     )
 
 

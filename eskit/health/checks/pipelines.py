@@ -13,7 +13,7 @@ from eskit.health.fixes import set_on_indices
 FEWEST_FAILURES = 2
 
 
-def _fault(name: str, known: dict[str, dict[str, Any]]) -> str | None:
+def _fault_in_definition(name: str, known: dict[str, dict[str, Any]]) -> str | None:
     """What goes wrong for a document that enters this pipeline."""
     seen = set()
 
@@ -29,20 +29,23 @@ def _fault(name: str, known: dict[str, dict[str, Any]]) -> str | None:
         caught = caught or bool(known[name].get("on_failure"))
         for kind, options in (pair for step in known[name].get("processors", ()) for pair in step.items()):
             given = options if isinstance(options, dict) else {}
-            sure = always and given.get("if", "true") == "true"
+            unconditional = always and given.get("if", "true") == "true"
             handled = caught or bool(given.get("ignore_failure") or given.get("on_failure"))
-            if sure and (kind == "drop" or (kind == "fail" and not handled)):
+            if unconditional and (kind == "drop" or (kind == "fail" and not handled)):
                 return f"{called} has a {kind} processor with no condition, which {kind}s every document"
             inner = given.get("name", "") if kind == "pipeline" else ""
-            spared = "{{" in inner or (given.get("ignore_missing_pipeline") and inner not in known)
-            if inner and not spared and (fault := follow(inner, (*callers, name), sure, handled)):
+            is_templated = "{{" in inner
+            may_be_missing = given.get("ignore_missing_pipeline") and inner not in known
+            if not inner or is_templated or may_be_missing:
+                continue
+            if fault := follow(inner, (*callers, name), unconditional, handled):
                 return fault
         return None
 
     return follow(name, (), True, False)
 
 
-def _record(name: str, found: Pipelines) -> str | None:
+def _fault_in_statistics(name: str, found: Pipelines) -> str | None:
     if found.ran[name] == found.failed[name] >= FEWEST_FAILURES:
         return f"pipeline {name} has failed all {found.ran[name]:,} documents since the nodes started"
     return None
@@ -63,7 +66,7 @@ def pipelines(found: facts.Pipelines, nodes: facts.Nodes | None = None) -> Itera
         if searches:
             fault = None if name in found.search else f"search pipeline {name} does not exist"
         else:
-            fault = _fault(name, found.ingest) or _record(name, found)
+            fault = _fault_in_definition(name, found.ingest) or _fault_in_statistics(name, found)
         if not fault:
             continue
         what = "Searches fail" if searches else "Documents are not stored"

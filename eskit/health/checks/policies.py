@@ -22,7 +22,7 @@ from eskit.health.finding import Finding
 
 
 def _slm_mode(reader: Reader) -> str:
-    """With no SLM policy, it does not matter."""
+    """Without an SLM policy the mode does not matter, so it is not read."""
     needed = any(policy.system == SLM for policy in read_snapshot_policies(reader))
     return read_slm_mode(reader) if needed else "RUNNING"
 
@@ -88,7 +88,7 @@ def snapshot_policies(
             "backups.policy-failing", "unknown", summary, "The server's entry has an unexpected form.", odd
         )
     for policy in policies:
-        unusable = _unusable(policy.repo, backups) if backups else ""
+        unusable = _why_unusable(policy.repo, backups) if backups else ""
         if not policy.enabled or not (policy.failing or unusable):
             continue
         succeeded = policy.last_success_at
@@ -111,7 +111,7 @@ def snapshot_policies(
         )
 
 
-def _unusable(name: str, backups: Backups) -> str:
+def _why_unusable(name: str, backups: Backups) -> str:
     if name not in backups.repositories:
         return f"Its repository, {name}, is not registered."
     return f"Its repository, {name}, is readonly." if backups.repositories[name].read_only else ""

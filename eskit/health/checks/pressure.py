@@ -42,7 +42,9 @@ def _old_generation(node: Node) -> float:
     },
 )
 def heap(nodes: facts.Nodes) -> Iterator[Finding]:
-    if full := {node.name: share for node in nodes if (share := _old_generation(node)) >= HEAP_WARNING}:
+    shares = [(node.name, _old_generation(node)) for node in nodes]
+    full = {name: share for name, share in shares if share >= HEAP_WARNING}
+    if full:
         worst = max(nodes, key=_old_generation)
         held = {name: b["estimated_size_in_bytes"] for name, b in worst.stats.get("breakers", {}).items()}
         yield Finding(
@@ -137,12 +139,12 @@ def long_tasks(jobs: Jobs) -> Iterator[Finding]:
     # Background work, such as the GeoIP downloader, is a task that never ends; its action ends in [c].
     work = [job for job in jobs if job.action.startswith("indices:") and not job.action.endswith("[c]")]
     searches = [job for job in work if job.action.startswith("indices:data/read")]
-    for found, least in ((searches, LONG_SEARCH), ([job for job in work if job not in searches], LONG_TASK)):
-        if slow := sorted(
-            (j for j in found if j.running_seconds >= least.total_seconds()), key=lambda j: j.id
-        ):
+    others = [job for job in work if job not in searches]
+    for found, least, runaway in ((searches, LONG_SEARCH, True), (others, LONG_TASK, False)):
+        slow = [job for job in found if job.running_seconds >= least.total_seconds()]
+        slow.sort(key=lambda job: job.id)
+        if slow:
             longest = max(slow, key=lambda job: job.running_seconds)
-            runaway = found is searches
             yield Finding(
                 "pressure.long-task",
                 "warning" if runaway else "info",

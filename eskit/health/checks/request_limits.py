@@ -38,18 +38,21 @@ SHORTEST_KEEP_ALIVE, LEAST_ADMITTED_PERCENT = timedelta(minutes=5), 50
 
 def _too_low(cluster: ClusterSettings, shards: int) -> Iterator[tuple[Setting, str]]:
     for key, (floor, what) in (CLUSTER_FLOORS | {SHARD_COUNT: (shards, "Searches over many shards")}).items():
-        if 0 <= int((setting := cluster.get(key, floor)).value) < floor:
+        setting = cluster.get(key, floor)
+        if 0 <= int(setting.value) < floor:
             yield setting, what
-    if (setting := cluster.get(EXPENSIVE)).value == "false":
+    setting = cluster.get(EXPENSIVE)
+    if setting.value == "false":
         yield setting, "Wildcard, prefix, regexp, fuzzy, script and joining queries"
     for key in ("search.default_search_timeout", "search.cancel_after_time_interval"):
-        value = (setting := cluster.get(key, "-1")).value.lower()
-        if value[0] != "-" and timedelta() < parse_duration(value) < timedelta(
-            milliseconds=SHORTEST_TIMEOUT_MS
-        ):
+        setting = cluster.get(key, "-1")
+        value = setting.value.lower()
+        shortest = timedelta(milliseconds=SHORTEST_TIMEOUT_MS)
+        if value[0] != "-" and timedelta() < parse_duration(value) < shortest:
             yield setting, "Searches that take a moment"
     for key in ("search.max_keep_alive", "point_in_time.max_keep_alive"):
-        if parse_duration((setting := cluster.get(key, "24h")).value.lower()) < SHORTEST_KEEP_ALIVE:
+        setting = cluster.get(key, "24h")
+        if parse_duration(setting.value.lower()) < SHORTEST_KEEP_ALIVE:
             yield setting, "Scrolls and points in time"
     if cluster.get("admission_control.transport.mode").value == "enforced":
         for setting in cluster.under("admission_control."):
@@ -82,9 +85,8 @@ def request_limits(
 ) -> Iterator[Finding]:
     shards = {name: index.primaries or 0 for name, index in indices.items() if index.status != "close"}
     widths = [sum(shards.get(name, 0) for name in alias.members) for alias in (aliases or {}).values()]
-    for setting, what in _too_low(
-        cluster, max([min(sum(shards.values()), FEWEST_SHARDS), *shards.values(), *widths])
-    ):
+    widest_search = max([min(sum(shards.values()), FEWEST_SHARDS), *shards.values(), *widths])
+    for setting, what in _too_low(cluster, widest_search):
         if setting.origin != "default":
             yield Finding(
                 "limits.requests",

@@ -20,16 +20,17 @@ def _rollover_aliases(settings: Settings) -> list[str]:
     return [settings[key] for key in ALIAS_KEYS if settings.get(key)]
 
 
-def _meant_for_writes(alias: Alias, settings: dict[str, Settings], heads: set[str | None]) -> bool:
+def _meant_for_writes(alias: Alias, settings: dict[str, Settings], write_indices: set[str | None]) -> bool:
     if any(alias.name in _rollover_aliases(settings.get(name, {})) for name in alias.members):
         return True
     if FOR_WRITES.search(alias.name):
         return True
-    if FOR_SEARCHES.search(alias.name) or not heads.isdisjoint(alias.members):
+    if FOR_SEARCHES.search(alias.name) or not write_indices.isdisjoint(alias.members):
         return False  # another alias takes the writes
     if any(member.get("is_write_index") is False for member in alias.members.values()):
         return True
-    stems = {found[1] if (found := ROLLED.fullmatch(name)) else None for name in alias.members}
+    matches = [ROLLED.fullmatch(name) for name in alias.members]
+    stems = {found[1] if found else None for found in matches}
     return len(stems) == 1 and None not in stems and not any("filter" in m for m in alias.members.values())
 
 
@@ -45,23 +46,17 @@ def write_aliases(
 ) -> Iterator[Finding]:
     if any(own.get("index.blocks.metadata") == "true" for own in settings.values()):
         return  # the block, which is reported, hides its index from every alias
-    heads = {alias.write_index for alias in aliases.values() if not FOR_SEARCHES.search(alias.name)}
+    write_indices = {alias.write_index for alias in aliases.values() if not FOR_SEARCHES.search(alias.name)}
     unclear = []
     for name, alias in aliases.items():
         # Elasticsearch lists the aliases of data streams here too.
         if alias.write_index or name[0] == "." or not alias.members.keys() <= indices.keys():
             continue
-        if not _meant_for_writes(alias, settings, heads):
-            if not FOR_SEARCHES.search(name) and heads.isdisjoint(alias.members):
+        if not _meant_for_writes(alias, settings, write_indices):
+            if not FOR_SEARCHES.search(name) and write_indices.isdisjoint(alias.members):
                 unclear.append(name)
             continue
-        one_series = len({re.sub(r"\d+", "", member) for member in alias.members}) == 1
-        newest = max(
-            alias.members,
-            key=in_order
-            if one_series
-            else lambda m: [int(settings.get(m, {}).get("index.creation_date", 0))],
-        )
+        newest = _newest_member(alias, settings)
         on_purpose = len(alias.members) > 1 and all("is_write_index" in m for m in alias.members.values())
         shut = (
             indices[newest].status == "close" or settings.get(newest, {}).get("index.blocks.write") == "true"
@@ -93,6 +88,17 @@ def write_aliases(
         )
 
 
+def _newest_member(alias: Alias, settings: dict[str, Settings]) -> str:
+    """By the numbers in the names if the members are one series, else by the time of creation."""
+    if len({re.sub(r"\d+", "", member) for member in alias.members}) == 1:
+        return max(alias.members, key=in_order)
+    return max(alias.members, key=lambda name: _creation_date(settings, name))
+
+
+def _creation_date(settings: dict[str, Settings], index: str) -> int:
+    return int(settings.get(index, {}).get("index.creation_date", 0))
+
+
 @check(
     "closed indices",
     {
@@ -108,15 +114,18 @@ def closed_indices(
     }
     behind = {name: list(alias.members) for name, alias in aliases.items()}
     behind |= {name: stream.indices for name, stream in streams.items()}
-    if heads := sorted(closed & usage.written.keys()):
+    if write_indices := sorted(closed & usage.written.keys()):
         yield Finding(
             "writes.closed",
             "critical",
-            f"Writes fail with index_closed_exception: {some(heads)}",
-            f"{some(f'{name} is closed, and is {usage.written[name]}' for name in heads)}.",
-            [*heads, *(front for front, members in behind.items() if not set(heads).isdisjoint(members))],
+            f"Writes fail with index_closed_exception: {some(write_indices)}",
+            f"{some(f'{name} is closed, and is {usage.written[name]}' for name in write_indices)}.",
+            [
+                *write_indices,
+                *(front for front, members in behind.items() if not set(write_indices).isdisjoint(members)),
+            ],
             {"status": "close"},
-            [Call("index open", {"names": heads})],
+            [Call("index open", {"names": write_indices})],
         )
     closed -= usage.written.keys()
     # An alias with nothing open behind it was put away along with its indices.
@@ -134,13 +143,13 @@ def closed_indices(
             [*names, *broken],
             {"status": "close"},
             [Call("index open", {"names": names})],
-            _keep_closed([aliases[front] for front in broken if front in aliases], names),
+            _keep_closed_advice([aliases[front] for front in broken if front in aliases], names),
             automatic=len(names) <= MOST_OPENED,
         )
 
 
-def _keep_closed(aliases: list[Alias], closed: list[str]) -> str:
-    """A data stream cannot let go of an index in this way."""
+def _keep_closed_advice(aliases: list[Alias], closed: list[str]) -> str:
+    """Only for aliases: a backing index cannot be taken out of its data stream this way."""
     if not aliases:
         return ""
     index = next(name for name in closed if name in aliases[0].members)
@@ -160,12 +169,12 @@ def alias_names(
     templates: facts.Templates | None = None,
 ) -> Iterator[Finding]:
     claims = {}
-    heads = {alias.write_index for alias in aliases.values()}
+    write_indices = {alias.write_index for alias in aliases.values()}
     for prefix, (*_, newest) in usage.series.items():
-        if ROLLED.fullmatch(newest) and newest not in heads:
-            made = int(settings.get(newest, {}).get("index.creation_date", 0))
+        if ROLLED.fullmatch(newest) and newest not in write_indices:
+            made = _creation_date(settings, newest)
             for name in (prefix[:-1], f"{prefix}write"):
-                if int(settings.get(name, {}).get("index.creation_date", 0)) > made:
+                if _creation_date(settings, name) > made:
                     claims[name] = f"the rollover series {prefix}* has no write alias"
     for name, own in settings.items():
         claims |= dict.fromkeys(_rollover_aliases(own), f"it is the rollover_alias of {name}")

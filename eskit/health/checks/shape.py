@@ -26,7 +26,10 @@ def read_series(reader: Reader) -> dict[str, list[tuple[Dated, Index]]]:
     """The indices that differ only in the date in their names, oldest first."""
     series = defaultdict(list)
     for index in read_indices(reader).values():
-        if not index.hidden and isinstance(dated := date_in(index.name), Dated):
+        if index.hidden:
+            continue
+        dated = date_in(index.name)
+        if isinstance(dated, Dated):
             series[dated.series].append((dated, index))
     return {name: sorted(members, key=lambda member: member[0].start) for name, members in series.items()}
 
@@ -98,10 +101,15 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
 )
 def dated_series(series: Series, now: facts.Now) -> Iterator[Finding]:
     for name, members in series.items():
-        sizes = {index.name: size for _, index in members if (size := index.primary_size_bytes) is not None}
+        sizes = {
+            index.name: index.primary_size_bytes
+            for _, index in members
+            if index.primary_size_bytes is not None
+        }
         if len(sizes) >= LEAST_SIBLINGS:
             yield from _outliers(name, sizes, filling=members[-1][1].name)
-        (last, newest), recent = members[-1], [dated.start for dated, _ in members[-3:]]
+        last, newest = members[-1]
+        recent = [dated.start for dated, _ in members[-3:]]
         daily = last.period == "day" and len(recent) == 3 and recent[2] - recent[0] == timedelta(days=2)
         if daily and newest.status != "close" and GRACE < now - last.end < FORGOTTEN:
             yield Finding(
@@ -124,7 +132,8 @@ def _outliers(series: str, sizes: dict[str, int], filling: str) -> Iterator[Find
         (smaller, "smaller", "Data may be missing for that time: check its shipper."),
     ):
         names = sorted(names, key=lambda name: -abs(sizes[name] - median))
-        if names and (gap := abs(sizes[names[0]] - median)) >= 100 * 1024:
+        gap = abs(sizes[names[0]] - median) if names else 0
+        if gap >= 100 * 1024:
             yield Finding(
                 "shape.outlier",
                 "warning" if gap >= GB else "info",

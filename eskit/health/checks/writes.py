@@ -52,7 +52,10 @@ def refresh(
             "If a bulk load is still running, let it finish first.",
             index_settings=[REFRESH],
         )
-    if cluster and _too_slow((setting := cluster.get(CLUSTER_REFRESH, "1s")).value):
+    if not cluster:
+        return
+    setting = cluster.get(CLUSTER_REFRESH, "1s")
+    if _too_slow(setting.value):
         names = [
             name for name, i in indices.items() if usage.in_use(i) and REFRESH not in settings.get(name, {})
         ]
@@ -74,11 +77,11 @@ def refresh(
 def active_copies(
     indices: facts.Indices, settings: facts.IndexSettings, usage: facts.Usage, shards: facts.Shards
 ) -> Iterator[Finding]:
-    wanted = {
-        name: 1 + (index.replicas or 0) if value == "all" else int(value)
-        for name, index in indices.items()
-        if (value := settings.get(name, {}).get(ACTIVE)) and usage.in_use(index)
-    }
+    wanted = {}
+    for name, index in indices.items():
+        value = settings.get(name, {}).get(ACTIVE)
+        if value and usage.in_use(index):
+            wanted[name] = 1 + (index.replicas or 0) if value == "all" else int(value)
     # A copy that is starting ends the wait by itself, and a shard with no copy is a matter of allocation.
     copies = Counter((s.index, s.shard) for s in shards if s.index in wanted and s.state != "UNASSIGNED")
     short = {name: have for (name, _), have in sorted(copies.items()) if have < wanted[name]}

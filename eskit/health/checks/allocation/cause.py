@@ -1,4 +1,4 @@
-"""A reason for unassigned shards, before it is known how many it holds up."""
+"""A cause of unassigned shards, and the state of the cluster from which it is worked out."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class AllocationState:
     absent: list[AbsentNode]
 
     def setting(self, group: Group, suffix: str) -> Setting:
-        """For what can be set on the index and on the cluster, where the index wins."""
+        """A setting that exists for both an index and the cluster. The index's value wins."""
         key = f"index.{suffix}"
         own = group.settings.get(key)
         return self.settings.get(f"cluster.{suffix}") if own is None else Setting(key, own, "index")
@@ -46,8 +46,8 @@ class AllocationState:
 
 @dataclass(frozen=True)
 class Cause:
-    finding: Finding  # as it stands while no shard is held up
-    index_fix: dict[str, Any]  # settings for the indices that are
+    finding: Finding  # without the affected shards, which are added later
+    index_fix: dict[str, Any]  # the settings to put on the affected indices
 
     @property
     def identity(self) -> tuple[str, str]:
@@ -60,7 +60,7 @@ def cause(id: str, summary: str, why: str, index_fix: dict[str, Any] | None = No
 
 def caused_by(
     setting: Setting,
-    scene: AllocationState,
+    state: AllocationState,
     id: str,
     summary: str,
     why: str,
@@ -72,7 +72,7 @@ def caused_by(
     if setting.origin == "index":
         return cause(id, summary, f"{setting}. {why}", {setting.key: None}, **details)
     cure: dict[str, Any] = {
-        "fix": lift(setting, scene.settings, otherwise),
+        "fix": lift(setting, state.settings, otherwise),
         "advice": node_file_advice(setting),
     }
     return cause(id, summary, f"{setting}. {why}", resources=[setting.key], **cure | details)

@@ -8,7 +8,7 @@ from eskit.cluster.model.allocation import Group, filters_against
 from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Explanation
 from eskit.cluster.model.templates import stream_or_own_name
-from eskit.health.absent import advice_on, named
+from eskit.health.absent import absence_advice, describe_absent
 from eskit.health.checks.allocation.cause import AllocationState, Cause, cause, caused_by
 
 _RECOVERY_LIMITS = {
@@ -46,7 +46,7 @@ def stopped_recoveries(scene: AllocationState) -> list[Cause]:
 def node_lost(group: Group, scene: AllocationState) -> Cause:
     known = group.left_with and group.left_with not in scene.node_ids
     gone = [node for node in scene.absent if node.holds_data]
-    who = named(gone) or "a data node, whose name and id could not be read"
+    who = describe_absent(gone) or "a data node, whose name and id could not be read"
     return cause(
         "allocation.node-lost",
         "a node has left the cluster",
@@ -56,7 +56,7 @@ def node_lost(group: Group, scene: AllocationState) -> Cause:
             "node_names": [node.name for node in gone if node.name],
             "data_nodes": [node.name for node in scene.nodes],
         },
-        advice=f"{advice_on(gone)} If it is gone for good, add another, or lower the replica counts.",
+        advice=f"{absence_advice(gone)} If it is gone for good, add another, or lower the replica counts.",
     )
 
 
@@ -69,7 +69,7 @@ def copy_lost(group: Group, found: Explanation, scene: AllocationState) -> Cause
     else:
         state = "Only a stale copy is left." if stale else "No node that is here has a copy."
     if holders := [node for node in scene.absent if node.id == group.left_with]:
-        event = f"Its node left (NODE_LEFT): {named(holders)}."
+        event = f"Its node left (NODE_LEFT): {describe_absent(holders)}."
     elif group.left_with is not None:
         event = "The node that held it left (NODE_LEFT)."
     else:

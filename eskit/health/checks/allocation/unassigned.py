@@ -48,20 +48,18 @@ def shard_allocation(
     present = {node.id for node in nodes}
     away = any(group.left_with is not None and group.left_with not in present for group in groups)
     data_nodes = [node for node in nodes if node.holds_data]
-    scene = AllocationState(settings, data_nodes, present, away, disks or [], backups, absent or [])
+    state = AllocationState(settings, data_nodes, present, away, disks or [], backups, absent or [])
     causes: dict[tuple[str, str], Cause] = {}
     stuck: dict[tuple[str, str], list[Shard]] = defaultdict(list)
     for group in groups:
-        for cause in causes_of(group, scene):
+        for cause in causes_of(group, state):
             causes.setdefault(cause.identity, cause)
             stuck[cause.identity] += group.shards
-    for cause in standing_causes(scene, shards or []):
+    for cause in standing_causes(state, shards or []):
         causes.setdefault(cause.identity, cause)
     # A retry comes last: it is wasted while anything else still stands in the way.
-    for identity, cause in sorted(
-        causes.items(), key=lambda item: item[0][0] == "allocation.retries-used-up"
-    ):
-        yield _finding(cause, stuck[identity])
+    for cause in sorted(causes.values(), key=lambda one: one.finding.id == "allocation.retries-used-up"):
+        yield _finding(cause, stuck[cause.identity])
 
 
 def _finding(cause: Cause, shards: list[Shard]) -> Finding:
@@ -121,16 +119,17 @@ def cluster_status(
 ) -> Iterator[Finding]:
     if health.status == "green" or (groups and settings and nodes is not None):
         return
-    hit = [index.name for index in (indices or {}).values() if index.health in ("red", "yellow")]
-    starting = health.initializing_shards and not groups
+    affected = [index.name for index in (indices or {}).values() if index.health in ("red", "yellow")]
+    if health.initializing_shards and not groups:
+        why = f"{count(health.initializing_shards, 'shard')} still starting."
+    else:
+        why = f"{count(health.unassigned_shards, 'shard')} unassigned; what would tell why could not be read."
     yield Finding(
         "allocation.status",
         "critical" if health.status == "red" else "warning",
-        f"The cluster is {health.status}" + (f": {some(hit)}" if hit else ""),
-        f"{count(health.initializing_shards, 'shard')} still starting."
-        if starting
-        else f"{count(health.unassigned_shards, 'shard')} unassigned; what would tell why could not be read.",
-        hit,
+        f"The cluster is {health.status}" + (f": {some(affected)}" if affected else ""),
+        why,
+        affected,
         {"unassigned_shards": health.unassigned_shards, "initializing_shards": health.initializing_shards},
         advice="`eskit shard list` shows the shards, and the recoveries under way.",
     )
