@@ -43,17 +43,6 @@ class Disk:
     def is_past(self, level: str) -> bool:
         return self.passed is not None and LEVELS.index(self.passed.level) >= LEVELS.index(level)
 
-    def room_below(self, level: str) -> int:
-        """The bytes that fit before the disk passes that watermark."""
-        return max(self.free_bytes - self.watermarks[LEVELS.index(level)].free_bytes, 0)
-
-    @property
-    def room_for_shards(self) -> int:
-        """A node past the low watermark takes no shard, and none takes one past the high watermark."""
-        if not self.enforced:
-            return self.free_bytes
-        return 0 if self.is_past("low") else self.room_below("high")
-
 
 def _demand(settings: ClusterSettings, level: str, total: int, has_headroom: bool) -> int:
     watermark, headroom = _DEFAULTS[level]

@@ -7,12 +7,12 @@ from eskit.base.text import count, some
 from eskit.base.units import show_size
 from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Plan, Risk, Step
+from eskit.cluster.inference.room import room_for_writes_by_node
 from eskit.cluster.model.contents import read_segments
-from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.server_tasks import find_job, read_job
 from eskit.cluster.model.shards import read_shards
-from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, path
 from eskit.commands.shared.filters import ALL, Filters
 from eskit.commands.shared.index_steps import in_batches, still_the_same
@@ -95,15 +95,15 @@ def _runs_apart(cluster: Reader) -> bool:
 
 def _check_disk(cluster: Reader, names: set[str]) -> None:
     """A shard's new segments are written in full before its old ones go."""
-    disks = {disk.node: disk for disk in optional(read_disks, cluster) or []}
+    room_by_node = room_for_writes_by_node(cluster)
     for shard in read_shards(cluster):
-        if shard.index in names and (disk := disks.get(shard.node or "")):
-            room = disk.room_below("flood_stage")
-            if (shard.size_bytes or 0) > room:
-                needs = f"Merging {shard.index} needs {show_size(shard.size_bytes)} on {disk.node}"
-                raise Refused(
-                    f"{needs}, which has {show_size(room)} before its flood stage.", "Free some disk first."
-                )
+        if shard.index not in names or shard.node not in room_by_node:
+            continue
+        room = room_by_node[shard.node]
+        if (shard.size_bytes or 0) > room:
+            needs = f"Merging {shard.index} needs {show_size(shard.size_bytes)} on {shard.node}"
+            message = f"{needs}, which has {show_size(room)} before its flood stage."
+            raise Refused(message, "Free some disk first.")
 
 
 def _current(segments: list[dict[str, Any]]) -> int:

@@ -9,10 +9,10 @@ from eskit.base.text import some
 from eskit.base.units import show_size
 from eskit.changes.conditions import expect
 from eskit.changes.plan import Check, Effect, Impact, Plan, Risk, Step, Target
+from eskit.cluster.inference.room import total_room_for_writes
 from eskit.cluster.model.contents import read_document_count, read_writes
-from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.indices import Index, read_aliases
-from eskit.cluster.readers.reader import Reader, optional
+from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, exact, path
 from eskit.commands.index.reindex import conditions
 from eskit.commands.index.reindex.definition import Definition, define
@@ -102,9 +102,8 @@ def index_reindex(
 
 
 def _check_disk(cluster: Reader, index: Index) -> None:
-    disks = optional(read_disks, cluster) or []
-    room = sum(disk.room_below("flood_stage") for disk in disks)
-    if disks and (index.size_bytes or 0) > room:
+    room = total_room_for_writes(cluster)
+    if room is not None and (index.size_bytes or 0) > room:
         message = f"The copy needs about {show_size(index.size_bytes)}, and {show_size(room)} is free."
         raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
 

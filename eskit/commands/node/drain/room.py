@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from eskit.base.errors import Refused
 from eskit.base.text import count, one_line, some
 from eskit.base.units import show_size
+from eskit.cluster.inference.room import room_for_shards_by_node
 from eskit.cluster.model.allocation import filters_against
-from eskit.cluster.model.disks import read_disks
 from eskit.cluster.model.nodes import Node, read_nodes
 from eskit.cluster.model.settings import Setting, Settings, read_cluster_settings, read_index_settings
 from eskit.cluster.model.shards import Shard, read_explanation, read_shards
@@ -48,7 +48,7 @@ def check_room(cluster: Reader, node: Node) -> list[str]:
     answers = cluster.each(lambda move: _objections(cluster, move.shard), kinds[:MOST_QUESTIONS])
     objections = {move.kind: found for move, found in zip(kinds, answers, strict=False) if found is not None}
     shared = read_cluster_settings(cluster).under("cluster.routing.allocation.")
-    room = {disk.node: disk.room_for_shards for disk in read_disks(cluster) if disk.enforced}
+    room = room_for_shards_by_node(cluster)
     held = Counter((shard.index, shard.moving_to or shard.node) for shard in read_shards(cluster))
 
     def obstacle(move: _Move, other: Node) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from eskit.base.errors import NotFound, Refused, did_you_mean
 from eskit.base.text import matcher, shell_line, shell_word, some
 from eskit.base.units import show_size
-from eskit.cluster.model.disks import read_disks
+from eskit.cluster.inference.room import total_room_for_shards
 from eskit.cluster.model.indices import read_groups
 from eskit.cluster.model.snapshots import Snapshot, read_sizes
 from eskit.cluster.readers.reader import Reader, optional
@@ -78,10 +78,9 @@ def check_room(cluster: Reader, what: Restoration, replicas: bool = True) -> str
 def check_room_for(
     cluster: Reader, size: int | None, replicas: bool, fewer: str = "restore fewer indices with --index"
 ) -> str:
-    disks = optional(read_disks, cluster)
-    if not disks or size is None:
+    room = total_room_for_shards(cluster)
+    if room is None or size is None:
         return "Free disk was not checked: the server did not give the sizes."
-    room = sum(disk.room_for_shards for disk in disks)
     said = f"The primaries need {show_size(size)}; the disk watermarks leave room for {show_size(room)}"
     if size > room:
         raise Refused(f"{said}.", f"Free some disk, or {fewer}.")
