@@ -5,7 +5,9 @@ import pexpect
 import pytest
 
 from eskit.health import archive
+from tests.support.invocations import local
 
+INVOCATION = local("", lambda s: s.cli("index", "refresh", s.names["orders"], "--yes"))
 REFRESH = "index.refresh_interval"
 
 

@@ -11,7 +11,7 @@ import pytest
 from eskit.base import files
 from tests.support.engine.wipe import escape
 from tests.support.fake_model import call, say
-from tests.support.invocations import INVOCATIONS
+from tests.support.invocations import all_invocations
 from tests.support.pretender import Pretender
 
 NAMES = ("orders", "work", "shop", "backups", "spare", "nightly", "old", "logs")
@@ -63,8 +63,9 @@ class Stage(Pretender):
         """Gives `run(*more, faults=(), host="")`, which starts from the same state each time.
 
         `faults` holds the arguments of `fault`, and `host` further lines for the host's config.
+        `run(through=function)` hands the command's words to that function in place of the command line.
         """
-        invocation = INVOCATIONS[name]
+        invocation = all_invocations()[name]
         self.cli, self.changed = cli, True
         model.respond(
             lambda request: say("Done.") if model.results(request) else call("health_report", host="test")
@@ -74,7 +75,7 @@ class Stage(Pretender):
             table = f'[hosts.test]\nurl = "{url or self.url}"\nprotected = false\n{host}\n'
             configure(f'default_host = "test"\n{table}{model.config}{more}')
 
-        def run(*more, faults=(), **config):
+        def run(*more, faults=(), through=cli, **config):
             self.heal()
             self.arranged = False
             settle()
@@ -90,7 +91,7 @@ class Stage(Pretender):
             address = (config.get("url") or self.url).split("@")[-1].removeprefix("http://")
             places = {"root": self.live.repo_root, "home": os.environ["HOME"], "url": address}
             words = [word.format(**self.names, **places) for word in shlex.split(invocation.line)]
-            return cli(*name.split(), *words, *more)
+            return through(*name.split(), *words, *more)
 
         try:
             yield run

@@ -6,10 +6,12 @@ from collections import Counter
 
 import pytest
 
-from eskit.cli.framework.commands import all_commands
-from tests.support.invocations import CHANGES, INVOCATIONS, NOT_SWEPT, REMOTE, each
+from tests.support.invocations import all_invocations, changing_commands, each, remote_commands
 from tests.support.stage import staged
 
+INVOCATIONS = all_invocations()
+CHANGES = changing_commands()
+REMOTE = remote_commands()
 pytestmark = pytest.mark.usefixtures("hurried")
 
 EMPTY, FOREIGN, LIST = (200, {}), (200, {"status": "ok", "nodes": 3, "indices": [1]}), (200, [{"a": 1}])
@@ -28,17 +30,6 @@ FAULTS = [
     ("no_master", {1}, "no elected master"),
     *((reply, {1, 4}, MALFORMED) for reply in ("unacknowledged", EMPTY, FOREIGN, LIST)),
 ]
-# `{}` is how the server itself says that it has none of what these read.
-MAY_BE_EMPTY = {
-    "index top",
-    "alias list",
-    "task list",
-    "snapshot list",
-    "snapshot policies",
-    "repo list",
-    "repo create",
-}
-ONLY_THE_REPLY_TELLS = {"index refresh", "repo verify", "snapshot run-policy"}
 WRITE = {"writes": True, "times": 1}
 
 
@@ -72,11 +63,7 @@ def require_none(found):
         pytest.fail("\n".join(f"{case}: {flaws}" for case, flaws in found.items()), pytrace=False)
 
 
-def test_every_command_has_an_invocation():
-    assert INVOCATIONS.keys() | NOT_SWEPT == all_commands().keys()
-
-
-@pytest.mark.parametrize("name", [name for name in REMOTE if name != "ai"])
+@each([name for name in REMOTE if name != "ai"])
 def test_a_fault_on_every_request_is_named_and_nothing_is_written(stage, run, name):
     with socket.socket() as nobody:
         nobody.bind(("127.0.0.1", 0))
@@ -90,10 +77,10 @@ def test_a_fault_on_every_request_is_named_and_nothing_is_written(stage, run, na
     require_none(found)
 
 
-@pytest.mark.parametrize("name", [name for name in REMOTE if name.split()[0] not in ("ai", "host")])
+@each([name for name in REMOTE if name.split()[0] not in ("ai", "host")])
 def test_a_cluster_that_only_tells_its_name_gives_no_result(stage, run, name):
     found = {}
-    for kind in (403, "login", FOREIGN, *[EMPTY] * (name not in MAY_BE_EMPTY)):
+    for kind in (403, "login", FOREIGN, *[EMPTY] * (not INVOCATIONS[name].may_be_empty)):
         result = run(
             *["--json"] * (name in ("health report", "health diff")),
             *["--fail-on", "critical"] * (name == "health report"),
@@ -142,7 +129,7 @@ def test_a_write_whose_reply_is_lost_is_settled_by_looking_and_goes_once(stage, 
     found = {}
     for kind in ("drop", "unacknowledged", "cut"):
         result = run(faults=[{"kind": kind, "forward": True, **WRITE}])
-        codes = {1} if name in ONLY_THE_REPLY_TELLS else {0}
+        codes = {1} if INVOCATIONS[name].only_the_reply_tells else {0}
         found[kind] = flaws(result, codes) + repeated(stage)
     require_none(found)
 

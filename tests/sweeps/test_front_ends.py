@@ -15,39 +15,27 @@ from eskit.registry.finding import all_operations
 from tests.conftest import HOSTS
 from tests.support import mcp_client as mcp
 from tests.support.fake_model import call, say
+from tests.support.invocations import all_invocations, each
 from tests.support.proxy import Proxy
+from tests.support.stage import staged
 
-OPERATIONS = all_operations()
+OPERATIONS = {name: operation for name, operation in all_operations().items() if operation.is_tool}
 CHANGES = [name for name, operation in OPERATIONS.items() if operation.risk is not Risk.READ]
+FROM_HISTORY = ["undo", "resume"]  # they need an earlier change on the host
 ALLOW_ALL = f"allow = {json.dumps(list(OPERATIONS))}\n"
 DELETE = Call("index delete", {"names": ["logs-*"]})
-# For the commands whose own examples have nothing to do in the scene below.
-LINES = {
-    "index create": "new",
-    "index delete": "orders",
-    "index open": "closed",
-    "index close": "orders",
-    "index retire": "logs-000001 --repo backups",
-    "index rollover": "logs-write",
-    "index reindex": "orders copy",
-    "index forcemerge": "logs-000001",
-    "alias set": "shop orders",
-    "alias remove": "logs logs-000001",
-    "cluster set": "--setting cluster.max_shards_per_node=2000",
-    "snapshot delete": "backups/nightly",
-    "snapshot prune": "backups --keep-last 1",
-    "repo create": "more --type fs --location more",
-    "repo delete": "backups",
-}
-# These need what one healthy node cannot show, such as a lost shard or an ILM policy.
-MAY_HAVE_NO_PLAN = ("shard ", "lifecycle ", "snapshot run-policy", "node ", "task ")
 
 sweep = pytest.mark.parametrize("name", CHANGES)
 
 
 def example(name):
-    words = shlex.split(LINES[name]) if name in LINES else shlex.split(OPERATIONS[name].example)[3:]
-    given = all_commands()[name].build().make_context(name, words).params
+    return call_of(name, shlex.split(OPERATIONS[name].example)[1:])
+
+
+def call_of(name, words):
+    """The words begin with the command's name."""
+    arguments = words[len(name.split()) :]
+    given = all_commands()[name].build().make_context(name, arguments).params
     offered = (p for p in OPERATIONS[name].parameters if not p.local_file)
     values = {p.name: given[p.name] for p in offered if given.get(p.name) not in (None, (), p.default)}
     return Call(name, json.loads(json.dumps(values)))
@@ -108,43 +96,42 @@ def front_end(request, cli, terminal, model):
     return FrontEnd(request.param, cli, terminal, model)
 
 
-@pytest.fixture
-def scene(server):
-    if server.scene == "front ends":
-        return server
-    server.wipe()
-    for name in ("orders", "closed", "logs-000001", "logs-000002"):
-        server.create_index(name, docs=2)
-        server.request("POST", f"/{name}/_doc?refresh=true", {"second": "segment"})
-    server.request("PUT", "/logs-000001,logs-000002/_alias/logs")
-    server.request("PUT", "/logs-000002/_alias/logs-write", {"is_write_index": True})
-    server.create_repo("backups")
-    for name in ("older", "nightly"):
-        server.request("PUT", f"/_snapshot/backups/{name}?wait_for_completion=true")
-    server.request("POST", "/closed/_close")
-    server.scene = "front ends"
-    return server
-
-
 class TestEveryChange:
     @pytest.fixture
-    def watched(self, scene, configure, model):
-        with Proxy(scene.url) as proxy:
+    def watched(self, server, configure, model):
+        with Proxy(server.url) as proxy:
             configure(HOSTS.format(url=proxy.url) + model.config + ALLOW_ALL)
             yield proxy
 
-    @sweep
+    @pytest.mark.parametrize("name", [name for name in CHANGES if name not in FROM_HISTORY])
     def test_a_protected_host_gets_no_request(self, watched, front_end, name):
         text = front_end.change(example(name), "prod")
 
         assert "Host prod is protected" in text and not front_end.asked and watched.requests == []
 
-    @sweep
-    def test_nothing_is_written_without_agreement(self, watched, front_end, name):
-        text = front_end.change(example(name), "test")
+    @each(FROM_HISTORY)
+    def test_a_host_protected_since_the_change_gets_no_request(
+        self, server, front_end, name, cli, model, configure
+    ):
+        def ask(*words):
+            configure(f'default_host = "test"\n[hosts.test]\nurl = "{stage.url}"\n{model.config}{ALLOW_ALL}')
+            return front_end.change(example(name), "test")
 
-        assert watched.writes == [] and watched.requests
-        assert front_end.asked or name.startswith(MAY_HAVE_NO_PLAN), text
+        with staged(server, "front ends") as stage, stage.playing(name, cli, model, configure) as run:
+            text = run(through=ask)
+
+            assert "Host test is protected" in text and not front_end.asked and stage.requests == []
+
+    @each([name for name in CHANGES if name in all_invocations()])
+    def test_nothing_is_written_without_agreement(self, server, front_end, name, cli, model, configure):
+        def ask(*words):
+            return front_end.change(call_of(name, [word for word in words if word != "--yes"]), "test")
+
+        with staged(server, "front ends") as stage, stage.playing(name, cli, model, configure) as run:
+            text = run(through=ask, more=ALLOW_ALL)
+
+            assert stage.writes == [] and stage.requests
+            assert front_end.asked, text
 
     @sweep
     @pytest.mark.parametrize("front_end", ["ai", "mcp 2026-07-28", "python"], indirect=True)

@@ -11,10 +11,12 @@ import pytest
 
 from eskit.base import secrets
 from tests.support.fake_model import API_KEY, http_error
-from tests.support.invocations import CHANGES, INVOCATIONS, each
+from tests.support.invocations import all_invocations, changing_commands, each
 from tests.support.proxy import JSON
 from tests.support.stage import staged
 
+INVOCATIONS = all_invocations()
+CHANGES = changing_commands()
 pytestmark = pytest.mark.usefixtures("hurried")
 
 MARK = "hushHUSHhush"

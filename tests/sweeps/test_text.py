@@ -13,9 +13,11 @@ from eskit.changes.plan import Call
 from eskit.cli.framework.commands import all_commands
 from eskit.registry.command_lines import command_line
 from tests.support.fake_model import call, say
-from tests.support.invocations import CHANGES, INVOCATIONS, each
+from tests.support.invocations import all_invocations, changing_commands, each
 from tests.support.stage import staged
 
+INVOCATIONS = all_invocations()
+CHANGES = changing_commands()
 pytestmark = pytest.mark.usefixtures("hurried")
 
 # The server accepts all of this in the name of an index, an alias, a repository and a snapshot.

@@ -1,7 +1,10 @@
 import pytest
 
 from tests.support.cures import add_alias
+from tests.support.invocations import change, sending
 
+no_alias = sending("DELETE /{orders}/_alias/{spare}")
+INVOCATION = change("{spare} {orders}", no_alias, no_alias)
 OPTIONS = {"filter": {"term": {"n": 1}}, "index_routing": "a", "search_routing": "a"}
 
 

@@ -3,6 +3,9 @@ import time
 
 import pytest
 
+from tests.support.invocations import BLOCKED, change, cluster_has, reset_cluster
+
+INVOCATION = change("allocation.disabled", cluster_has({BLOCKED: "none"}), reset_cluster)
 SWITCH = "cluster.routing.allocation.enable"
 PER_NODE = "routing.allocation.total_shards_per_node"
 TWO_SHARDS = {"index.number_of_shards": 2}

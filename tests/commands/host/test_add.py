@@ -11,7 +11,9 @@ from eskit.cluster.readers import cache, known_clusters
 from eskit.cluster.readers.live import LiveReader
 from eskit.config.loading import config_path, load_config
 from tests.support import Loopback
+from tests.support.invocations import Invocation
 
+INVOCATION = Invocation("other --url http://{url}")
 SECRET = "MARKER-s3cr3t"
 BASIC = "Basic " + b64encode(f"ops:{SECRET}".encode()).decode()
 ENCODED = b64encode(f"id:{SECRET}".encode()).decode()

@@ -10,7 +10,9 @@ import pytest
 from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
 from eskit.changes import waiting
 from eskit.config.loading import load_config
+from tests.support.invocations import change
 
+INVOCATION = change("{orders} {new}", needs=["reindex"])
 SWAP = ("index", "reindex", "old", "new", "--swap-alias", "orders", "--yes")
 KEYWORD = {"properties": {"n": {"type": "keyword"}}}
 WRITES = [("PUT", r"^/new\?"), ("POST", "/_refresh"), ("POST", "/_reindex"), ("POST", "/_aliases")]

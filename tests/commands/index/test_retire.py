@@ -3,7 +3,9 @@ import threading
 import pytest
 
 from tests.support.backups import FAULTS, add_red_index, add_stream, before, documents, inject, settings
+from tests.support.invocations import change, fresh_index
 
+INVOCATION = change("{work} --repo {backups} --snapshot {new}", fresh_index)
 RETIRE = "index retire orders --repo b --snapshot r --yes"
 WRITES = {"block": ("PUT", "_block"), "snapshot": ("PUT", "^/_snapshot"), "delete": ("DELETE", "^/orders")}
 BLOCK = "index.blocks.write"

@@ -5,7 +5,17 @@ from datetime import UTC, datetime
 import pytest
 
 from eskit.health.checks.lifecycle import rollover
+from tests.support.invocations import change
 
+
+def write_alias(stage):
+    stage.send("DELETE /{work}")
+    stage.names["roll"] = f"roll-{stage.names['new']}"
+    aliases = {stage.names["roll"]: {"is_write_index": True}}
+    stage.send("PUT /{work}", {"settings": {"number_of_replicas": 0}, "aliases": aliases})
+
+
+INVOCATION = change("{roll} --new-index {new}", write_alias)
 pytestmark = pytest.mark.usefixtures("hosts")
 
 

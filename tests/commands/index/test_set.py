@@ -1,5 +1,10 @@
 import pytest
 
+from tests.support.invocations import change, sending
+
+default_refresh = sending("PUT /{orders}/_settings", {"refresh_interval": None})
+INVOCATION = change("{orders} --setting refresh_interval=7s", default_refresh, default_refresh)
+
 
 def names(result):
     assert result.code == 0, result.err

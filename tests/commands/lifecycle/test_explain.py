@@ -14,8 +14,10 @@ import pytest
 from eskit.cluster.model.indices import Alias
 from eskit.cluster.model.managed import ManagedIndices
 from eskit.health.checks import lifecycle
+from tests.support.invocations import Invocation, lifecycle_replies
 from tests.support.pretender import Pretender
 
+INVOCATION = Invocation("", lifecycle_replies)
 DELETE = {"delete": {"min_age": "30d", "actions": {"delete": {}}}}
 ROLLOVER = {"hot": {"actions": {"rollover": {"max_age": "1d"}}}}
 ILM_POLICIES = {

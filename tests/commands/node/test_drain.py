@@ -2,6 +2,18 @@
 
 import pytest
 
+from eskit.cluster.readers.sources import SOURCES
+from tests.support.invocations import EXCLUDED, change, cluster_has, reset_cluster
+
+
+def empty_node(stage):
+    cluster_has({EXCLUDED: None})(stage)
+    stats = stage.live.get("/_nodes/stats/fs")
+    stats["nodes"]["second"] = next(iter(stats["nodes"].values())) | {"name": "second"}
+    stage.replies = {"/_cat/shards": [], SOURCES["node_stats"].path: stats}
+
+
+INVOCATION = change("{node}", empty_node, reset_cluster)
 NAMES = "cluster.routing.allocation.exclude._name"
 ON_SECOND = {"index.routing.allocation.require._name": "node-2"}
 MARKS = {"low": "900tb", "high": "20mb", "flood_stage": "10mb"}

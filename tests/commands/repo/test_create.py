@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support.invocations import change, no_spare
+
+INVOCATION = change("{spare} --type fs --location {root}/spare", no_spare, no_spare, may_be_empty=True)
 pytestmark = pytest.mark.usefixtures("hosts")
 
 # Constructed from the settings that each server gives a mounted index.

@@ -8,7 +8,9 @@ from eskit.cluster.inference import freshness
 from eskit.cluster.model.shard_writes import RECORD_BYTES
 from tests.support.backups import take
 from tests.support.fake_model import call, say
+from tests.support.invocations import Invocation
 
+INVOCATION = Invocation()
 WRITES = {
     "index": ("PUT", "/orders/_doc/new", {"n": 1}),
     "update": ("PUT", "/orders/_doc/known", {"n": 2}),

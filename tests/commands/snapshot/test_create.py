@@ -12,6 +12,9 @@ from eskit.commands.shared.snapshots.restoring import indices_restored, names_fr
 from eskit.commands.shared.snapshots.taking import snapshot_taken
 from eskit.config.loading import load_config
 from tests.support.backups import add_red_index, add_stream, damage, documents, take, throttle
+from tests.support.invocations import change
+
+INVOCATION = change("{backups}/{new} --index {orders}")
 
 
 @pytest.fixture

@@ -1,6 +1,12 @@
 import pytest
 
 from tests.support.backups import add_red_index, before, take, throttle
+from tests.support.invocations import change
+
+NEWER = "PUT /_snapshot/{backups}/{new}-2?wait_for_completion=true"
+INVOCATION = change(
+    "{backups}/new* --keep-last 1", lambda s: [s.snapshot("new"), s.send(NEWER, {"indices": "orders*"})]
+)
 
 
 def left(live):

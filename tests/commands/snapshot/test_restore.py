@@ -1,7 +1,9 @@
 import pytest
 
 from tests.support.backups import FAULTS, add_red_index, add_stream, before, damage, documents, inject, take
+from tests.support.invocations import change
 
+INVOCATION = change("{backups}/{nightly} --prefix {new}")
 REPLACE = "snapshot restore b/s --replace --yes"
 WRITES = {
     "trial": ("POST", "_restore"),

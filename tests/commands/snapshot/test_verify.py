@@ -3,7 +3,9 @@ import re
 import pytest
 
 from tests.support.backups import FAULTS, add_stream, before, damage, documents, inject, settings, take
+from tests.support.invocations import change
 
+INVOCATION = change("{backups}/{nightly}")
 VERIFY = "snapshot verify b/s --yes"
 WRITES = {"restore": ("POST", "_restore"), "remove": ("DELETE", "^/eskit-verify")}
 

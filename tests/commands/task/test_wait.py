@@ -5,6 +5,9 @@ import json
 import pytest
 
 from eskit.cluster.model.server_tasks import parse_job
+from tests.support.invocations import Invocation, finished_task
+
+INVOCATION = Invocation("{task}", finished_task)
 
 
 @pytest.fixture

@@ -1,5 +1,9 @@
 import pytest
 
+from tests.support.invocations import Invocation
+
+INVOCATION = Invocation("{logs}")
+
 
 @pytest.fixture
 def templates(live, hosts):

@@ -1,0 +1,3 @@
+from tests.support.invocations import local
+
+INVOCATION = local()

@@ -1,0 +1,3 @@
+from tests.support.invocations import change
+
+INVOCATION = change("{new} --replicas 0")

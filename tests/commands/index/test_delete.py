@@ -1,0 +1,3 @@
+from tests.support.invocations import change, work_index
+
+INVOCATION = change("{work}", work_index)

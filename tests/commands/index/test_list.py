@@ -1,0 +1,3 @@
+from tests.support.invocations import Invocation
+
+INVOCATION = Invocation()

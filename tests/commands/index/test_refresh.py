@@ -1,0 +1,3 @@
+from tests.support.invocations import change
+
+INVOCATION = change("{orders}", only_the_reply_tells=True)

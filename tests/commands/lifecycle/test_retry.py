@@ -1,0 +1,3 @@
+from tests.support.invocations import change, lifecycle_replies
+
+INVOCATION = change("{orders}", lifecycle_replies)

@@ -1,0 +1,3 @@
+from tests.support.invocations import EXCLUDED, change, cluster_has, reset_cluster
+
+INVOCATION = change("{node}", lambda s: cluster_has({EXCLUDED: s.names["node"]})(s), reset_cluster)

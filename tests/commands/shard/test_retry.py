@@ -1,0 +1,3 @@
+from tests.support.invocations import change, lost_shard
+
+INVOCATION = change("", lost_shard)

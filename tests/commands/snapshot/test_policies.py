@@ -1,0 +1,3 @@
+from tests.support.invocations import Invocation, lifecycle_replies
+
+INVOCATION = Invocation("", lifecycle_replies, may_be_empty=True)

@@ -1,0 +1,3 @@
+from tests.support.invocations import Invocation, finished_task
+
+INVOCATION = Invocation("{task}", finished_task)

@@ -1,0 +1,1 @@
+"""`eskit mcp` has no invocation: tests/test_mcp_server.py runs it with a client."""
