@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from evals.attempt import HOST, Operator
-from tests.health.test_incidents import INCIDENTS, cause, passes
+from tests.support.incidents import INCIDENTS, cause, passes
 
 # Most documents first, which is not the order of the names.
 DOCS = {"web-logs": 310, "billing": 120, "sensor-data": 45, "customers": 17, "test-index-99": 3}

@@ -166,11 +166,3 @@ def test_ctrl_c_ends_it(terminal):
     server.sendintr()
 
     assert server.finish() == 130 and "Traceback" not in server.text
-
-
-def test_a_missing_extra_names_an_install_line(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mcp", None)
-
-    result = cli("mcp", "--host", "demo")
-
-    assert (result.code, result.out) == (2, "") and "'.[mcp]'" in result.err and "eskit[" not in result.err

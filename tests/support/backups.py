@@ -10,6 +10,7 @@ import pytest
 from eskit.changes import waiting
 
 FAULTS = {"rejected": (403, False), "lost before": ("drop", False), "lost after": ("drop", True)}
+COPY = "index reindex orders copy --yes"
 
 
 @pytest.fixture
@@ -102,3 +103,11 @@ def throttle(live, repo):
 def damage(repo):
     for blob in repo.rglob("__*"):
         blob.unlink()
+
+
+def tick():
+    time.sleep(0.3)  # the server dates snapshots by a clock that ticks five times a second
+
+
+def behind(live):
+    return sorted(live.get("/_alias/shop"))

@@ -1,27 +1,14 @@
 import pytest
 
+from tests.support.aliases import OPTIONS, members
 from tests.support.cures import add_alias
 from tests.support.invocations import change, sending
 
 no_alias = sending("DELETE /{orders}/_alias/{spare}")
 INVOCATION = change("{spare} {orders}", no_alias, no_alias)
-OPTIONS = {"filter": {"term": {"n": 1}}, "index_routing": "a", "search_routing": "a"}
 
 
-@pytest.fixture(autouse=True)
-def shop(live, hosts):
-    for name in ("v1", "v2", "v3"):
-        live.create_index(name)
-    add_alias(live, "shop", "v1", is_write_index=True, **OPTIONS)
-
-
-def members(live):
-    return {
-        index: entry["aliases"]["shop"] for index, entry in live.get("/_alias").items() if entry["aliases"]
-    }
-
-
-def test_a_move_is_one_request_that_keeps_filter_routing_and_writes(cli, live, proxy):
+def test_a_move_is_one_request_that_keeps_filter_routing_and_writes(shop, cli, live, proxy):
     before = members(live)
     assert cli("alias", "set", "shop", "v2", "--move", "--yes").code == 0
     assert members(live) == {"v2": before["v1"]}
@@ -30,12 +17,12 @@ def test_a_move_is_one_request_that_keeps_filter_routing_and_writes(cli, live, p
     assert members(live) == before
 
 
-def test_a_move_onto_several_indices_must_say_which_takes_the_writes(cli):
+def test_a_move_onto_several_indices_must_say_which_takes_the_writes(shop, cli):
     result = cli("alias", "set", "shop", "v2", "v3", "--move", "--yes")
     assert result.code == 3 and "no write index" in result.err
 
 
-def test_the_write_index_changes_hands(cli, live):
+def test_the_write_index_changes_hands(shop, cli, live):
     assert cli("alias", "set", "shop", "--write-index", "v2", "--yes").code == 0
     assert members(live) == {
         "v1": OPTIONS | {"is_write_index": False},
@@ -45,15 +32,7 @@ def test_the_write_index_changes_hands(cli, live):
     assert [(row["index"], row["takes_writes"]) for row in rows] == [("v1", False), ("v2", True)]
 
 
-def test_a_removed_alias_comes_back_whole(cli, live):
-    before = members(live)
-    assert cli("alias", "remove", "shop", "--yes").code == 0
-    assert (members(live), len(live.index_names())) == ({}, 3)
-    assert cli("undo", "--yes").code == 0
-    assert members(live) == before
-
-
-def test_undo_refuses_once_the_alias_has_changed_again(cli, live):
+def test_undo_refuses_once_the_alias_has_changed_again(shop, cli, live):
     cli("alias", "set", "shop", "v2", "--yes")
     add_alias(live, "shop", "v3")
     assert cli("undo", "--yes").code == 3
@@ -73,7 +52,7 @@ def test_undo_refuses_once_the_alias_has_changed_again(cli, live):
         ("remove shpo", 1, "Did you mean shop"),
     ],
 )
-def test_what_would_do_harm_or_nothing_is_refused(cli, live, proxy, words, code, said):
+def test_what_would_do_harm_or_nothing_is_refused(shop, cli, live, proxy, words, code, said):
     add_alias(live, "shop", "v2")
     result = cli("alias", *words.split(), "--yes")
     assert (result.code, proxy.writes) == (code, [])

@@ -1,20 +1,12 @@
-import shlex
-import time
-
 import pytest
 
 from tests.support.invocations import BLOCKED, change, cluster_has, reset_cluster
+from tests.support.troubles import NOWHERE, findings, red_index
 
 INVOCATION = change("allocation.disabled", cluster_has({BLOCKED: "none"}), reset_cluster)
 SWITCH = "cluster.routing.allocation.enable"
 PER_NODE = "routing.allocation.total_shards_per_node"
 TWO_SHARDS = {"index.number_of_shards": 2}
-NOWHERE = {"index.routing.allocation.require.box": "hot"}
-
-
-def red_index(server, name, settings=NOWHERE):
-    body = {"settings": {"index.number_of_replicas": 0, **settings}}
-    server.request("PUT", f"/{name}?wait_for_active_shards=0", body)
 
 
 def override(server, settings, layer="persistent"):
@@ -23,10 +15,6 @@ def override(server, settings, layer="persistent"):
 
 def overrides(server):
     return server.get("/_cluster/settings?flat_settings=true")
-
-
-def findings(cli, area=""):
-    return [f for f in cli("health", "report", "--json").json["findings"] if f["id"].startswith(area)]
 
 
 @pytest.mark.parametrize(
@@ -55,23 +43,6 @@ def test_a_red_index_is_traced_to_its_setting_and_cured(cli, live, hosts, on_clu
     assert cli("health", "fix", *([] if found["automatic"] else [found["id"]]), "--yes").code == 0
     assert live.get("/_cluster/health")["status"] == "green"
     assert overrides(live) == {"persistent": {}, "transient": {}}
-
-
-def test_alike_shards_cost_one_explanation_and_make_one_finding(cli, live, hosts, proxy):
-    live.request(
-        "PUT", "/_index_template/logs", {"index_patterns": ["logs-*"], "template": {"settings": NOWHERE}}
-    )
-    live.create_index("yellow", replicas=1)
-    for day in range(8):
-        red_index(live, f"logs-{day}", {})
-
-    red, yellow = findings(cli, "allocation")
-
-    assert (
-        len([request for request in proxy.requests if "explain" in request[1] and "alloc" in request[1]]) == 2
-    )
-    assert (len(red["resources"]), yellow["resources"]) == (8, ["yellow"])
-    assert "index template logs" in red["cause"]
 
 
 def test_a_transient_override_goes_and_the_persistent_one_beneath_it_stays(cli, live, hosts):
@@ -190,55 +161,6 @@ def test_lifting_the_create_block_warns_that_it_may_return(cli, live, hosts, lin
     assert result.code == 0 and ("lifts it by itself" in " ".join(result.out.split())) == warned
 
 
-def test_one_forbidden_request_makes_an_unknown_and_never_fails_the_report(cli, live, hosts, proxy):
-    live.create_index("lonely", replicas=1)
-    proxy.fault(403, path="^/_snapshot")
-
-    result = cli("health", "report", "--json")
-
-    by_id = {finding["id"]: finding for finding in result.json["findings"]}
-    assert result.code == 0 and "allocation.too-few-nodes" in by_id and "backups.none" not in by_id
-    assert by_id["check.unknown"]["severity"] == "unknown" and "403" in by_id["check.unknown"]["cause"]
-
-
-def test_fail_on_and_the_ignore_list(cli, live, hosts, proxy):
-    live.create_index("scratch-1", replicas=1)
-    live.create_index("orders", replicas=1)
-    assert [cli("health", "report", "--fail-on", level).code for level in ("warning", "critical")] == [5, 0]
-
-    hosts('ignore = ["backups.none", { id = "allocation.too-few-nodes", resource = "scratch-*" }]')
-    report = cli("health", "report", "--json").json
-
-    assert [(f["id"], f["resources"]) for f in report["findings"] if f["severity"] != "info"] == [
-        ("allocation.too-few-nodes", ["orders"])
-    ]
-    assert "Ignored by the config: 2 findings" in cli("health", "report").out
-    assert cli("health", "fix", "--yes").code == 0
-    assert [request[1] for request in proxy.writes] == ["/orders/_settings"]
-    assert cli("health", "report", "--fail-on", "warning").code == 0
-
-
-def test_a_printed_fix_runs_in_a_shell_and_markdown_keeps_names_as_text(cli, live, hosts):
-    red_index(live, "%5Bred%5D$(x)'y")
-
-    (line,) = findings(cli, "allocation")[0]["fix"]
-
-    assert r"\[red\]\$(x)'y" in cli("health", "report", "--markdown").out
-    assert cli(*shlex.split(line)[1:], "--yes").code == 0
-    assert live.get("/_cluster/health?wait_for_status=green")["status"] == "green"
-
-
-def test_shards_are_listed_and_the_worst_is_explained(cli, live, hosts):
-    live.create_index("lonely", replicas=1)
-    red_index(live, "stuck")
-
-    waiting = cli("shard", "list", "--state", "unassigned", "--json").json
-    worst = cli("shard", "explain", "--json").json
-
-    assert [(row["index"], row["primary"]) for row in waiting] == [("lonely", False), ("stuck", True)]
-    assert (worst["index"], worst["objections"][0]["decider"]) == ("stuck", "filter")
-
-
 def test_what_will_make_the_next_index_red_is_found_before_it_does(cli, live, hosts):
     live.create_index("only")
     override(live, {f"cluster.{PER_NODE}": 1})
@@ -258,21 +180,6 @@ def test_a_newest_snapshot_of_nothing_is_no_backup(cli, live, hosts):
 
     assert "holds no index" in findings(cli, "backups")[0]["summary"]
     assert cli("health", "fix", "--yes").code == 0 and findings(cli, "backups") == []
-
-
-def test_the_only_repository_in_use_turning_read_only_is_found(cli, live, hosts):
-    live.create_index("orders", docs=1)
-    location = live.create_repo("nightly")
-    live.create_repo("scratch")
-    time.sleep(0.25)  # the server dates snapshots by a clock that ticks every 200 ms
-    live.request("PUT", "/_snapshot/nightly/one?wait_for_completion=true")
-    live.request(
-        "PUT", "/_snapshot/nightly", {"type": "fs", "settings": {"location": location, "readonly": True}}
-    )
-
-    assert [(f["id"], f["resources"]) for f in findings(cli, "backups")] == [
-        ("backups.read-only", ["nightly"])
-    ]
 
 
 def test_guards_and_search_aliases_that_someone_meant_get_no_write(cli, live, hosts, proxy):

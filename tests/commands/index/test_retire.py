@@ -1,8 +1,19 @@
+import re
 import threading
 
 import pytest
 
-from tests.support.backups import FAULTS, add_red_index, add_stream, before, documents, inject, settings
+from tests.support.backups import (
+    FAULTS,
+    add_red_index,
+    add_stream,
+    before,
+    damage,
+    documents,
+    inject,
+    settings,
+    take,
+)
 from tests.support.invocations import change, fresh_index
 
 INVOCATION = change("{work} --repo {backups} --snapshot {new}", fresh_index)
@@ -137,3 +148,25 @@ def test_what_cannot_be_retired_safely_is_refused(eskit, live, proxy, hosts):
     for names, said in cases.items():
         result = eskit(f"index retire {names} --repo b --yes")
         assert (result.code, proxy.writes) == (3, []) and said in result.text
+
+
+def test_retire_with_verify_keeps_an_index_whose_snapshot_cannot_be_restored(eskit, live, repo):
+    take(live)
+    damage(repo)
+    assert "not read back" in eskit(f"{RETIRE} --dry-run").text
+    result = eskit(f"{RETIRE} --verify")
+    assert (result.code, live.index_names()) == (1, ["orders"]) and "cannot be restored" in result.text
+    assert "index.blocks.write" not in settings(live, "orders")
+
+
+def test_retire_with_verify_counts_the_trial_copy_and_leaves_nothing(eskit, live):
+    result = eskit(f"{RETIRE} --verify")
+    assert (result.code, live.index_names()) == (0, []) and "orders: 20 documents" in result.text
+
+
+def test_an_unconfirmed_delete_names_undo_and_what_stands(eskit, proxy):
+    inject(proxy, "lost before", "DELETE", "^/orders")
+    for line in (f"{RETIRE} --verify", "resume --yes"):
+        assert re.search(
+            r"`eskit undo \S+` rolls back what still stands: Block writes to orders\.", eskit(line).text
+        )

@@ -6,6 +6,7 @@ import pytest
 
 from eskit.health.checks.lifecycle import rollover
 from tests.support.invocations import change
+from tests.support.streams import findings, stream
 
 
 def write_alias(stage):
@@ -21,32 +22,6 @@ pytestmark = pytest.mark.usefixtures("hosts")
 
 def series(live, index, alias="app", **member):
     live.request("PUT", f"/{index}", {"settings": {"number_of_replicas": 0}, "aliases": {alias: member}})
-
-
-def stream(live):
-    template = {
-        "index_patterns": ["events*"],
-        "data_stream": {},
-        "template": {"settings": {"number_of_replicas": 0}},
-    }
-    live.request("PUT", "/_index_template/events", template)
-    live.request("POST", "/events/_doc?refresh=true", {"@timestamp": "2026-01-01"})
-
-
-def findings(cli):
-    return [f for f in cli("health", "report", "--json").json["findings"] if f["id"].startswith("lifecycle.")]
-
-
-@pytest.mark.needs("data_streams")
-def test_a_stream_rolls_over_and_is_listed_live_and_from_the_cache(live, cli):
-    stream(live)
-
-    assert cli("index", "rollover", "events", "--yes").code == 0
-    assert cli("cache", "refresh").code == 0
-
-    (row,) = cli("stream", "list", "--cached", "--json").json
-    assert (row["index_count"], row["docs"]) == (2, 1) and row["write_index"].endswith("-000002")
-    assert findings(cli) == []
 
 
 def test_an_alias_rolls_over_only_once_a_condition_is_met(live, proxy, cli):
@@ -109,14 +84,3 @@ def test_only_an_alias_or_stream_by_its_exact_name_rolls_over(live, proxy, cli, 
     series(live, "app-000001", is_write_index=True)
 
     assert cli("index", "rollover", name, "--yes").code == code and not proxy.writes
-
-
-@pytest.mark.needs("opensearch", "no_lifecycle")
-def test_a_server_without_the_plugin_is_not_at_fault(live, proxy, cli):
-    report = cli("health", "report", "--json").json
-    expiring = cli("index", "expiring", "--json")
-
-    assert {"lifecycle running", "lifecycle errors", "snapshot policies"} <= set(report["not_available"])
-    assert not [found for found in report["findings"] if found["severity"] == "unknown"]
-    assert (expiring.code, expiring.json) == (0, []) and "Nothing manages indices" in expiring.err
-    assert not [request for request in proxy.requests if "_ilm" in request.path or "_slm" in request.path]

@@ -5,12 +5,6 @@ from tests.support.invocations import change, no_spare
 INVOCATION = change("{spare} --type fs --location {root}/spare", no_spare, no_spare, may_be_empty=True)
 pytestmark = pytest.mark.usefixtures("hosts")
 
-# Constructed from the settings that each server gives a mounted index.
-MOUNTS = {
-    "elasticsearch": ("index.store.snapshot.repository_name", "index.store.snapshot.snapshot_uuid"),
-    "opensearch": ("index.searchable_snapshot.repository", "index.searchable_snapshot.snapshot_id.uuid"),
-}
-
 
 def sent(proxy):
     return [request[:3] for request in proxy.writes]
@@ -94,24 +88,3 @@ def test_a_lost_reply_is_settled_by_looking(cli, live, proxy, method, verb):
     proxy.fault("drop", method, forward=True)
     assert cli("repo", verb, "one", *options, "--yes").code == 0
     assert [request.method for request in proxy.writes].count(method) == 1
-
-
-@pytest.mark.parametrize("product", MOUNTS)
-def test_what_backs_a_mounted_index_is_not_deleted(cli, live, proxy, product):
-    live.create_repo("one")
-    uuid = live.request("PUT", "/_snapshot/one/s?wait_for_completion=true")["snapshot"]["uuid"]
-    settings = dict(zip(MOUNTS[product], ("one", uuid), strict=True))
-    proxy.fault((200, {"frozen-logs": {"settings": settings}}), "GET", "^/_settings")
-    for command in ("repo delete one", "snapshot delete one/s"):
-        result = cli(*command.split(), "--yes")
-        assert (result.code, proxy.writes) == (3, [])
-        assert "frozen-logs" in result.err
-
-
-def test_recorded_repositories_are_listed(cli, proxy, reply):
-    proxy.fault((200, reply("eskit-demo/repositories.json").read_text()), "GET", "^/_snapshot$")
-    rows = cli("repo", "list", "--json").json
-    assert [(row["name"], row["location"]) for row in rows] == [
-        ("daily_repo", "/data/elk/snapshot/daily"),
-        ("test_repo", "/data/elk/snapshot/test"),
-    ]

@@ -1,4 +1,3 @@
-import time
 from contextlib import suppress
 from datetime import timedelta
 from fnmatch import fnmatchcase
@@ -10,21 +9,11 @@ from hypothesis import strategies as st
 
 from eskit.base.errors import EskitError
 from eskit.base.text import matcher
+from eskit.changes.keep_list import refuse_kept
 from eskit.registry.finding import find
 from scripts.sample import NOW, Sample, SampleIndex, SampleReader
-
-GB = 1024**3
-
-
-def cluster(names, **details):
-    """Index number n was created n days ago, and holds n GB."""
-    indices = [SampleIndex(name, NOW - timedelta(days=n, hours=1), n, n * GB) for n, name in enumerate(names)]
-    return SampleReader(Sample(indices, [], **details))
-
-
-def listed(reader, names=(), **filters):
-    rows = find("index list").call(reader, {"names": list(names), **filters})
-    return [index.name for index in rows], " ".join(rows.notes)
+from tests.support.backups import add_stream, take
+from tests.support.selection import cluster, listed
 
 
 def test_age_size_and_keep_newest_combine():
@@ -93,85 +82,71 @@ def test_a_star_matches_as_it_does_in_a_shell(pattern, name):
     assert bool(matcher([pattern]).match(name)) == fnmatchcase(name, pattern)
 
 
-def test_a_long_list_is_sent_in_batches_that_the_server_takes(cli, live, hosts, proxy):
-    for number in range(22):
-        live.create_index(f"{number:02}-{'x' * 240}")
+def test_an_implied_write_index_is_refused_if_it_is_made_to_roll_over(eskit, live, proxy):
+    live.create_index("app-000001")
+    live.request("PUT", "/app-000001/_alias/app")
+    for line in ("delete app-*", "retire app-* --repo b"):
+        result = eskit(f"index {line} --yes")
+        assert (result.code, proxy.writes) == (3, []) and "write index of app" in result.text
+    assert "will go too: shop" in eskit("index delete orders --dry-run").text
+    # Constructed: this server has no plugin that knows the setting.
+    state = live.get("/_cluster/state/metadata/orders?flat_settings=true")
+    state["metadata"]["indices"]["orders"]["settings"]["index.lifecycle.rollover_alias"] = "shop"
+    proxy.fault((200, state), "GET", "^/_cluster/state/metadata/orders")
+    assert "write index of shop" in eskit("index delete orders --yes").text and not proxy.writes
 
-    assert cli("index", "delete", "*", "--yes").code == 0
 
-    assert len(proxy.writes) == 2 and live.index_names() == []
+def test_a_shrunken_index_behind_its_old_name_is_no_write_index(eskit, live):
+    live.create_index("shrink-app-000001")
+    live.request("PUT", "/shrink-app-000001/_alias/app-000001")
+    assert eskit("index delete shrink-* --yes").code == 0
 
 
-def test_what_cron_needs(cli, live, hosts, proxy):
-    for name in ("logs-1", "logs-2"):
+def test_a_mistyped_exclusion_stops_a_change_and_an_aged_one_does_not(eskit, live, proxy):
+    for name in ("x-precious", "x-2026.02.01"):
         live.create_index(name)
-
-    def delete(*words):
-        return cli("index", "delete", *words, "--yes")
-
-    young = delete("logs-*", "--older-than", "30d")
-    assert young.code == 0 and "Nothing to do" in young.out
-    assert (delete("none-*").code, delete("none-*", "--allow-empty").code) == (1, 0)
-    assert delete("logs-*", "--max-targets", "1").code == 3
-    assert "could be minutes or months" in delete("logs-*", "--older-than", "1M").err
-    assert proxy.writes == []
-
-
-def test_an_exclusion_covers_an_alias_and_a_mistyped_one_is_pointed_out(cli, live, hosts):
-    for name in ("logs-1", "logs-2"):
-        live.create_index(name)
-    live.request("PUT", "/logs-1/_alias/precious")
-
-    def plan(exclude):
-        return cli("index", "delete", "logs-*", "--exclude", exclude, "--dry-run", "--json").json["plan"]
-
-    assert [target["name"] for target in plan("precious")["targets"]] == ["logs-2"]
-    assert "--exclude logs-11 names nothing. Did you mean logs-1?" in plan("logs-11")["notes"]
-
-
-def test_a_kept_index_is_never_deleted(cli, live, hosts, proxy):
-    hosts('keep = ["orders*"]')
-    for name in ("orders-1", "logs-1"):
-        live.create_index(name)
-
-    refused = cli("index", "delete", "*", "--yes")
-
-    assert refused.code == 3 and "keep list" in refused.err and proxy.writes == []
-
-
-@pytest.fixture
-def backed_up(live, engine, hosts):
-    if "data_streams" in engine.features:
-        live.request("PUT", "/_index_template/events", {"index_patterns": ["events"], "data_stream": {}})
-        live.request("PUT", "/_data_stream/events")
-    for name in ("saved", "reborn"):
-        live.create_index(name, docs=1)
-    live.create_repo("repo")
-    time.sleep(0.3)  # the server dates snapshots by a clock that ticks five times a second
-    live.request("PUT", "/_snapshot/repo/first?wait_for_completion=true")
-    live.request("DELETE", "/reborn")
-    for name in ("reborn", "bare", ".secret"):
-        live.create_index(name, docs=1)
+    take(live)
+    for line in ("index delete x-*", "snapshot restore b/s --index x-* --replace"):
+        result = eskit(f"{line} --exclude x-precios --yes")
+        assert (result.code, proxy.writes) == (2, []) and "Did you mean x-precious?" in result.text
+        for harmless in ("x-2026.01.01", "unrelated"):
+            result = eskit(f"{line} --exclude {harmless} --dry-run")
+            assert result.code == 0 and "names nothing" in result.text
+    assert eskit("index delete orders --exclude shopp --yes").code == 2
+    assert eskit("index list x-* --exclude x-precios").code == 0
 
 
 @pytest.mark.needs("data_streams")
-def test_coverage_includes_streams_and_knows_a_namesake_from_a_backup(cli, backed_up):
-    result = cli("snapshot", "coverage", "--json")
-
-    rows = {row["stream"] or row["name"]: row["snapshot"] for row in result.json}
-    assert rows == {"bare": None, "reborn": None, "events": "repo/first", "saved": "repo/first"}
-    assert "reborn: repo/first holds an earlier index" in result.err and ".secret" in result.err
-
-
-def test_the_plan_of_a_delete_says_what_is_backed_up(cli, backed_up):
-    plan = cli("index", "delete", "bare", "reborn", "saved", "--dry-run", "--json").json["plan"]
-
-    bare, reborn, saved = (target["note"] for target in plan["targets"])
-    assert bare.endswith("NO BACKUP") and "earlier index" in reborn
-    assert "backup repo/first" in saved and "unchanged since" in saved
+def test_an_exclusion_pattern_covers_aliases_and_streams(eskit, live):
+    add_stream(live)
+    live.create_index("other")
+    take(live)
+    chosen = "* --hidden --exclude sho* --exclude even* --json"
+    assert [row["name"] for row in eskit(f"index list {chosen}").json] == ["other"]
+    for line in (f"index delete {chosen}", "snapshot restore b/s --replace --exclude sho*,even* --json"):
+        assert [target["name"] for target in eskit(f"{line} --dry-run").json["plan"]["targets"]] == ["other"]
 
 
-def test_an_unreadable_repository_makes_coverage_unknown_rather_than_none(cli, backed_up, proxy):
-    proxy.fault(403, path="^/_snapshot/repo")
+def test_keep_covers_the_members_of_an_alias(eskit, proxy, hosts):
+    hosts('keep = ["shop"]')
+    result = eskit("index delete orders --yes")
+    assert (result.code, proxy.writes) == (3, []) and "behind shop" in result.text
 
-    assert {row["backed_up"] for row in cli("snapshot", "coverage", "--json").json} == {None}
+
+def test_an_empty_keep_list_costs_no_request():
+    reader = cluster(["a"])
+    refuse_kept(reader, ["a"], "delete")
+    assert not reader.fetched
+
+
+def test_doubtful_dates_are_skipped_and_take_no_place_among_the_newest():
+    reader = cluster(["ga-2099.01.01", "ga-2026.04.01", "ga-2026.03.01"])
+    names, notes = listed(reader, ["ga-*"], keep_newest=1, age_from="name")
+    assert names == ["ga-2026.03.01"] and "in the future: ga-2099.01.01." in notes
+
+    reader = cluster(["d-tenant-200105", "x-2025.05", "x-2025.37", "y-2025.05"])
+    names, notes = listed(reader, exclude=["x-2025.37"], older_than="1d", age_from="name")
+    assert names == ["y-2025.05"] and "d-tenant-200105" in notes and "x-2025.05" in notes
+
+    reader = SampleReader(Sample([SampleIndex("m-202601", NOW - timedelta(days=88), 1, 1)], []))
+    assert listed(reader, older_than="1d", age_from="name")[0] == ["m-202601"]

@@ -6,7 +6,7 @@ import pytest
 
 from eskit.cluster.inference import freshness
 from eskit.cluster.model.shard_writes import RECORD_BYTES
-from tests.support.backups import take
+from tests.support.backups import take, tick
 from tests.support.fake_model import call, say
 from tests.support.invocations import Invocation
 
@@ -238,3 +238,34 @@ def test_deleting_the_newest_snapshot_says_what_the_next_one_lacks(eskit, live, 
     plan = eskit("snapshot delete b/new --dry-run").text
     assert f"of orders goes. The next, b/old, {said}." in plan if said else "later writes" not in plan.lower()
     assert "The newest snapshot" not in eskit("snapshot delete b/old --dry-run").text
+
+
+@pytest.mark.needs("data_streams")
+def test_coverage_includes_streams_and_knows_a_namesake_from_a_backup(cli, backed_up):
+    result = cli("snapshot", "coverage", "--json")
+
+    rows = {row["stream"] or row["name"]: row["snapshot"] for row in result.json}
+    assert rows == {"bare": None, "reborn": None, "events": "repo/first", "saved": "repo/first"}
+    assert "reborn: repo/first holds an earlier index" in result.err and ".secret" in result.err
+
+
+def test_an_unreadable_repository_makes_coverage_unknown_rather_than_none(cli, backed_up, proxy):
+    proxy.fault(403, path="^/_snapshot/repo")
+
+    assert {row["backed_up"] for row in cli("snapshot", "coverage", "--json").json} == {None}
+
+
+def test_a_snapshot_from_before_a_restore_may_be_of_another_index(eskit, live):
+    tick()
+    take(live, "s1")
+    live.request("DELETE", "/orders")
+    live.create_index("orders")
+    take(live, "s2")
+    live.request("DELETE", "/orders")
+    tick()
+    assert eskit("snapshot restore b/s1 --yes").code == 0
+    assert "may belong to another index" in eskit("index delete orders --dry-run").text
+    assert eskit("snapshot coverage --json").json[0]["backed_up"] is None
+    tick()
+    take(live, "s3")
+    assert eskit("snapshot coverage --json").json[0]["backed_up"] is True

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.backups import add_red_index, before, take, throttle
+from tests.support.backups import add_red_index, before, take, throttle, tick
 from tests.support.invocations import change
 
 NEWER = "PUT /_snapshot/{backups}/{new}-2?wait_for_completion=true"
@@ -77,3 +77,16 @@ def test_running_and_mounted_snapshots_are_always_spared(eskit, live, repo, prox
 def test_pruning_stops_if_the_kept_snapshot_disappears(eskit, live, proxy, monkeypatch, three):
     before(proxy, monkeypatch, "DELETE", "n-1", lambda: live.request("DELETE", "/_snapshot/b/n-3"))
     assert (eskit("snapshot prune b --keep-last 1 --yes").code, left(live)) == (1, ["n-2"])
+
+
+def test_prune_spares_the_last_backup_of_an_index_whose_name_was_reused(eskit, live):
+    take(live, "s1")
+    take(live, "s2")
+    live.request("DELETE", "/orders")
+    live.create_index("orders")
+    tick()
+    take(live, "s3")
+    take(live, "s4")
+    assert "earlier index named orders" in eskit("snapshot prune b --keep-last 1 --yes").text
+    assert sorted(one["snapshot"] for one in live.get("/_snapshot/b/_all")["snapshots"]) == ["s2", "s4"]
+    assert "earlier index named orders" in eskit("snapshot delete b/s2 --dry-run").text
