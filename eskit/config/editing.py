@@ -1,10 +1,8 @@
-"""Changing the config file line by line, so that comments and layout stay as their author left them."""
+"""Changing the config file, so that comments and layout stay as their author left them."""
 
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +13,8 @@ from eskit.base.errors import UsageError
 from eskit.base.secrets import is_secret_key
 from eskit.config import Config
 from eskit.config.loading import parse_config, parse_tables, validate
-from eskit.config.statements import split
 
 BOM = "\ufeff"
-
-
-@dataclass(frozen=True)
-class Statement:
-    """A table's title, a key with its value, or a line that holds neither."""
-
-    text: str
-    keys: tuple[str, ...] = ()  # counted from the top of the file
-
-    @property
-    def is_title(self) -> bool:
-        return self.text.lstrip().startswith("[")
 
 
 class ConfigEdit:
@@ -64,29 +49,18 @@ class ConfigEdit:
 
     def set_default(self, name: str) -> None:
         self.meant["default_host"] = name
-        line = f"default_host = {_toml(name)}"
-        self.by_hand.append(f"put {line} at the top")
-        statements = list(_statements(self.text, self.path))
-        texts, keys = [s.text for s in statements], [s.keys for s in statements]
-        if ("default_host",) in keys:
-            at = keys.index(("default_host",))
-            texts[at] = re.sub(r"""(=\s*)("[^"]*"|'[^']*')""", rf"\g<1>{_toml(name)}", texts[at], count=1)
-        else:
-            # Above the first table, and above the comment that introduces it.
-            at = next((at for at, statement in enumerate(statements) if statement.is_title), len(texts))
-            while 0 < at < len(texts) and texts[at - 1].lstrip().startswith("#"):
-                at -= 1
-            texts.insert(at, line + self.newline * (2 if at < len(texts) else 1))
-        self.text = "".join(texts)
+        self._set("default_host", name)
+        self.by_hand.append(f"put default_host = {_toml(name)} at the top")
+
+    def _set(self, key: str, value: str) -> None:
+        from eskit.config import toml_text  # loads tomlkit
+
+        self.text = toml_text.set_at_top(self.text, key, value, self.newline)
 
     def _remove(self, *keys: str) -> None:
-        kept: list[str] = []
-        for statement in _statements(self.text, self.path):
-            if statement.keys[: len(keys)] != keys:
-                kept.append(statement.text)
-            elif statement.is_title and kept and not kept[-1].strip():
-                kept.pop()
-        self.text = "".join(kept)
+        from eskit.config import toml_text
+
+        self.text = toml_text.remove(self.text, keys)
 
     @property
     def says_what_was_meant(self) -> bool:
@@ -102,9 +76,8 @@ def editing(path: Path) -> Iterator[ConfigEdit]:
     with files.locked(path.resolve()):
         text = ""
         if path.exists():
-            files.read_user_file(
-                path, limits.CONFIG
-            )  # for its errors: it would lose the mark and the line ends
+            # This checks the size and the encoding, but its text lacks the byte-order mark and any \r.
+            files.read_user_file(path, limits.CONFIG)
             text = path.read_bytes().decode()
         draft = ConfigEdit(text.removeprefix(BOM), path)
         yield draft
@@ -112,8 +85,9 @@ def editing(path: Path) -> Iterator[ConfigEdit]:
             message = f"{path} is laid out in a way that eskit cannot edit, so it was left as it is."
             raise UsageError(message, f"By hand, {'; '.join(draft.by_hand)}.")
         parse_config(draft.text, path)
+        mark = BOM if text.startswith(BOM) else ""
         with files.replacing(path) as file:
-            file.write((BOM * text.startswith(BOM) + draft.text).encode())
+            file.write((mark + draft.text).encode())
 
 
 def title_of(host: str) -> str:
@@ -127,18 +101,3 @@ def _toml(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     return tomli_w.dumps({"_": value}).removeprefix("_ = ").removesuffix("\n")
-
-
-def _statements(text: str, path: Path) -> Iterator[Statement]:
-    table: tuple[str, ...] = ()
-    for part in split(text, str(path)):
-        parsed = tomllib.loads(part)
-        keys: tuple[str, ...] = ()
-        while isinstance(parsed, dict) and len(parsed) == 1:
-            [(key, parsed)] = parsed.items()
-            keys += (key,)
-        if Statement(part).is_title:
-            table = keys
-        elif keys:
-            keys = table + keys
-        yield Statement(part, keys)

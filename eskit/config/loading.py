@@ -18,6 +18,7 @@ from eskit.base.files import check_format, expanded, read_user_file
 from eskit.base.secrets import Secret, mask_text
 from eskit.config import FORMAT, Config, Host, statements
 
+NO_BREAK_SPACES = ("\u00a0", "\u2007", "\u202f")
 HOST_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -58,10 +59,23 @@ def parse_tables(text: str, path: Path) -> dict[str, Any]:
         # A quote or bracket that it followed to the end of the file opened in the last statement.
         line = 1 + sum(part.count("\n") for part in parts[:-1])
         cause = cause.replace("at end of document", f"from line {line}")
-        hint = "Put text in straight quotes; single quotes keep backslashes as they are."
+        hint = _syntax_hint(text, str(error))
         raise UsageError(f"{path} is not valid TOML: {cause}.", hint) from None
     except ValueError:  # Python's own limit on digits
         raise UsageError(f"{path} holds a number that is too long.", "Put text in quotes.") from None
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    """Name what a paste from a web page brought along, if that is where the parser stopped."""
+    # Before Python 3.14, the place is only in the error's text.
+    if place := re.search(r"\(at line (\d+), column (\d+)\)$", error):
+        line = text.split("\n")[int(place[1]) - 1]
+        rest = line[int(place[2]) - 1 :]
+        if line.lstrip().startswith(("```", "~~~")):
+            return f"Line {place[1]} is a Markdown code fence. Remove it, and any other."
+        if rest.startswith(NO_BREAK_SPACES):
+            return f"Line {place[1]} has a no-break space (U+{ord(rest[0]):04X}). Put a plain space in its place."
+    return "Put text in straight quotes; single quotes keep backslashes as they are."
 
 
 def check_host_name(name: str, where: str = "") -> None:
@@ -76,7 +90,9 @@ def validate(tables: dict[str, Any], path: Path) -> Config:
     if isinstance(tables.get("version"), int):
         check_format(path, tables["version"], FORMAT)
     hosts = tables.get("hosts")
-    for name, table in hosts.items() if isinstance(hosts, dict) else ():
+    if not isinstance(hosts, dict):
+        hosts = {}  # pydantic reports it
+    for name, table in hosts.items():
         check_host_name(name, f"{path}: ")
         if not isinstance(table, dict):
             raise UsageError(f"{path}: hosts.{name} is not a host.", "Give each host a title: [hosts.NAME]")

@@ -150,7 +150,8 @@ class Host(Table):
             ("api_key", "password", "bearer_token", "aws"),
             ("ca_file", "fingerprint"),
         ):
-            if len(given := [key for key in rivals if getattr(self, key)]) > 1:
+            given = [key for key in rivals if getattr(self, key)]
+            if len(given) > 1:
                 raise ValueError(f"has both {given[0]} and {given[1]}; keep one")
         if not self.verify_tls and (self.ca_file or self.fingerprint):
             raise ValueError("has verify_tls = false beside a ca_file or fingerprint; keep one")
@@ -204,9 +205,8 @@ class Ai(Table):
                 beside = " beside base_url" if key in PROVIDER_KEYS[self.provider] else ""
                 raise ValueError(f"has {key}, which provider {self.provider} does not take{beside}")
             # These become part of an address. Only a project's id may hold a domain.
-            if not re.fullmatch(
-                r"\w[\w.:-]*" if key == "project" else r"[\w-]+", getattr(self, key), re.ASCII
-            ):
+            pattern = r"\w[\w.:-]*" if key == "project" else r"[\w-]+"
+            if not re.fullmatch(pattern, getattr(self, key), re.ASCII):
                 raise ValueError(f"needs a bare name for {key}; an address goes in base_url")
         return self
 
@@ -220,7 +220,9 @@ class Config(Table):
     @property
     def default(self) -> str | None:
         """The name of the default host, or of the only one."""
-        return self.default_host or (next(iter(self.hosts)) if len(self.hosts) == 1 else None)
+        if self.default_host:
+            return self.default_host
+        return next(iter(self.hosts)) if len(self.hosts) == 1 else None
 
     def host(self, name: str | None = None) -> Host:
         """The named host; else that of ESKIT_HOST, the default one, or the only one."""

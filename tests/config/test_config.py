@@ -206,3 +206,35 @@ def test_edits_at_the_same_moment_all_land(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(add, "abcdef"))
     assert sorted(load_config(tmp_path / "config.toml").hosts) == list("abcdef")
+
+
+def test_removing_a_host_keeps_the_comment_above_the_next_table(configure):
+    rest = f"\n# The big one\n{HOST}"
+    path = configure(f'version = 1\n\n[hosts.old]\nurl = "{URL}"\n{rest}')
+    with editing(path) as draft:
+        draft.remove_host("old")
+    assert path.read_text() == f"version = 1\n{rest}"
+
+
+def test_a_new_default_goes_above_the_first_table_and_its_comment(configure):
+    path = configure(f"# Our clusters\n\n# The big one\n{HOST}")
+    with editing(path) as draft:
+        draft.set_default("prod")
+    assert path.read_text() == f'# Our clusters\n\ndefault_host = "prod"\n\n# The big one\n{HOST}'
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (f"```toml\n{HOST}```\n", "Line 1 is a Markdown code fence."),
+        ("version = 1\n```", "Line 2 is a Markdown code fence."),
+        ("version\u00a0= 1\n", "Line 1 has a no-break space (U+00A0)."),
+        ("version =\u202f1\n", "Line 1 has a no-break space (U+202F)."),
+        ("[ai]\n\u00a0\u00a0max_steps = 1\n", "Line 2 has a no-break space (U+00A0)."),
+        ("default_host = \u201cprod\u201d  # a\u00a0note\n", "Put text in straight quotes"),
+    ],
+)
+def test_the_hint_names_what_a_paste_brought_along(configure, text, hint):
+    with pytest.raises(UsageError) as caught:
+        load_config(configure(text))
+    assert caught.value.hint.startswith(hint)
