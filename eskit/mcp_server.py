@@ -36,7 +36,7 @@ Describe = Callable[[Proposal], str]
 
 
 class _Unconfirmed(NobodyToAsk):
-    """Takes a plan out of the toolbox: its answer may come with a later request, or never."""
+    """Carries a plan out of the toolbox to be confirmed. The answer may come with a later request, or never."""
 
     def __init__(self, proposal: Proposal) -> None:
         super().__init__("The change needs a confirmation.")
@@ -133,7 +133,8 @@ class _Service:
         typed = None
         if isinstance(answer, types.ElicitResult) and answer.action == "accept":
             typed = (answer.content or {}).get(FIELD)
-        text, proposal = typed.strip() if isinstance(typed, str) else "", shown.proposal
+        text = typed.strip() if isinstance(typed, str) else ""
+        proposal = shown.proposal
 
         def settle() -> Draft:
             if not proposal.is_confirmed_by(text):

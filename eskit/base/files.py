@@ -101,16 +101,18 @@ def append_record(path: Path, record: dict[str, Any]) -> None:
     """Add a line of JSON to a log, and return once it is on disk."""
     with _writing(path), open(path, "ab+", opener=_open_private) as file:
         file.seek(max(file.tell() - 1, 0))
-        after_torn_line = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * after_torn_line + to_json(record).encode() + b"\n")
+        line = to_json(record).encode() + b"\n"
+        if file.read(1) not in (b"", b"\n"):  # the last write was cut short
+            line = b"\n" + line
+        file.write(line)
         file.flush()
         os.fsync(file.fileno())
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
-    """The lines of a log. One that a kill or a full disk cut short was never acted on, and is passed over.
+    """The records of a log. A line that a kill or a full disk cut short was never acted on, and is skipped.
 
-    Any other that is no record raises ValueError: it may have told of something that happened.
+    Any other unreadable line raises ValueError, since it may record a change that was made.
     """
     with path.open("rb") as file:
         raw = limits.STORED.read(file, str(path))
@@ -119,7 +121,8 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     records = []
     for line in io.BytesIO(raw):
         # After a power cut, the end of a file can read as zeros.
-        if not (line := line.rstrip(b"\0\r\n")):
+        line = line.rstrip(b"\0\r\n")
+        if not line:
             continue
         if not b'{"'.startswith(line[:2]):
             raise ValueError("not a record")

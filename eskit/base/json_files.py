@@ -92,15 +92,19 @@ class _Parser:
         while found := _NOT_SPACE.search(text, end):
             start = found.start()
             above = range(line, line + text.count("\n", end, start) + 1)
-            method, path = next(
-                (self.requests[n] for n in reversed(above) if n in self.requests), (None, None)
-            )
+            method, path = self._last_request_in(above)
             if text[start] not in "{[":
                 raise self._error(above[-1], *_stray_text(text, start))
             body, end = self._decode(decoder, text, start, above[-1])
             documents.append(Document(body, above[-1], method, path))
             line = above[-1] + text.count("\n", start, end)
         return documents
+
+    def _last_request_in(self, lines: range) -> tuple[str | None, str | None]:
+        for line in reversed(lines):
+            if line in self.requests:
+                return self.requests[line]
+        return None, None
 
     def _decode(self, decoder: json.JSONDecoder, text: str, start: int, line: int) -> tuple[Any, int]:
         try:
@@ -175,7 +179,8 @@ def _explain(text: str, error: json.JSONDecodeError) -> tuple[int, str, str]:
         return last, "the file ends before the JSON does", "Add the missing } or ], or paste it again."
     # Python 3.13 points at the comma, and earlier ones at the bracket.
     if (here in "}]" and text[last] == ",") or re.compile(r",\s*[}\]]").match(text, at):
-        return at if here == "," else last, "a comma has nothing after it", "Remove the comma."
+        comma = at if here == "," else last
+        return comma, "a comma has nothing after it", "Remove the comma."
     if here in "'\u2018\u2019\u201c\u201d":
         return at, f"{here} is not a quote that JSON knows", 'Use straight double quotes: ".'
     if here == "\n":
@@ -184,9 +189,6 @@ def _explain(text: str, error: json.JSONDecodeError) -> tuple[int, str, str]:
         return at, f"it has the invisible character U+{ord(here):04X}", "Put a plain space in its place."
     if here == '"' and "\n" in text[last:at] and text[last] not in "{[,:":
         return last, "a comma is missing at the end of the line", "Add it."
-    cause = f"{error.msg.removesuffix(' at').removesuffix(' starting').lower()}, at '{_excerpt(text, at)}'"
-    return (
-        at,
-        cause,
-        "Names and text go in double quotes, with a colon after a name and commas between items.",
-    )
+    expected = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    remedy = "Names and text go in double quotes, with a colon after a name and commas between items."
+    return at, f"{expected}, at '{_excerpt(text, at)}'", remedy

@@ -127,7 +127,7 @@ class Meter:
         self._open_escape = b""
 
     def add_document(self, raw: bytes) -> None:
-        """It counts towards the same sums, even if the one before it was cut short."""
+        """Add a document to the totals. Its nesting starts afresh, even if the last one was cut short."""
         self._start_document()
         for start in range(0, len(raw), CHUNK_BYTES):
             self.add(raw[start : start + CHUNK_BYTES])

@@ -43,10 +43,11 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], at_once: int = 8) ->
 
 
 def as_they_finish(
-    work: Callable[[T], R], items: Iterable[T], at_once: int, wait_options: float
+    work: Callable[[T], R], items: Iterable[T], at_once: int, in_order_seconds: float
 ) -> Iterator[R]:
-    """The results in order for `wait_options` seconds; after that, the slow ones no longer hold up the rest."""
-    deadline, late = time.monotonic() + wait_options, []
+    """The results in order at first. After `in_order_seconds`, slow ones no longer hold up the rest."""
+    deadline = time.monotonic() + in_order_seconds
+    late = []
     for future in _start(work, items, at_once):
         if wait([future], max(deadline - time.monotonic(), 0)).done:
             yield future.result()

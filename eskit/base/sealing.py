@@ -49,7 +49,10 @@ def unseal(value: Any) -> Any:
         return {key: unseal(item) for key, item in value.items()}
     if isinstance(value, list):
         return [unseal(item) for item in value]
-    if not isinstance(value, str) or not (seals := _SEAL.findall(value)):
+    if not isinstance(value, str):
+        return value
+    seals = _SEAL.findall(value)
+    if not seals:
         return value
     sealed = urlsafe_b64decode(seals[-1])
     key, tag = _read_key(), sealed[:TAG_BYTES]
@@ -61,7 +64,7 @@ def unseal(value: Any) -> Any:
 
 
 def without_seals(text: str) -> str:
-    """For people, to whom a seal says nothing."""
+    """The text with only the masked values, for display."""
     return _SEAL.sub("", text)
 
 

@@ -72,8 +72,14 @@ class Secret:
 
     def reveal(self, what: str) -> str:
         """The secret itself. `what` names it in errors: `the password of host prod`."""
-        value = self._run(what) if self.command else self.value or os.environ.get(self.env or "", "")
-        if not (value := value.strip("\r\n")):
+        if self.command:
+            value = self._run(what)
+        elif self.value:
+            value = self.value
+        else:
+            value = os.environ.get(self.env or "", "")
+        value = value.strip("\r\n")
+        if not value:
             raise UsageError(f"No value for {what}: {self.origin} is empty or not set.", "Set it and retry.")
         if not value.isprintable():
             raise UsageError(f"A control character is in {what}, from {self.origin}.", "Enter it again.")

@@ -10,12 +10,12 @@ _BREAK = re.compile("[\n\u2028\u2029]")
 
 
 def printable(text: str) -> str:
-    """Spell out whatever a terminal would obey."""
+    """The text with its control characters escaped, so that a terminal shows them and does not act on them."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def inline(text: str) -> str:
-    """The same for line breaks too, with which a name could pass for a line of eskit's own."""
+    """As `printable`, with line breaks escaped too, so that a name cannot fake a line of eskit's output."""
     return _BREAK.sub(lambda found: ascii(found[0])[1:-1], printable(text))
 
 
@@ -23,16 +23,20 @@ def shell_word(word: str) -> str:
     """A word that a shell reads back as it is, on one line and with no control character in it."""
     if word == inline(word):
         return shlex.quote(word)
-    plain = (
-        chr(b) if chr(b) not in "\\'" and 32 <= b < 127 else f"\\{b:03o}"
-        for b in word.encode(errors="replace")
-    )
-    return f"$'{''.join(plain)}'"
+    escaped = "".join(map(_shell_byte, word.encode(errors="replace")))
+    return f"$'{escaped}'"
+
+
+def _shell_byte(byte: int) -> str:
+    is_plain = 32 <= byte < 127 and chr(byte) not in "\\'"
+    return chr(byte) if is_plain else f"\\{byte:03o}"
 
 
 def shell_line(command: str, name: str) -> str:
     """A command that ends in a name, which is read neither as an option nor as shell syntax."""
-    return f"{command} {'-- ' * name.startswith('-')}{shell_word(name)}"
+    if name.startswith("-"):
+        return f"{command} -- {shell_word(name)}"
+    return f"{command} {shell_word(name)}"
 
 
 def one_line(text: str, limit: int = 600) -> str:
@@ -65,6 +69,9 @@ def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     def translate(pattern: str) -> str:
         first, *rest = map(re.escape, pattern.split("*"))
         # Atomic groups keep a pattern with many stars from backtracking for ever.
-        return first + "".join(f"(?>.*?{part})" for part in rest[:-1]) + (f".*{rest[-1]}" if rest else "")
+        middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+        last = f".*{rest[-1]}" if rest else ""
+        return first + middle + last
 
-    return re.compile(f"(?:{'|'.join(map(translate, patterns)) or '(?!)'})\\Z", re.DOTALL)
+    alternatives = "|".join(map(translate, patterns)) or "(?!)"  # no pattern matches nothing
+    return re.compile(f"(?:{alternatives})\\Z", re.DOTALL)

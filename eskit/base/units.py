@@ -71,8 +71,10 @@ def from_millis(millis: int | str | None) -> datetime | None:
 def show_size(size: float | None) -> str:
     if size is None:
         return "unknown"
-    power = min(max(int(abs(size)).bit_length() - 1, 0) // 10, len(_SIZE_UNITS) - 1)
-    return f"{size / 1024**power:.{1 if power else 0}f} {_SIZE_UNITS[power]}"
+    bits = max(int(abs(size)).bit_length() - 1, 0)
+    power = min(bits // 10, len(_SIZE_UNITS) - 1)
+    decimals = 1 if power else 0
+    return f"{size / 1024**power:.{decimals}f} {_SIZE_UNITS[power]}"
 
 
 def show_duration(length: timedelta) -> str:

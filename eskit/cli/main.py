@@ -8,15 +8,16 @@ from typing import NoReturn
 import typer
 
 from eskit import __version__
-from eskit.base.errors import INTERRUPTED, EskitError
+from eskit.base.errors import INTERRUPTED, EskitError, UsageError
 from eskit.base.secrets import mask_text, redact
-from eskit.cli.framework.groups import COMPLETE, Root
+from eskit.cli.framework.groups import COMPLETE, NoCommandGiven, Root
 from eskit.cli.render import output
 
 
 def run(argv: list[str]) -> int:
     """Run one command line, and return its exit code."""
     if COMPLETE in os.environ:
+        # typer registers the shells only for an app that has its --install-completion, which eskit lacks.
         from typer.completion import completion_init  # type: ignore[attr-defined]
 
         completion_init()
@@ -33,14 +34,15 @@ def run(argv: list[str]) -> int:
     except EskitError as error:
         output.complain(error.message, error.hint)
         return error.exit_code
+    except NoCommandGiven as error:
+        output.tell(error.help)
+        return UsageError.exit_code
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        if type(error).__name__ == "NoArgsIsHelpError":
-            output.tell(error.format_message())
-        else:
-            hint = f"Try `{context.command_path if context else 'eskit'} --help`."
-            output.complain(mask_text(error.format_message().replace("Value error, ", "")), hint)
-        return 2
+        command = context.command_path if context else "eskit"
+        message = error.format_message().replace("Value error, ", "")
+        output.complain(mask_text(message), f"Try `{command} --help`.")
+        return UsageError.exit_code
     except (KeyboardInterrupt, typer.Abort):
         output.tell("Interrupted.")
         return INTERRUPTED

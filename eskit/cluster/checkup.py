@@ -71,7 +71,7 @@ def check(host: Host) -> Checkup:
 
 
 def _each_url(host: Host) -> Stage:
-    """A spare url that does not work would otherwise come out only when it is needed."""
+    """Try every url, so that a broken spare is found before a failover needs it."""
 
     def ask(url: str) -> Identity | EskitError:
         try:
@@ -84,7 +84,8 @@ def _each_url(host: Host) -> Stage:
     problems = []
     for url, answer in answers.items():
         if isinstance(answer, EskitError):
-            problems += [] if _is_denied(answer) else [f"{url}: {answer.message}"]
+            if not _is_denied(answer):
+                problems.append(f"{url}: {answer.message}")
         elif answer.uuid and answer.uuid != uuids[0]:
             problems.append(f"{url} leads to another cluster, {answer.name}.")
     if problems:
@@ -146,10 +147,9 @@ def _way_in(host: Host) -> Iterator[Stage]:
 def _tls(host: Host) -> Stage:
     plain = [urlsplit(url).hostname or "" for url in host.url if url.startswith("http:")]
     if plain:
-        if idle := next(
-            (key for key in ("ca_file", "fingerprint", "client_cert") if getattr(host, key)), None
-        ):
-            return Stage("TLS", "warning", f"{idle} has no effect on an http:// url.", "Use https://.")
+        for key in ("ca_file", "fingerprint", "client_cert"):
+            if getattr(host, key):
+                return Stage("TLS", "warning", f"{key} has no effect on an http:// url.", "Use https://.")
         logs_in = host.api_key or host.password or host.bearer_token or host.aws
         if logs_in and (host.proxy or not all(map(_is_loopback, plain))):
             return Stage("TLS", "warning", "The credentials travel unencrypted.", "Use an https:// url.")
@@ -199,6 +199,9 @@ def _try_reads(reader: LiveReader, checkup: Checkup) -> Checkup:
     if not allowed:
         return checkup.fail("privileges", NotAvailable("None of the reads exists there.", "Check the url."))
     lacking = ", ".join(what for (what, _), error in results if error)
-    detail = f"may read {', '.join(allowed)}; " + (f"not available there: {lacking}; " if lacking else "")
-    checkup.stages.append(Stage("privileges", "ok", f"{detail}changes are not tested"))
+    details = [f"may read {', '.join(allowed)}"]
+    if lacking:
+        details.append(f"not available there: {lacking}")
+    details.append("changes are not tested")
+    checkup.stages.append(Stage("privileges", "ok", "; ".join(details)))
     return checkup

@@ -30,7 +30,7 @@ def check_exact(request: Request) -> None:
 
 
 def real_body(request: Request) -> dict[str, Any] | None:
-    """The body with its sealed values opened. An older history kept settings masked, and no more."""
+    """The body with its sealed values opened. Older histories hold only the masked form of a setting."""
     if request.path.partition("?")[0].endswith(SETTINGS_PATHS) and is_only_masked(request.body):
         message = "This would write a masked value (***) in place of a setting: the real one was not kept."
         raise Refused(message, "`eskit history` shows which. Set it through the server's API.")

@@ -1,4 +1,4 @@
-"""Holding the `eskit …` lines in a model's text against the real command line."""
+"""Checking that the `eskit …` lines in a model's text are valid commands."""
 
 import re
 import shlex
@@ -55,7 +55,7 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
 
     `loosely` is for one that trails off into a sentence: only its command and its options are judged.
     """
-    line = _PLACEHOLDER.sub(lambda found: "NAME" * found[0].startswith("<"), line.replace("\\\n", " "))
+    line = _PLACEHOLDER.sub(_fill_placeholder, line.replace("\\\n", " "))
     try:
         typed = line.split()[1:] if loosely else shlex.split(line)[1:]
     except ValueError:
@@ -70,13 +70,20 @@ def problem_with(line: str, loosely: bool = False) -> str | None:
         command, path = command.get_command(None, word), f"{path} {word}"
     flags = {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
     for word in takewhile(lambda word: word != "--", words):
-        if re.match(r"--?[a-z]", word) and (flag := word.partition("=")[0]) not in flags:
+        flag = word.partition("=")[0]
+        if re.match(r"--?[a-z]", word) and flag not in flags:
             return f"`{path}` has no option {flag}. {did_you_mean(flag, flags)}".strip()
     if loosely:
         pairs = pairwise(takewhile(lambda word: word not in _CONNECTIVES, words))
         words = [word for pair in pairs if pair[0] in flags and pair[1] not in flags for word in pair]
-    # With no arguments, it is the command's name that is meant.
-    return _try_parsing(command, words, loosely) if words else None
+    if not words:  # the text only names the command, so its required arguments are not missing
+        return None
+    return _try_parsing(command, words, loosely)
+
+
+def _fill_placeholder(found: re.Match[str]) -> str:
+    """`<index>` stands for one word, and an ellipsis for none."""
+    return "NAME" if found[0].startswith("<") else ""
 
 
 def _meant(path: str, word: str, known: list[str]) -> str:
@@ -106,13 +113,16 @@ def _faults(text: str) -> Iterator[_Fault]:
     done = 0
     for code in _CODE.finditer(text):
         yield from _faults_in_prose(text, done, code.start())
-        part = "block" if code["block"] is not None else "span"
-        for found in _IN_CODE.finditer(text, *code.span(part)):
-            commented = "#" in text[max(text.rfind("\n", 0, found.start()), code.start(part)) : found.start()]
-            if not commented and (why := problem_with(line := found[0].strip())):
-                yield _Fault(
-                    line, why, found.start(), found.end() if part == "block" else code.end(), part == "block"
-                )
+        in_block = code["block"] is not None
+        start, end = code.span("block" if in_block else "span")
+        for found in _IN_CODE.finditer(text, start, end):
+            line_start = max(text.rfind("\n", 0, found.start()), start)
+            if "#" in text[line_start : found.start()]:
+                continue  # a shell comment
+            line = found[0].strip()
+            if why := problem_with(line):
+                fault_end = found.end() if in_block else code.end()
+                yield _Fault(line, why, found.start(), fault_end, in_block)
         done = code.end()
     yield from _faults_in_prose(text, done, len(text))
 
@@ -126,7 +136,9 @@ def _faults_in_prose(text: str, start: int, end: int) -> Iterator[_Fault]:
         is_noun = words[0].removesuffix("s") in NOUNS or words[0] in (*NOUNS, "indices", "status")
         invited = _INVITATION.search(before) and not _SENTENCE.fullmatch(words[0])
         flagged = any(word.startswith("--") for word in words[:4]) and not _SENTENCE.fullmatch(words[0])
-        if (is_noun or invited or flagged) and (why := problem_with(found[0], not alone)):
+        if not (is_noun or invited or flagged):
+            continue
+        if why := problem_with(found[0], loosely=not alone):
             yield _Fault(found[0], why, found.start(), found.end(), in_block=False)
 
 

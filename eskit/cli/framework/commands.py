@@ -27,11 +27,17 @@ _written: dict[str, "Command"] = {}
 
 class _Leaf(TyperCommand):
     def _arguments(self) -> list[tuple[str, str]]:
-        """typer would show them with their Python types."""
+        """The name and help of each positional argument. typer's own list would show Python types."""
         rows = []
-        for p in (p for p in self.params if isinstance(p, TyperArgument)):
-            name = str(p.name).upper() + "..." * (p.nargs != 1)
-            rows.append((name if p.required else f"[{name}]", p.help or ""))
+        for parameter in self.params:
+            if not isinstance(parameter, TyperArgument):
+                continue
+            name = str(parameter.name).upper()
+            if parameter.nargs != 1:
+                name += "..."
+            if not parameter.required:
+                name = f"[{name}]"
+            rows.append((name, parameter.help or ""))
         return rows
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -44,20 +50,28 @@ class _Leaf(TyperCommand):
         super().format_options(ctx, formatter)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
-        valued = {flag for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
-        words = args[: args.index("--")] if "--" in args else args
-        for flag, value in pairwise(words):
-            if flag in valued and (value.startswith("--") or not value.strip()) and not ctx.resilient_parsing:
-                hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
-                raise UsageError(f"{flag} has no value.", hint)
-        if not ctx.resilient_parsing:
+        if not ctx.resilient_parsing:  # as it is during shell completion
+            words = args[: args.index("--")] if "--" in args else args
+            self._refuse_missing_values(words)
             self._refuse_repeats(words)
         return super().parse_args(ctx, args)
 
+    def _options_with_values(self) -> dict[str, Any]:
+        """By flag."""
+        options = [option for option in self.params if not getattr(option, "is_flag", True)]
+        return {flag: option for option in options for flag in option.opts}
+
+    def _refuse_missing_values(self, words: list[str]) -> None:
+        """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
+        options = self._options_with_values()
+        for flag, value in pairwise(words):
+            if flag in options and (value.startswith("--") or not value.strip()):
+                hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
+                raise UsageError(f"{flag} has no value.", hint)
+
     def _refuse_repeats(self, words: list[str]) -> None:
         """Of an option that takes one value, click would keep the last and say nothing."""
-        options = {flag: p for p in self.params if not getattr(p, "is_flag", True) for flag in p.opts}
+        options = self._options_with_values()
         values: dict[str, str] = {}
         rest = iter(words)
         for word in rest:
@@ -93,7 +107,8 @@ class Command:
     def build(self) -> Any:
         def call(**given: Any) -> int:
             options = Options(**{name: given.pop(name) for name in self.shared})
-            return self.run(options, {name: value for name, value in given.items() if value is not None}) or 0
+            arguments = {name: value for name, value in given.items() if value is not None}
+            return self.run(options, arguments) or 0
 
         parameters = [
             _for_typer(self.name, parameter) for parameter in (*self.own_parameters, *self.shared_parameters)
@@ -101,7 +116,8 @@ class Command:
         call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
-        help, epilog = f"[{self.risk}] {self.description}", f"\b\nExample:\n  {self.example}"
+        help = f"[{self.risk}] {self.description}"
+        epilog = f"\b\nExample:\n  {self.example}"
         app.command(self.name.split()[-1], cls=_Leaf, help=help, epilog=epilog)(call)
         return typer.main.get_command(app)
 

@@ -69,6 +69,7 @@ def complete(kind: str, ctx: Any, incomplete: str) -> list[str]:
 
 
 def completer(command: str, parameter: str) -> Callable[..., list[str]] | None:
-    if not (kind := _kind(command, parameter)):
+    kind = _kind(command, parameter)
+    if not kind:
         return None
     return lambda ctx, incomplete: complete(kind, ctx, incomplete)

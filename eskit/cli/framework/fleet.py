@@ -41,7 +41,9 @@ def ask_each(invocation: Invocation) -> Iterator[Answer]:
             result = operation.call(reader, invocation.arguments)
         except EskitError as error:
             return Answer(host.name, None, error.message, error.exit_code, [error.message])
-        notes = [*reader.notices, *reader.gaps, *(getattr(result, "notes", ()) if operation.lists else ())]
+        notes = [*reader.notices, *reader.gaps]
+        if operation.lists:
+            notes += getattr(result, "notes", ())
         return Answer(host.name, result, None, getattr(result, "exit_code", 0), notes)
 
     gc.enable()
@@ -66,7 +68,8 @@ def show_each(answers: Iterator[Answer], options: Options, show: Callable[[Answe
     if options.json:
         output.say_json(seen)
     elif options.csv:
-        tables.show_csv([{"host": a.host} | fields_of(row) for a in seen for row in a.result or ()], ["host"])
+        rows = [{"host": answer.host} | fields_of(row) for answer in seen for row in answer.result or ()]
+        tables.show_csv(rows, ["host"])
     return seen
 
 
@@ -80,27 +83,37 @@ def run_read(invocation: Invocation) -> int:
     return max(answer.exit_code for answer in answers)
 
 
+def _worst_finding(report: Report) -> str:
+    """Its id, and how many others there are: `disk.high +2`."""
+    ids = [finding.id for finding in report.findings if finding.severity != "info"]
+    if not ids:
+        return ""
+    worst, *others = ids
+    return f"{worst} +{len(others)}" if others else worst
+
+
 def show_reports(answers: Iterator[Answer], options: Options, markdown: bool) -> list[Answer]:
     """A line for each host, printed as it comes, so its columns are as wide as they could need to be."""
     width = max(4, *(len(host.name) for host in options.hosts()))
 
     def line(host: str, status: str, cluster: str, nodes: object, disk: str, worst: str) -> str:
         text = f"{host:<{width}}  {status:<11}  {cluster:<7}  {nodes:>5}  {disk:>4}  "
-        return text + one_line(worst, max((output.width(sys.stdout) or 600) - len(text), 20))
+        room = (output.width(sys.stdout) or 600) - len(text)
+        return text + one_line(worst, max(room, 20))
 
     def show(answer: Answer) -> None:
         report: Report | None = answer.result
         if markdown:
-            output.say(
-                as_markdown(report) if report else f"# {markdown_text(f'{answer.host}: {answer.error}')}"
-            )
+            if report:
+                output.say(as_markdown(report))
+            else:
+                output.say("# " + markdown_text(f"{answer.host}: {answer.error}"))
             output.say()
         elif report is None:
             status = "unreachable" if answer.exit_code == Unreachable.exit_code else "failed"
             output.say(line(answer.host, status, "-", "-", "-", "").rstrip(), "red")
         else:
-            alarms = [finding for finding in report.findings if finding.severity != "info"]
-            worst = alarms[0].id + (f" +{len(alarms) - 1}" if alarms[1:] else "") if alarms else ""
+            worst = _worst_finding(report)
             disk = next((f"{disk.used_percent:.0f}%" for disk in report.overview.disks), "-")
             cells = (report.cluster_status or "-", report.overview.nodes or "-", disk, worst)
             output.say(line(answer.host, report.status, *cells).rstrip(), COLORS[report.status])

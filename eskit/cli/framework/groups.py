@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import typer
 from typer.core import TyperGroup
 
 from eskit.base.errors import UsageError, did_you_mean
@@ -19,14 +20,33 @@ EPILOG = """\b
 To look around:
   eskit health report --host demo"""
 
-# First guesses that spelling would not lead anywhere.
-_MEANT = {"help": "{} --help", "version": "eskit --version"} | dict.fromkeys(
-    ("health", "status"), "eskit health report"
-)
+# What people try first, and no spelling suggestion would correct.
+_MEANT = {
+    "help": "{} --help",
+    "version": "eskit --version",
+    "health": "eskit health report",
+    "status": "eskit health report",
+}
+# The options that work in any position, each with the number of values that it takes.
+_ANYWHERE = {
+    "--host": 1,
+    "--config": 1,
+    "--bundle": 1,
+    "--tag": 1,
+    "--json": 0,
+    "--csv": 0,
+    "--debug": 0,
+    "--cached": 0,
+    "--all-hosts": 0,
+}
 
-_ANYWHERE = {"--host": 1, "--config": 1, "--bundle": 1, "--tag": 1} | dict.fromkeys(
-    ("--json", "--csv", "--debug", "--cached", "--all-hosts"), 0
-)
+
+class NoCommandGiven(Exception):
+    """`eskit`, or a noun, was typed with no command after it."""
+
+    def __init__(self, help: str) -> None:
+        super().__init__(help)
+        self.help = help
 
 
 def command_first(argv: list[str]) -> list[str]:
@@ -34,7 +54,7 @@ def command_first(argv: list[str]) -> list[str]:
     words: list[str] = []
     options: list[str] = []
     rest = list(argv)
-    while rest and len(words) < (2 if not words or words[0] not in NOUNS or NOUNS[words[0]].has_verbs else 1):
+    while rest and not _is_whole_command(words):
         name, equals, _ = rest[0].partition("=")
         if name in _ANYWHERE:
             taken = 1 if equals else 1 + _ANYWHERE[name]
@@ -44,13 +64,39 @@ def command_first(argv: list[str]) -> list[str]:
             return words + rest
         else:
             words.append(rest.pop(0))
-    whole = len(words) == 2 or (words and words[0] in NOUNS and not NOUNS[words[0]].has_verbs)
-    return words + options + rest if whole else words
+    return words + options + rest if _is_whole_command(words) else words
+
+
+def _is_whole_command(words: list[str]) -> bool:
+    """A noun and a verb, or a noun that takes no verb."""
+    if len(words) == 1:
+        return words[0] in NOUNS and not NOUNS[words[0]].has_verbs
+    return len(words) == 2
+
+
+def _completions(choices: list[Any], ctx: Any, incomplete: str) -> list[Any]:
+    """The choices that start as typed, each a name or a name with its help.
+
+    typer does not export the class of a completion, so an argument that offers these choices makes them.
+    """
+    app = typer.Typer(add_completion=False)
+
+    @app.command()
+    def offer(word: str = typer.Argument(autocompletion=lambda: choices)) -> None:
+        pass
+
+    [argument] = typer.main.get_command(app).params
+    return argument.shell_complete(ctx, incomplete)
 
 
 class _Group(TyperGroup):
     def __init__(self, name: str, **settings: Any) -> None:
-        super().__init__(name=name, no_args_is_help=True, rich_markup_mode=None, **settings)
+        super().__init__(name=name, rich_markup_mode=None, **settings)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args and not ctx.resilient_parsing:
+            raise NoCommandGiven(ctx.get_help())
+        return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if not (self.get_command(ctx, args[0]) or args[0].startswith("-") or ctx.resilient_parsing):
@@ -68,15 +114,11 @@ class _Group(TyperGroup):
         return [name for name, _ in self.summaries()]
 
     def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
-        from typer._click.shell_completion import CompletionItem
-
         if ctx.meta.get("last_word") == ["--host"]:
             from eskit.cli.framework.completion import complete
 
-            return [CompletionItem(name) for name in complete("host", ctx, incomplete)]
-        return [
-            CompletionItem(name, help=text) for name, text in self.summaries() if name.startswith(incomplete)
-        ]
+            return _completions(complete("host", ctx, incomplete), ctx, incomplete)
+        return _completions(self.summaries(), ctx, incomplete)
 
     def summaries(self) -> list[tuple[str, str]]:
         raise NotImplementedError

@@ -78,7 +78,8 @@ class Options:
 
     def hosts(self) -> list[Host]:
         """Those that --host a,b, --tag or --all-hosts stand for."""
-        if self.all_hosts + (self.tag is not None) + (self.host is not None) > 1:
+        given = [self.all_hosts, self.tag is not None, self.host is not None]
+        if given.count(True) > 1:
             raise UsageError("--host, --tag and --all-hosts cannot be combined.", "Choose one.")
         known = list(self.settings.hosts.values())
         if self.tag is not None:
@@ -91,4 +92,5 @@ class Options:
             if not known:
                 raise UsageError("The config has no host.", "Add one with `eskit host add`.")
             return known
-        return [self.settings.host(name) for name in dict.fromkeys(map(str.strip, self._named.split(",")))]
+        names = [name.strip() for name in self._named.split(",")]
+        return [self.settings.host(name) for name in dict.fromkeys(names)]

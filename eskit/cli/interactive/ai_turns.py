@@ -78,7 +78,7 @@ class Turns:
         conversation = session.conversation
         unfinished = bool(conversation.messages) and not conversation.answer
         if prompt:
-            # With nobody to confirm, a waiting change would keep the new words from ever being heard.
+            # With no terminal, a change that awaits confirmation would block the new prompt for ever.
             context = piped.context(session.toolbox.mask.pasted)
             session.say(prompt, context, sets_aside=not at_terminal())
         elif can_chat(options) and (header.chat or not unfinished):

@@ -26,7 +26,7 @@ class _History(FileHistory):
 
 
 def _ask_plainly(prompt: str) -> str:
-    """The line editor cannot do without escape codes."""
+    """For a terminal that takes no escape codes, which the line editor needs."""
     print(prompt, end="", file=sys.stderr, flush=True)
     return input()
 
@@ -34,7 +34,7 @@ def _ask_plainly(prompt: str) -> str:
 def _lines(host: str | None) -> Iterator[str]:
     path = files.state_dir() / "chat-history"
     if not path.exists():
-        with files.replacing(path):  # for its mode
+        with files.replacing(path):  # creates it with mode 600
             pass
     ask: Callable[[str], str] = _ask_plainly
     if path.stat().st_size > limits.USER_FILE.size:
@@ -58,8 +58,12 @@ def _lines(host: str | None) -> Iterator[str]:
 def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, unfinished: bool) -> int:
     """The session is opened at the first question, so that an empty chat leaves no transcript."""
     output.tell("Ask in plain words. Ctrl-C stops a turn; Ctrl-D or exit ends the chat.")
-    session, steps, usage, way_on = None, 0, Usage(), ""
-    for line in chain([None] if unfinished else [], _lines(host)):
+    session = None
+    steps = 0
+    usage = Usage()
+    way_on = ""
+    first = [None] if unfinished else []  # an unfinished turn goes on before the first prompt
+    for line in chain(first, _lines(host)):
         if session is None:
             session = open_session()
             way_on = session.agent.way_on(session.transcript.id)

@@ -81,21 +81,30 @@ def table_for(setup: Setup) -> dict[str, Any]:
     if setup.proxy is not None:
         table |= _proxy(setup.proxy)
     for key in ("ssh", "proxy_username", "fingerprint", "ca_file", "client_cert", "client_key"):
-        if (value := getattr(setup, key)) is not None:
+        value = getattr(setup, key)
+        if value is not None:
             table[key] = _absolute(value) if key in FILES else value
     for key in ("client_key_passphrase", "proxy_password"):
         for source in ("env", "command"):
-            if (value := _flag(setup, key, source)) is not None:
-                if key in table:
-                    raise UsageError(f"More than one {key} is given.", "Give one.")
-                table[key] = _secret(key, source, value)
+            value = _flag(setup, key, source)
+            if value is None:
+                continue
+            if key in table:
+                raise UsageError(f"More than one {key} is given.", "Give one.")
+            table[key] = _secret(key, source, value)
     if setup.no_verify_tls:
         table["verify_tls"] = False
-    if aws := {key: value for key in ("region", "service", "profile") if (value := _flag(setup, "aws", key))}:
-        if "region" not in aws:
-            raise UsageError("A signature needs a region.", "Give --aws-region.")
+    if aws := _aws(setup):
         table["aws"] = aws
     return table
+
+
+def _aws(setup: Setup) -> dict[str, str]:
+    flags = {"region": setup.aws_region, "service": setup.aws_service, "profile": setup.aws_profile}
+    given = {key: value for key, value in flags.items() if value}
+    if given and "region" not in given:
+        raise UsageError("A signature needs a region.", "Give --aws-region.")
+    return given
 
 
 def _proxy(url: str) -> dict[str, str]:
@@ -121,7 +130,8 @@ def _ask_trust(host: Host, error: EskitError) -> dict[str, Any]:
     """Show the fingerprint of a server that no known CA vouches for. Only a person's yes pins it."""
     from eskit.cluster.checkup import fingerprint_to_pin
 
-    if not (found := fingerprint_to_pin(host)):
+    found = fingerprint_to_pin(host)
+    if not found:
         return {}
     kind, fingerprint = found
     output.tell(f"No known CA vouches for this server. The SHA-256 fingerprint of its {kind} is")
@@ -146,13 +156,15 @@ def _address(setup: Setup) -> dict[str, Any]:
             raise UsageError("Both --url and --cloud-id are given.", "Give one.")
         return {"cloud_id": setup.cloud_id}
     try:
-        split = [split_url(url) for url in setup.url or [ask("The URL", "Give --url https://NAME:9200.")]]
+        given = setup.url or [ask("The URL", "Give --url https://NAME:9200.")]
+        split = [split_url(url) for url in given]
     except ValueError as error:
         if not setup.url:
             output.remark(f"A host {error}.", "yellow")
             return _address(setup)
         raise UsageError(f"A host {error}.", "For example: --url https://es.example.com:9200") from None
-    urls, login = [url for url, _ in split], next((login for _, login in split if login), {})
+    urls = [url for url, _ in split]
+    login = next((login for _, login in split if login), {})
     if any(other not in ({}, login) for _, other in split):
         raise UsageError("More than one login is given.", "The urls of a host share one.")
     if setup.url and "password" in login:
@@ -165,7 +177,8 @@ def _login(setup: Setup, in_url: dict[str, Any]) -> dict[str, Any]:
     username = setup.username or in_url.get("username")
     by_key = any(key != "password" for key, _ in given)
     two_users = in_url.get("username", username) != username
-    if len(given) + ("password" in in_url) > 1 or (by_key and username) or two_users:
+    two_secrets = len(given) > 1 or (bool(given) and "password" in in_url)
+    if two_secrets or (by_key and username) or two_users:
         raise UsageError(
             "More than one login is given.", "Give one user and password, one API key, or one token."
         )

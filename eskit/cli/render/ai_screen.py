@@ -117,10 +117,12 @@ def show_turn(session: Session, limits: Limits, as_json: bool = False) -> RunRes
 
 
 def show_answer(outcome: RunResult) -> None:
-    """The loop has reviewed the answer. Without one, what was found takes its place."""
+    """Show the model's answer and, if the run stopped early, what its calls had found."""
     if outcome.answer:
         say_markdown(outcome.answer)
-    if outcome.stop.reason is not Reason.ANSWERED and (found := _found(outcome)):
+    if outcome.stop.reason is Reason.ANSWERED:
+        return
+    if found := _found(outcome):
         output.say("Found so far:", bold=True)
         for name, lines in dict.fromkeys((e.call.name, tuple(e.result.summary)) for e in found):
             for number, line in enumerate(lines):

@@ -13,8 +13,12 @@ def pieces(word: str, room: int) -> list[str]:
         return [word]
     parts = _IN_QUERY.split(word)
     if _FRAME.search(word):
-        parts = [piece for part in parts for piece in (_IN_FRAME.split(part) if len(part) > room else [part])]
+        parts = [piece for part in parts for piece in _split_frame(part, room)]
     return [part for part in parts if part]
+
+
+def _split_frame(frame: str, room: int) -> list[str]:
+    return _IN_FRAME.split(frame) if len(frame) > room else [frame]
 
 
 def fits(text: str, room: int) -> bool:

@@ -12,6 +12,7 @@ from eskit.cli.render import output, plans
 from eskit.cli.render.results import show_result
 
 SHOWN = 20  # in a terminal, unless --limit says otherwise
+_UNDER_STEP = " " * 13  # lines up with the text after a step's status
 
 
 def _show(change: PastChange, whole: bool) -> None:
@@ -24,8 +25,10 @@ def _show(change: PastChange, whole: bool) -> None:
     line(change.summary, "  ")
     for step in change.steps:
         line(plans.request_line(step.request) if step.request else step.summary, f"    {step.status:<8} ")
-        for text in filter(None, (step.previous and f"was: {to_json(step.previous)}", step.detail)):
-            line(str(text), " " * 13)
+        if step.previous:
+            line(f"was: {to_json(step.previous)}", _UNDER_STEP)
+        if step.detail:
+            line(step.detail, _UNDER_STEP)
 
 
 def view(invocation: Invocation) -> int:

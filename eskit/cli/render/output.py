@@ -23,13 +23,17 @@ def width(stream: IO[str]) -> int | None:
     """The columns that a line may take. A pipe has no limit, unless COLUMNS sets one."""
     if os.environ.get("COLUMNS", "").isdecimal():
         return max(int(os.environ["COLUMNS"]), 20)
-    return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
+    if not stream.isatty():
+        return None
+    return os.get_terminal_size(stream.fileno()).columns or 80
 
 
 def paint(text: str, stream: IO[str], color: str | None = None, bold: bool = False) -> str:
     """Safe text, in color where that is wanted."""
     text = printable(text)
-    return typer.style(text, fg=color, bold=bold or None) if (color or bold) and has_color(stream) else text
+    if (color or bold) and has_color(stream):
+        return typer.style(text, fg=color, bold=bold or None)
+    return text
 
 
 def wrap(text: str, stream: IO[str], first: str = "", rest: str | None = None) -> str:
@@ -65,26 +69,27 @@ def discard_stdout() -> None:
 
 
 def say(text: str = "", color: str | None = None, bold: bool = False) -> None:
-    """A result."""
+    """Write a result to stdout."""
     write(sys.stdout, text, color, bold)
 
 
 def tell(text: str = "", color: str | None = None, bold: bool = False) -> None:
-    """Anything but a result."""
+    """Write anything but a result to stderr."""
     write(sys.stderr, text, color, bold)
 
 
 def remark(text: str, color: str | None = None) -> None:
-    """Prose beside a result."""
+    """Write prose to stderr, folded to the terminal's width."""
     tell(wrap(text, sys.stderr), color)
 
 
 def say_json(value: Any) -> None:
     from eskit.base.data import to_json
 
-    if isinstance(value, list):
+    if isinstance(value, list) and value:
         # A row to a line suits grep, and is several times faster than indenting.
-        write_painted(sys.stdout, "[\n" + ",\n".join(map(to_json, value)) + "\n]" if value else "[]")
+        rows = ",\n".join(map(to_json, value))
+        write_painted(sys.stdout, f"[\n{rows}\n]")
     else:
         write_painted(sys.stdout, to_json(value, indent=2))
 

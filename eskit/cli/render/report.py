@@ -26,10 +26,11 @@ _FAILS = {"warning": ("critical", "warning", "unknown"), "critical": ("critical"
 
 def tally(findings: Sequence[ReportedFinding]) -> str:
     counts = Counter(finding.severity for finding in findings)
-    return (
-        ", ".join(f"{n} {kind}{'s' * (kind == 'warning' and n > 1)}" for kind, n in counts.items())
-        or "no findings"
-    )
+    parts = []
+    for severity, number in counts.items():
+        word = "warnings" if severity == "warning" and number > 1 else severity
+        parts.append(f"{number} {word}")
+    return ", ".join(parts) or "no findings"
 
 
 def _verdict(report: Report) -> str:
@@ -38,30 +39,35 @@ def _verdict(report: Report) -> str:
 
 def _facts(view: Overview) -> dict[str, str]:
     nodes = "unknown nodes" if view.nodes is None else count(view.nodes, "node")
-    indices = snapshot = "unknown"
-    if view.indices is not None:
-        hidden = f" ({view.hidden_indices:,} hidden)" if view.hidden_indices else ""
-        held = (
-            "contents unknown"
-            if view.docs is None
-            else f"{count(view.docs, 'document')}, {show_size(view.size_bytes)}"
-        )
-        if view.docs is not None and view.counts_are_partial:
-            held = f"at least {held}"
-        indices = f"{view.indices:,}{hidden}, {held}"
-    if newest := view.newest_snapshot:
-        snapshot = (
-            f"{newest.name}, {newest.state}, {show_duration(timedelta(seconds=newest.age_seconds or 0))} old"
-        )
-    elif view.snapshots is not None:
-        snapshot = f"{view.snapshots:,}, without dates" if view.snapshots else "none"
-    largest = view.largest_index
-    return {
+    facts = {
         "Cluster": f"{view.cluster}, {view.product or 'version'} {view.version or 'unknown'}, {nodes}",
-        "Indices": indices,
-        **({"Largest": f"{largest.name}, {show_size(largest.size_bytes)}"} if largest else {}),
-        "Snapshot": snapshot,
+        "Indices": _indices_fact(view),
     }
+    if largest := view.largest_index:
+        facts["Largest"] = f"{largest.name}, {show_size(largest.size_bytes)}"
+    facts["Snapshot"] = _snapshot_fact(view)
+    return facts
+
+
+def _indices_fact(view: Overview) -> str:
+    if view.indices is None:
+        return "unknown"
+    hidden = f" ({view.hidden_indices:,} hidden)" if view.hidden_indices else ""
+    if view.docs is None:
+        return f"{view.indices:,}{hidden}, contents unknown"
+    contents = f"{count(view.docs, 'document')}, {show_size(view.size_bytes)}"
+    if view.counts_are_partial:
+        contents = f"at least {contents}"
+    return f"{view.indices:,}{hidden}, {contents}"
+
+
+def _snapshot_fact(view: Overview) -> str:
+    if newest := view.newest_snapshot:
+        age = show_duration(timedelta(seconds=newest.age_seconds or 0))
+        return f"{newest.name}, {newest.state}, {age} old"
+    if view.snapshots is None:
+        return "unknown"
+    return f"{view.snapshots:,}, without dates" if view.snapshots else "none"
 
 
 def _disk_use(disk: DiskUse) -> str:
@@ -70,15 +76,13 @@ def _disk_use(disk: DiskUse) -> str:
 
 
 def _closing(report: Report) -> list[str]:
-    ignored = [finding.id for finding in report.ignored]
-    return [
-        *([f"Ignored by the config: {count(len(ignored), 'finding')} ({some(ignored)})."] if ignored else []),
-        *(
-            [f"Not available on this server: {', '.join(report.not_available)}."]
-            if report.not_available
-            else []
-        ),
-    ]
+    lines = []
+    if report.ignored:
+        ids = [finding.id for finding in report.ignored]
+        lines.append(f"Ignored by the config: {count(len(ids), 'finding')} ({some(ids)}).")
+    if report.not_available:
+        lines.append(f"Not available on this server: {', '.join(report.not_available)}.")
+    return lines
 
 
 def _field(label: str, text: str, indent: str = "") -> None:
@@ -93,11 +97,9 @@ def show_finding(finding: ReportedFinding) -> None:
         _field("Affects", some(finding.resources, 4), "  ")
     for line in finding.fix:
         # A command stays on one line, to be pasted.
-        line = (
-            line
-            if len(line) <= LONGEST_FIX
-            else f"eskit health fix {finding.id}{line[line.rfind(' --host') :]}"
-        )
+        if len(line) > LONGEST_FIX:
+            host_option = line[line.rfind(" --host") :]
+            line = f"eskit health fix {finding.id}{host_option}"
         output.say(f"  {'Fix':<9}{line}")
     if finding.advice:
         _field("Advice", finding.advice, "  ")
@@ -112,9 +114,9 @@ def show_report(report: Report) -> None:
         filled = round(BAR * disk.used_percent / 100)
         full, empty = "█░" if "utf" in sys.stdout.encoding.lower() else "#."
         color = {None: None, "low": "yellow"}.get(disk.past, "red")
-        output.say(
-            f"{'' if place else 'Disk':<9}{full * filled}{empty * (BAR - filled)} {_disk_use(disk)}", color
-        )
+        label = "Disk" if place == 0 else ""
+        bar = (full * filled).ljust(BAR, empty)
+        output.say(f"{label:<9}{bar} {_disk_use(disk)}", color)
     if len(disks) > DISKS_SHOWN:
         _field("", f"and {len(disks) - DISKS_SHOWN} emptier (eskit node list)")
     for finding in report.findings:
@@ -132,7 +134,8 @@ def markdown_text(text: str) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest_run + 1, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
@@ -144,7 +147,8 @@ def as_markdown(report: Report) -> str:
     for finding in report.findings:
         lines += ["", f"## {finding.severity.capitalize()}: {markdown_text(finding.summary)}", ""]
         parts = {"Cause": finding.cause, "Affects": some(finding.resources, 50), "Advice": finding.advice}
-        lines += [f"- Id: `{finding.id}`", *(f"- {k}: {markdown_text(v)}" for k, v in parts.items() if v)]
+        lines.append(f"- Id: `{finding.id}`")
+        lines += [f"- {label}: {markdown_text(text)}" for label, text in parts.items() if text]
         if finding.fix:
             lines += ["", "Fix:", "", fenced("\n".join(finding.fix), "sh")]
         if finding.evidence:
@@ -179,9 +183,9 @@ def view(
 
 
 def _exit_code(report: Report, fail_on: str | None) -> int:
-    # A cluster that will not even give its colour, as with no master, must wake someone.
+    # A cluster that does not report its status, as when it has no master, meets every threshold.
     blind = report.cluster_status is None and any(found.severity == "unknown" for found in report.findings)
     if report.status in _FAILS[fail_on] or (fail_on and blind):
         return THRESHOLD_MET
-    # Without the indices too, there was nothing to check, and 0 would pass for a clean bill.
+    # If the indices could not be read either, nothing was checked, and exit code 0 would look healthy.
     return EskitError.exit_code if blind and report.overview.indices is None else 0

@@ -66,7 +66,7 @@ def show(result: Any, columns: Sequence[str] = ()) -> None:
 def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = "") -> None:
     """A table in which nothing is cut. Plain padding is hundreds of times faster than rich's tables."""
     if not rows:
-        return None
+        return
     columns = columns or list(fields_of(rows[0]))
     values = [[getattr(row, field) for row in rows] for field in columns]
     cells = [
@@ -75,17 +75,19 @@ def show_rows(rows: Sequence[Any], columns: Sequence[str] = (), indent: str = ""
     widths = [max(map(_length, set(column))) for column in cells]
     right = [any(type(value) in (int, float) for value in column) for column in values]
     limit = output.width(sys.stdout)
-    excess = 0 if limit is None else len(indent) + sum(widths) + len(GAP) * (len(widths) - 1) - limit
+    needed = len(indent) + sum(widths) + len(GAP) * (len(widths) - 1)
+    excess = 0 if limit is None else needed - limit
     widest = widths.index(max(widths))
     if excess > 0:
         widths[widest] -= excess
         is_last = widest == len(widths) - 1
         if STACK in columns or not _can_squeeze(cells[widest][1:], widths[widest], is_last):
-            return _show_as_records(rows, columns, indent)
+            _show_as_records(rows, columns, indent)
+            return
     color = output.has_color(sys.stdout)
     lines = [_line(row, widths, right, indent, color) for row in zip(*cells, strict=True)]
     lines[0] = output.paint(lines[0], sys.stdout, bold=True)
-    return output.write_painted(sys.stdout, "\n".join(lines))
+    output.write_painted(sys.stdout, "\n".join(lines))
 
 
 def _can_squeeze(column: list[str], width: int, is_last: bool) -> bool:
@@ -107,8 +109,10 @@ def _line(row: Sequence[str], widths: list[int], right: list[bool], indent: str,
             # Too long for its column: it keeps the rest of the line, and the others go on below.
             text = output.wrap(text, sys.stdout, " " * start)[start:]
             line += f"{text}\n{' ' * (start + width)}{GAP}"
+        elif flush_right:
+            line += " " * room + text + GAP
         else:
-            line += f"{' ' * room}{text}{GAP}" if flush_right else f"{text}{' ' * room}{GAP}"
+            line += text + " " * room + GAP
         start += width + len(GAP)
     return line.rstrip()
 
@@ -143,7 +147,9 @@ def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
             )
             output.say("\n".join([f"{indent}{name}", *lines]))
         else:
-            text = _cell(field if titles else "", value) + (" UTC" if isinstance(value, datetime) else "")
+            text = _cell(field if titles else "", value)
+            if isinstance(value, datetime):
+                text += " UTC"
             output.say(output.wrap(text, sys.stdout, f"{indent}{name:<{pad}}{GAP}"))
 
 

@@ -16,4 +16,4 @@ def view(invocation: Invocation) -> int:
         output.complain(f"The wait timed out. {waited.detail}", waited._come_back)
     elif waited.status != "done":
         output.complain(waited.detail, "")
-    return int(waited.status != "done")
+    return 0 if waited.status == "done" else 1

@@ -57,7 +57,7 @@ def saved_in(reader: Reader, snapshot: Snapshot) -> list[SavedIndex]:
 
 
 def predates(snapshot: Snapshot, index: Index | None) -> bool:
-    """Whether the snapshot ended before the index was made, and so can hold only a namesake."""
+    """Whether the snapshot ended before the index was created, and so holds only an older index of that name."""
     return bool(index and index.created_at and snapshot.ended_at and snapshot.ended_at < index.created_at)
 
 
@@ -121,11 +121,10 @@ def _by_listing(reader: Reader, index: Index, newest: Snapshot | None, backups: 
 def _of_mount(mount: Mount, backups: Backups) -> Cover:
     """A snapshot of a mounted index holds only a pointer to the snapshot that it is mounted from."""
     lives = f"mounted from {mount.ref}, which ILM deletes with it; a snapshot of the mount holds no data"
-    others = (one for one in reversed(backups.snapshots) if one.uuid != mount.snapshot_uuid)
-    if other := next((one for one in others if mount.saved_as in one.complete_indices), None):
-        return Cover(
-            Backup.UNKNOWN, why=f"{lives}; {other.ref} holds {mount.saved_as}, perhaps not all of it"
-        )
+    for other in reversed(backups.snapshots):
+        if other.uuid != mount.snapshot_uuid and mount.saved_as in other.complete_indices:
+            why = f"{lives}; {other.ref} holds {mount.saved_as}, perhaps not all of it"
+            return Cover(Backup.UNKNOWN, why=why)
     return Cover(Backup.NONE, why=lives)
 
 

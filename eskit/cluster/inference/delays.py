@@ -39,7 +39,8 @@ def delay_of(reader: Reader, one: Managed, late: bool) -> str:
         return f"{one.system} is stopped"
     if one.step not in (None, "complete"):
         since = f" for {show_duration(reader.now - one.step_since)}" if one.step_since else ""
-        return f"waiting in {one.step}{since}" + (f": {one.message.rstrip('.')}" if one.message else "")
+        reason = f": {one.message.rstrip('.')}" if one.message else ""
+        return f"waiting in {one.step}{since}{reason}"
     if one.failed is None:
         return "its errors could not be read"
     return one.message.rstrip(".") or "the server gives no reason"

@@ -21,6 +21,7 @@ from eskit.cluster.readers.reader import ODD_DATA, NotCollected, Reader, optiona
 PHASES = ("hot", "warm", "cold", "frozen", "delete")
 NOT_ROLLED_OVER = "not rolled over yet"
 _UNTIL_ROLLOVER = (None, "set_priority", "unfollow", "rollover")  # ILM's hot actions, in its fixed order
+_A_ROLLOVER = "a rollover"  # stands among ISM's conditions for one that has yet to happen
 _AGES = ("min_index_age", "min_rollover_age", "min_state_age")
 
 
@@ -113,7 +114,9 @@ def _by_policy(reader: Reader, one: Managed) -> Expiry:
             definition = policies[one.policy].definition
         if one.system == ILM:
             return _by_ilm(one, definition["phases"])
-        return _by_ism(reader, one, definition) if one.system == ISM else _by_stream(reader, one, definition)
+        if one.system == ISM:
+            return _by_ism(reader, one, definition)
+        return _by_stream(reader, one, definition)
     except UsageError:  # such as 999999d, written for "never"; one odd policy must not hide the others
         return Expiry(note="its policy has an age that is out of range")
     except EskitError as error:
@@ -141,19 +144,16 @@ def _by_ilm(one: Managed, phases: dict[str, Any]) -> Expiry:
 
 
 def _by_stream(reader: Reader, one: Managed, lifecycle: dict[str, Any]) -> Expiry:
-    if not (kept := retention(lifecycle)):
+    kept = retention(lifecycle)
+    if not kept:
         return KEPT
     if one.index == read_legible_stores(reader)[one.policy].write_index:
         return Expiry(note=NOT_ROLLED_OVER)
-    origin = from_millis(
-        read_index_settings(reader).get(one.index, {}).get("index.lifecycle.origination_date")
-    )
-    start = origin or one.aged_from
-    return (
-        Expiry(start + parse_duration(kept))
-        if start
-        else Expiry(note="the time of its rollover could not be read", unknown=True)
-    )
+    settings = read_index_settings(reader).get(one.index, {})
+    start = from_millis(settings.get("index.lifecycle.origination_date")) or one.aged_from
+    if not start:
+        return Expiry(note="the time of its rollover could not be read", unknown=True)
+    return Expiry(start + parse_duration(kept))
 
 
 def ism_deletes(state: dict[str, Any]) -> bool:
@@ -167,7 +167,8 @@ def _by_ism(reader: Reader, one: Managed, policy: dict[str, Any]) -> Expiry:
         return KEPT
     index = read_indices(reader).get(one.index)
     created = one.aged_from or (index.created_at if index else None)
-    name, entered = one.phase or policy["default_state"], one.phase_since or reader.now
+    name = one.phase or policy["default_state"]
+    entered = one.phase_since or reader.now
     seen: set[str] = set()
     others: list[str] = []  # conditions that cannot be foreseen
     while name in states and name not in seen:
@@ -181,13 +182,16 @@ def _by_ism(reader: Reader, one: Managed, policy: dict[str, Any]) -> Expiry:
         seen.add(name)
         timed = []
         for transition in state.get("transitions", ()):
-            kind, value = next(iter((transition.get("conditions") or {"min_state_age": "0"}).items()))
+            conditions = transition.get("conditions") or {"min_state_age": "0"}
+            kind, value = next(iter(conditions.items()))  # ISM allows only one
             if kind not in _AGES:
                 others.append(kind)
                 continue
             start = created if kind == "min_index_age" else entered
-            if kind == "min_rollover_age" and not (start := read_rollovers(reader).get(one.index)):
-                others.append("a rollover")
+            if kind == "min_rollover_age":
+                start = read_rollovers(reader).get(one.index)
+                if not start:
+                    others.append(_A_ROLLOVER)
             if start:
                 timed.append((max(start + parse_duration(value), entered), transition["state_name"]))
         if not timed:
@@ -196,4 +200,6 @@ def _by_ism(reader: Reader, one: Managed, policy: dict[str, Any]) -> Expiry:
         entered, name = min(timed, key=lambda found: max(found[0], reader.now))
     if not others:
         return KEPT
-    return Expiry(note=NOT_ROLLED_OVER if others == ["a rollover"] else f"depends on {others[0]}")
+    if others == [_A_ROLLOVER]:
+        return Expiry(note=NOT_ROLLED_OVER)
+    return Expiry(note=f"depends on {others[0]}")

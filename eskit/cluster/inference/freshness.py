@@ -27,7 +27,7 @@ SOON_AFTER = timedelta(seconds=3)
 LONG_AFTER = timedelta(minutes=2)
 # Beside its segments, a snapshot saves each shard's list of them, which has at least these bytes.
 LIST_BYTES_A_SHARD, LIST_BYTES_A_SEGMENT = 200, 80
-# With more shards and segments, what those lists have beyond their least could hide a small new segment.
+# Those sizes are minimums. With more shards and segments than this, the error could hide a small new segment.
 MOST_PARTS = 20
 
 
@@ -118,7 +118,9 @@ def _by_size(
         return WRITTEN
     flushed_by_snapshot = writes.translog_at < snapshot.ended_at + SOON_AFTER
     is_small = index.primaries + segments.count <= MOST_PARTS
-    return UNCHANGED if flushed_by_snapshot and is_small and segments.size_bytes + lists <= saved else None
+    if flushed_by_snapshot and is_small and segments.size_bytes + lists <= saved:
+        return UNCHANGED
+    return None
 
 
 def _by_later_signs(
@@ -130,4 +132,6 @@ def _by_later_signs(
     if recorded_total(snapshot.record, writes) is not None and writes.translog_at > snapshot.ended_at:
         return WRITTEN
     in_place = start and start.at < snapshot.started_at and not start.from_peer and index.status != "close"
-    return WRITTEN if in_place and writes.translog_at > snapshot.ended_at + LONG_AFTER else None
+    if in_place and writes.translog_at > snapshot.ended_at + LONG_AFTER:
+        return WRITTEN
+    return None

@@ -30,7 +30,8 @@ class Dated:
 
 def date_in(name: str) -> Dated | str:
     """The period that a name stands for, in UTC; or why that cannot be told."""
-    if not (dates := list(_DATE.finditer(name))):
+    dates = list(_DATE.finditer(name))
+    if not dates:
         return AMBIGUOUS if _YEAR_LAST.search(name) else NO_DATE
     found, *others = dates
     # In 2026.03-15, the last number may be a day or a counter.
@@ -55,7 +56,8 @@ def weekly_series(names: Iterable[str]) -> set[str]:
 
 def trusted_date(name: str, created_at: datetime | None, now: datetime, weekly: set[str]) -> Dated | str:
     """The date in a name, if it is sure enough to delete by; or why it is not."""
-    if isinstance(dated := date_in(name), str):
+    dated = date_in(name)
+    if isinstance(dated, str):
         return dated
     if dated.period == "month" and dated.series in weekly:
         return MAYBE_WEEK

@@ -22,7 +22,8 @@ def read_unseen(reader: Reader) -> list[str]:
 
 def _gap(reader: Reader) -> set[str]:
     seen = set(read_indices(reader))
-    if reader.live and (resolved := optional(read_hidden, reader)) is not None:
+    resolved = optional(read_hidden, reader) if reader.live else None
+    if resolved is not None:
         seen &= resolved.keys()  # the two listings take different privileges
     return {shard.index for shard in read_shards(reader)} - seen
 
@@ -38,7 +39,8 @@ def _unseen_if_known(reader: Reader) -> frozenset[str]:
 
 def unseen_among(reader: Reader, patterns: Sequence[str], hidden: bool) -> list[str] | None:
     """Those that the patterns would match, by their own names or their streams'. None if that is unknown."""
-    if (unseen := optional(read_unseen, reader)) is None:
+    unseen = optional(read_unseen, reader)
+    if unseen is None:
         return None
     matches = matcher(patterns).match
     names = {name: stream_in_name(name) or name for name in unseen if name not in read_indices(reader)}
@@ -51,7 +53,8 @@ def unseen_among(reader: Reader, patterns: Sequence[str], hidden: bool) -> list[
 
 def unseen_note(reader: Reader, patterns: Sequence[str], hidden: bool) -> str:
     """What a result for these patterns lacks; nothing, if it is whole."""
-    if not (patterns := [pattern for pattern in patterns if "*" in pattern]):
+    patterns = [pattern for pattern in patterns if "*" in pattern]
+    if not patterns:
         return ""
     unseen = unseen_among(reader, patterns, hidden)
     if unseen is None and reader.host.logs_in:

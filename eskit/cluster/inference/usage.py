@@ -1,4 +1,4 @@
-"""Which indices clients write to, and which are done with. No server says so: it is told from their places."""
+"""Which indices clients write to, and which are retired, as their aliases, streams and names suggest."""
 
 import re
 from collections import defaultdict
@@ -74,7 +74,9 @@ def read_usage(reader: Reader) -> IndexUsage:
     }
     series: dict[str, list[str]] = defaultdict(list)
     for name in indices:
-        if name not in internal and (found := _IN_SERIES.fullmatch(name)):
+        if name in internal:
+            continue
+        if found := _IN_SERIES.fullmatch(name):
             series[found[1]].append(name)
     for names in series.values():
         names.sort(key=in_order)

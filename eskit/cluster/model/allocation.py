@@ -53,7 +53,7 @@ def read_unassigned(reader: Reader) -> list[Group]:
         return []
     headless = {(s.index, s.shard) for s in read_shards(reader) if s.primary and not s.active}
     settings = optional(read_index_settings, reader) or {}
-    # Each failure has its own story, and while they are few, each can have its own request.
+    # Failed allocations have different causes, so while they are few, each index is explained separately.
     failed = {shard.index for shard in unassigned if shard.unassigned_reason == "ALLOCATION_FAILED"}
     apart = failed if len(failed) <= MOST_EXPLANATIONS // 2 else set()
     alike: dict[object, list[Shard]] = defaultdict(list)
@@ -111,19 +111,20 @@ def entries_matching(setting: Setting, node: Node) -> list[str]:
 def filters_against(settings: list[Setting], node: Node) -> list[Setting]:
     """The filters that keep shards off the node. It must pass those of the index, and those of the cluster."""
     own = [setting for setting in settings if setting.origin == "index"]
-    return _against(own, node) + _against(
-        [setting for setting in settings if setting.origin != "index"], node
-    )
+    shared = [setting for setting in settings if setting.origin != "index"]
+    return _against(own, node) + _against(shared, node)
 
 
 def _against(settings: list[Setting], node: Node) -> list[Setting]:
     kinds: dict[str, list[Setting]] = defaultdict(list)
     for setting in settings:
-        if (found := _FILTER.fullmatch(setting.key)) and entries(setting):
+        found = _FILTER.fullmatch(setting.key)
+        if found and entries(setting):
             kinds[found[1]].append(setting)
     required = [
         setting for setting in kinds["require"] if entries_matching(setting, node) != entries(setting)
     ]
     included = any(entries_matching(setting, node) for setting in kinds["include"])
     excluded = [setting for setting in kinds["exclude"] if entries_matching(setting, node)]
-    return [*required, *([] if included else kinds["include"]), *excluded]
+    not_included = [] if included else kinds["include"]
+    return [*required, *not_included, *excluded]

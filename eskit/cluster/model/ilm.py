@@ -20,8 +20,9 @@ FEW_RETRIES = 3
 
 @parser
 def read_ilm(reader: Reader) -> ManagedIndices:
-    # A 7.17 server without ILM takes the request to explain for one about a document, so ask this first.
-    if isinstance(error := reader.error_of(("ilm_status",)), NotAvailable):
+    # Without ILM, 7.17 reads `/*/_ilm/explain` as a request for a document, so ask for ILM's status first.
+    error = reader.error_of(("ilm_status",))
+    if isinstance(error, NotAvailable):
         raise error
     reply = reader.get("ilm_explain")
     found = {}

@@ -160,7 +160,8 @@ def read_legible_streams(reader: Reader) -> tuple[dict[str, Stream], str]:
             streams[entry["name"]] = _stream(entry)
         except ODD_DATA:
             odd.append(str(entry.get("name")) if isinstance(entry, dict) else "with no name")
-    return streams, f"The server's entry for data stream {some(odd)} has an unexpected form." if odd else ""
+    gap = f"The server's entry for data stream {some(odd)} has an unexpected form." if odd else ""
+    return streams, gap
 
 
 @parser
@@ -214,7 +215,7 @@ def _stream_entries(reader: Reader) -> list[dict[str, Any]]:
 def read_write_indices(reader: Reader, names: Collection[str]) -> dict[str, str]:
     """Those of the indices that an alias or a data stream is set to write to, with the name of that one.
 
-    An alias's sole member takes its writes unasked. That counts where the index is made to roll over.
+    An alias's only index takes its writes without being marked. That counts if the index is set up to roll over.
     """
     aliases = [alias for alias in read_aliases(reader).values() if alias.write_index in names]
     # Shrinking or mounting an index leaves its old name as an alias, through which nothing writes.
@@ -236,7 +237,7 @@ def read_write_indices(reader: Reader, names: Collection[str]) -> dict[str, str]
 
 
 def _is_numbered(index: str, alias: str) -> bool:
-    """As the server numbers them, or as people number the first. A date is no such number."""
+    """Whether the name ends in a rollover counter, such as logs-000002 or logs-1. A date does not count."""
     return bool(re.fullmatch(f".*-0[0-9]{{5}}|{re.escape(alias)}-[0-9]{{1,3}}", index))
 
 

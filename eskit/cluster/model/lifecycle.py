@@ -20,7 +20,9 @@ class NoLifecycle(NotAvailable):
 def read_system(reader: Reader) -> str:
     """The one that this kind of server has. Elasticsearch can have data stream lifecycle beside ILM."""
     identity = read_identity(reader)
-    return ISM if not identity.is_elasticsearch() else STREAM if identity.serverless else ILM
+    if not identity.is_elasticsearch():
+        return ISM
+    return STREAM if identity.serverless else ILM
 
 
 @parser

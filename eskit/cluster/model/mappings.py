@@ -32,7 +32,8 @@ class MappingSizes:
 def _walk(parent: dict[str, Any], depth: int) -> Iterator[tuple[str, dict[str, Any], int]]:
     """Objects, multi-fields and aliases all count as fields. What is inside an object is one level down."""
     for name, field in (parent.get("properties", {}) | parent.get("fields", {})).items():
-        level = depth + (field.get("type", "object") in ("object", "nested"))
+        is_object = field.get("type", "object") in ("object", "nested")
+        level = depth + 1 if is_object else depth
         yield name, field, level
         yield from _walk(field, level)
 

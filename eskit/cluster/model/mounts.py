@@ -29,7 +29,8 @@ def mount_of(index: str, settings: Settings) -> Mount | None:
     def setting(elastic: str, opensearch: str) -> str | None:
         return settings.get(_ELASTIC + elastic) or settings.get(_OPENSEARCH + opensearch)
 
-    if not (repo := setting("repository_name", "repository")):
+    repo = setting("repository_name", "repository")
+    if not repo:
         return None
     return Mount(
         index=index,

@@ -47,8 +47,10 @@ def _uses(reader: Reader) -> list[PipelineUse]:
     for name, index in read_indices(reader).items():
         own = settings.get(name, {})
         written = usage.in_use(index) and own.get("index.blocks.write") != "true"
+        searched = index.status != "close"
         for key in (*INGEST_KEYS, SEARCH_KEY):
-            if key in own and (index.status != "close" if key == SEARCH_KEY else written):
+            in_use = searched if key == SEARCH_KEY else written
+            if key in own and in_use:
                 named[key, own[key]][0].append(name)
     templates = optional(read_templates, reader) or []
     composed = {name for template in templates for name in template.components}
@@ -78,4 +80,5 @@ def read_pipelines(reader: Reader) -> Pipelines:
     ingest = _definitions(reader, "pipelines") if keys - {SEARCH_KEY} else {}
     search = _definitions(reader, "search_pipelines") if SEARCH_KEY in keys else {}
     counts = optional(_read_counts, reader) if ingest else None
-    return Pipelines(uses, ingest, search, *(counts or (Counter(), Counter())))
+    ran, failed = counts or (Counter(), Counter())
+    return Pipelines(uses, ingest, search, ran, failed)

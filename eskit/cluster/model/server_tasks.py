@@ -38,21 +38,21 @@ def parse_job(reply: dict[str, Any]) -> Job:
     task, response = reply["task"], reply.get("response") or {}
     status = response if "total" in response else task.get("status") or {}
     slices = [part for part in status.get("slices", ()) if part]
-    failures = [*response.get("failures", ()), *response.get("_shards", {}).get("failures", ())]
-    reasons = [_reason(failure) for failure in failures]
-    reasons += [reason_of(error) for part in (reply, *slices) if (error := part.get("error"))]
-    reasons += [reason_of(part) for part in slices if "reason" in part]
-    if response.get("timed_out"):
-        reasons.append("One of its requests timed out.")
-    if not reasons and (shards := response.get("_shards", {}).get("failed")):
-        reasons.append(f"It failed on {shards} shards.")
+    reasons = _failures(reply, slices)
     cancelled = task.get("cancelled") or any(part.get("canceled") for part in (status, *slices))
-    ended = "cancelled" if cancelled else "failed" if reasons else "done"
+    if not reply["completed"]:
+        state = "running"
+    elif cancelled:
+        state = "cancelled"
+    elif reasons:
+        state = "failed"
+    else:
+        state = "done"
     return Job(
         id=f"{task['node']}:{task['id']}",
         action=task["action"],
         description=task.get("description", ""),
-        state=ended if reply["completed"] else "running",
+        state=state,
         started_at=from_millis(task.get("start_time_in_millis")),
         running_seconds=task.get("running_time_in_nanos", 0) / 1e9,
         cancellable=task.get("cancellable", False),
@@ -63,6 +63,20 @@ def parse_job(reply: dict[str, Any]) -> Job:
     )
 
 
+def _failures(reply: dict[str, Any], slices: list[dict[str, Any]]) -> list[str]:
+    response = reply.get("response") or {}
+    shards = response.get("_shards", {})
+    failures = [*response.get("failures", ()), *shards.get("failures", ())]
+    reasons = [_reason(failure) for failure in failures]
+    reasons += [reason_of(part["error"]) for part in (reply, *slices) if part.get("error")]
+    reasons += [reason_of(part) for part in slices if "reason" in part]
+    if response.get("timed_out"):
+        reasons.append("One of its requests timed out.")
+    if not reasons and shards.get("failed"):
+        reasons.append(f"It failed on {shards['failed']} shards.")
+    return reasons
+
+
 def _reason(failure: dict[str, Any]) -> str:
     where = f"Document {failure['id']}" if "id" in failure else f"Shard {failure.get('shard')}"
     return f"{where}: {reason_of(failure.get('cause') or failure.get('reason'))}"
@@ -70,7 +84,7 @@ def _reason(failure: dict[str, Any]) -> str:
 
 @parser
 def read_job(reader: Reader, id: str) -> Job | None:
-    """None if the server knows no such task: it keeps the result only of those started to run apart."""
+    """None if the server knows no such task. It keeps results only with wait_for_completion=false."""
     try:
         reply = reader.get("task", id)
     except ServerError as error:
@@ -92,7 +106,8 @@ def _with_slices(job: Job, children: Iterable[dict[str, Any]]) -> Job:
     if job.docs_total is None:
         return job
     parts = [job, *(parse_job({"task": task, "completed": False}) for task in children)]
-    done, total = sum(part.docs_done or 0 for part in parts), sum(part.docs_total or 0 for part in parts)
+    done = sum(part.docs_done or 0 for part in parts)
+    total = sum(part.docs_total or 0 for part in parts)
     return replace(job, docs_done=done, docs_total=total)
 
 

@@ -146,10 +146,11 @@ def read_states(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
     if reader.live:
         return _ask_master(reader, names)
     # A dry run on a capture has the settings, and needs no more.
-    known = {name: own for name in names if (own := read_index_settings(reader).get(name))}
-    return {
-        name: IndexState(name, own["index.uuid"], is_closed(own), own, [], {}) for name, own in known.items()
-    }
+    states = {}
+    for name in names:
+        if own := read_index_settings(reader).get(name):
+            states[name] = IndexState(name, own["index.uuid"], is_closed(own), own, [], {})
+    return states
 
 
 def _ask_master(reader: Reader, names: Iterable[str]) -> dict[str, IndexState]:
@@ -191,10 +192,12 @@ def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
 
 
 def _without_cluster_state(reader: Reader, names: list[str]) -> dict[str, IndexState]:
-    """Serverless has none, and no closed indices. The UUID is the listing's: settings may leave it out."""
+    """Serverless has no cluster state or closed indices. Its settings may lack the UUID, so `_cat` gives it."""
     uuids = {row["index"]: row["uuid"] for row in reader.get("indices")}
     states = {}
-    for name in filter(uuids.__contains__, names):
+    for name in names:
+        if name not in uuids:
+            continue
         index = reader.get("definition", name)[name]
         if reader.masks:
             index = mask(index)

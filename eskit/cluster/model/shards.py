@@ -84,7 +84,10 @@ def read_shards(reader: Reader) -> list[Shard]:
 @parser
 def read_explanation(reader: Reader, index: str, shard: int, primary: bool, on: str = "") -> Explanation:
     """`on` picks the copy that a node holds."""
-    reply = reader.get("explain", index, str(shard), "p" if primary else "r", *([on] if on else []))
+    arguments = [index, str(shard), "p" if primary else "r"]
+    if on:
+        arguments.append(on)
+    reply = reader.get("explain", *arguments)
     unassigned = reply.get("unassigned_info", {})
     node = reply.get("current_node", {}).get("name")
     deciders = [(node, reply.get("can_remain_decisions", []))]

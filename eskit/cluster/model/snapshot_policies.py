@@ -41,13 +41,15 @@ class SnapshotPolicy:
         own = [one for one in snapshots if (one.repo, one.policy) == (self.repo, self.name)]
         complete = [one for one in reversed(own) if one.state == "SUCCESS"]
         oldest = now - parse_duration(self.expire_after) if self.expire_after else None
-        return [
-            one
-            for newer, one in enumerate(complete)
-            if newer >= (self.min_count or 0)
-            if (self.max_count and newer >= self.max_count)
-            or (oldest and one.started_at and one.started_at < oldest)
-        ]
+        expired = []
+        for newer, one in enumerate(complete):
+            if newer < (self.min_count or 0):
+                continue
+            too_many = self.max_count and newer >= self.max_count
+            too_old = oldest and one.started_at and one.started_at < oldest
+            if too_many or too_old:
+                expired.append(one)
+        return expired
 
 
 @parser

@@ -162,9 +162,12 @@ def _pages(reader: Reader, repo: str) -> Iterator[dict[str, Any]]:
     if not (identity and identity.is_elasticsearch(7, 14)):
         yield reader.get("snapshots", repo)  # OpenSearch has no paging
         return
-    page, seen = reader.get("snapshots_first", repo), set()
+    page = reader.get("snapshots_first", repo)
     yield page
-    while (after := page.get("next")) and after not in seen:
+    seen = set()
+    while after := page.get("next"):
+        if after in seen:  # a server that repeats a page would be asked for ever
+            return
         seen.add(after)
         page = reader.get("snapshots_after", repo, after)
         yield page
@@ -175,12 +178,10 @@ def _by_start(snapshot: Snapshot) -> tuple[float, float, bool]:
 
     Where the end is shared too, the complete one is taken for the later: it is usually the second try.
     """
+    if not snapshot.started_at:
+        return 0, 0, False
     ended = snapshot.ended_at.timestamp() if snapshot.ended_at else float("inf")
-    return (
-        (snapshot.started_at.timestamp(), ended, snapshot.state == "SUCCESS")
-        if snapshot.started_at
-        else (0, 0, False)
-    )
+    return snapshot.started_at.timestamp(), ended, snapshot.state == "SUCCESS"
 
 
 @parser

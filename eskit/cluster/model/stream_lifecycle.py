@@ -60,7 +60,8 @@ def _is_managed(stream: Stream, index: dict[str, Any]) -> bool:
 
 def _explained(name: str, stream: Stream, entry: dict[str, Any]) -> Managed:
     error = entry.get("error") or {}
-    error = error if isinstance(error, dict) else {"message": error}  # text, in early versions
+    if not isinstance(error, dict):  # early versions give only text
+        error = {"message": error}
     return Managed(
         index=name,
         system=STREAM,
@@ -76,7 +77,8 @@ def _rolled_over_at(reader: Reader, stream: Stream, name: str) -> datetime | Non
     """By the cluster state; else when the next generation was made; else, as the earliest, its own creation."""
     if name == stream.write_index:
         return None
-    if not reader.error_of(("rollovers",)) and (recorded := read_rollovers(reader).get(name)):
+    rollovers = {} if reader.error_of(("rollovers",)) else read_rollovers(reader)
+    if recorded := rollovers.get(name):
         return recorded
     following = stream.indices[stream.indices.index(name) + 1]
     numbers = name[-6:], following[-6:]

@@ -26,7 +26,7 @@ def _stale_mark(cluster_uuid: str | None) -> Path:
 
 
 def _address(host: Host) -> int:
-    """Tells addresses apart without keeping them."""
+    """A checksum of the host's addresses, so that the cache notices a change and stores no address."""
     return zlib.crc32(repr([*sorted(host.url), *filter(None, (host.ssh, host.proxy))]).encode())
 
 

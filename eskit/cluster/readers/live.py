@@ -91,7 +91,8 @@ class LiveReader(Reader):
                     return raw
                 raise failure(self.host.name, status, raw)
             except EskitError as error:
-                if not _worth_repeating(error, status, spec) or (pause := next(pauses, None)) is None:
+                pause = next(pauses, None)
+                if pause is None or not _worth_repeating(error, status, spec):
                     raise
                 time.sleep(pause)
 
@@ -101,7 +102,7 @@ def _all_but(names: list[str]) -> str:
 
 
 def _worth_repeating(error: EskitError, status: int | None, spec: Source) -> bool:
-    # A breaker, or a proxy's timeout: the cluster may still be at it.
+    # After a tripped breaker or a proxy's timeout, repeating a costly read would add to the overload.
     if spec.costly and status in (429, 504):
         return False
     if isinstance(error, ServerError):

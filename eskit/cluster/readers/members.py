@@ -13,7 +13,7 @@ DAMAGE = (OSError, EOFError, RuntimeError, NotImplementedError, zipfile.BadZipFi
 
 
 class _ZipBytes(io.FileIO):
-    """zipfile takes the list of files in one read, and makes objects of all of it."""
+    """Limits the size of a zip's directory, which zipfile loads into memory in one read."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is None or size < 0:
@@ -44,11 +44,14 @@ class Members:
             found = [PurePosixPath(file.relative_to(path).as_posix()) for file in here]
         tops = {name.parent for name in found if name.name in landmarks}
         self._top = min(tops, key=lambda top: len(top.parts), default=PurePosixPath())
-        if len(rivals := sorted(str(top) for top in tops if len(top.parts) == len(self._top.parts))) > 1:
+        rivals = sorted(str(top) for top in tops if len(top.parts) == len(self._top.parts))
+        if len(rivals) > 1:
             raise UsageError(f"{path} holds several bundles: {', '.join(rivals[:3])}.", "Name one of them.")
 
     def __contains__(self, name: str) -> bool:
-        return self._top / name in self._names if self._zip else (self.path / self._top / name).is_file()
+        if self._zip:
+            return self._top / name in self._names
+        return (self.path / self._top / name).is_file()
 
     def read(self, name: str) -> bytes:
         """Raises KeyError for a missing file, and one of DAMAGE for one that cannot be read."""

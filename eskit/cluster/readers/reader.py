@@ -64,11 +64,11 @@ class Reader(ABC):
         return self
 
     def as_first_planned(self, key: object, measure: Callable[[], T]) -> T:
-        """A figure that moves and goes into a request. The gate plans twice, and wants the same request."""
+        """Measure a changing value once. The gate plans twice, and both plans must hold the same request."""
         return measure()
 
     def pause(self, seconds: float) -> None:
-        """Let time pass between two samples. In a capture, it has already."""
+        """Wait between two samples. A capture holds both already, so it does not wait."""
         if self.live:
             time.sleep(seconds)
 

@@ -10,7 +10,7 @@ from eskit.base import limits
 from eskit.cluster.transport.replies import TimedOut
 from eskit.config import Host
 
-TIMEOUTS_FOR_A_BODY = 10  # the host's `timeout` is for each silence, and a trickle has none
+TIMEOUTS_FOR_A_BODY = 10  # the host's `timeout` limits each pause, and would never end a slow trickle
 LARGE_BYTES = 32 * limits.MB
 _one_large_at_a_time = threading.Lock()
 
@@ -27,7 +27,7 @@ def read_body(response: HTTPResponse, host: Host) -> bytes:
 
 
 def _arriving(response: HTTPResponse, held: ExitStack) -> Iterator[bytes]:
-    """Large replies take turns, or a fleet of endless ones would each fill the limit at once."""
+    """Only one large reply is read at a time, so that many hosts cannot each fill memory to the limit."""
     size = 0
     while chunk := response.read1(limits.CHUNK_BYTES):
         if size <= LARGE_BYTES < size + len(chunk):

@@ -39,11 +39,11 @@ class NoReply(Unreachable):
 
 
 class Silent(NoReply, TimedOut):
-    """The same, because the wait ran out."""
+    """No reply came before the timeout."""
 
 
 class TlsBroke(NoReply):
-    """The same, because of an error in TLS."""
+    """No reply came, because of an error in TLS."""
 
 
 class Access:
@@ -133,10 +133,11 @@ class Connection:
         if isinstance(error, ConnectionTimeout):
             hint = "The cluster may be overloaded. `timeout` in the host's config sets the wait."
             return Silent(f"Host {name} did not answer within {timeout:g} s (timed out).", hint)
-        if broke := next((part for part in (cause, *cause.args) if isinstance(part, ssl.SSLError)), None):
+        tls_errors = [part for part in (cause, *cause.args) if isinstance(part, ssl.SSLError)]
+        if tls_errors:
             from eskit.cluster.transport.tls import explain
 
-            said = explain(self.host, broke)
+            said = explain(self.host, tls_errors[0])
             return TlsBroke(said.message, said.hint)
         hint = f"If this lasts, check http:// against https:// in the url. Run `eskit host check {name}`."
         return NoReply(f"The connection to host {name} was dropped before the reply was complete.", hint)
@@ -149,7 +150,8 @@ def _login(host: Host) -> dict[str, str]:
             message = f"The API key of host {host.name}, from {host.api_key.origin}, is not in a known form."
             raise UsageError(message, "Give its `encoded` value alone, or id:key.")
         remember(key.rpartition(":")[2] or key)
-        scheme, token = "ApiKey", b64encode(key.encode()).decode() if ":" in key else key
+        scheme = "ApiKey"
+        token = b64encode(key.encode()).decode() if ":" in key else key
     elif host.bearer_token:
         written = host.bearer_token.reveal(f"the bearer token of host {host.name}")
         scheme, token = "Bearer", written.strip().removeprefix("Bearer ")

@@ -45,7 +45,8 @@ class Connections:
             return status, raw
         finally:
             if status in (None, 502, 503, 504) and connection is self._all[self._place]:
-                self._place, self._answers = (self._place + 1) % len(self._all), False
+                self._place = (self._place + 1) % len(self._all)
+                self._answers = False
 
     def _choose(self, for_write: bool = False) -> Connection:
         if len(self._all) == 1:
@@ -81,8 +82,10 @@ class Connections:
         status, raw = connection.send("GET", "/", None, self.host.timeout)
         if status == 200:
             decode(name, raw)
-        elif isinstance(error := failure(name, status, raw), Unreachable):
-            raise error
+        else:
+            error = failure(name, status, raw)
+            if isinstance(error, Unreachable):
+                raise error
         uuid = _uuid_in(raw)
         self._uuid = self._uuid or uuid
         # An account that may not read `/` still gets its reads.
@@ -93,6 +96,7 @@ class Connections:
 
 def _uuid_in(raw: bytes) -> str | None:
     with suppress(ValueError, LookupError, TypeError):
-        if (uuid := json.loads(raw)["cluster_uuid"]) != "_na_":
+        uuid = json.loads(raw)["cluster_uuid"]
+        if uuid != "_na_":  # the cluster has not formed yet
             return str(uuid)
     return None

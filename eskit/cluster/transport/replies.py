@@ -75,7 +75,7 @@ def failure(host: str, status: int, raw: bytes) -> EskitError:
 
 
 class Rejected(Unreachable):
-    """A request that certainly had no effect: it never left, or was turned away at the door."""
+    """A request that certainly had no effect: it never left, or was rejected before it ran."""
 
 
 class NotConnected(Rejected):

@@ -23,7 +23,7 @@ def address_of(url: str) -> tuple[str, int]:
 
 
 class OneTry(Generic[T]):
-    """Reads that arrive together share one failure, and do not each wait or log in again."""
+    """Remembers a failure to connect for a moment, so that parallel reads do not each wait or log in again."""
 
     SECONDS = 2
 

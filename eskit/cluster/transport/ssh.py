@@ -92,7 +92,8 @@ class Tunnel:
         if not shutil.which("ssh"):
             message = f"Host {host.name} is reached through SSH, and there is no ssh program on the PATH."
             raise NotConnected("SSH", message, "Install OpenSSH's client (openssh-client).")
-        self._host, attended = host, bool(sys.stdin and sys.stdin.isatty())
+        self._host = host
+        attended = bool(sys.stdin and sys.stdin.isatty())
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the tunnel)
         folder = _folder_for_sockets()
         self._ends = {address: folder / str(place) for place, address in enumerate(addresses)}
@@ -113,7 +114,8 @@ class Tunnel:
 
     def _command(self, attended: bool) -> list[str]:
         user, name, port = ssh_parts(self._host.ssh or "")
-        target = [*(["-p", port] if port else []), "--", user + name]
+        port_option = ["-p", port] if port else []
+        target = [*port_option, "--", user + name]
         options = [*OPTIONS, f"ConnectTimeout={math.ceil(self._host.timeout)}"]
         if not attended:
             options.append("BatchMode=yes")
@@ -169,8 +171,9 @@ class Tunnel:
         return end
 
     def refusal(self, name: str, since: int) -> NotConnected | None:
-        """ssh takes every connection, and only afterwards says that the far side would not."""
-        if not (found := re.search(r"channel \d+: open failed: (.*)", self._said(since))):
+        """Why forwarding failed. ssh accepts every local connection, and only then logs a refusal."""
+        found = re.search(r"channel \d+: open failed: (.*)", self._said(since))
+        if not found:
             return None
         failed = f"Cannot connect to host {name}: the SSH server"
         if "prohibited" in found[1]:

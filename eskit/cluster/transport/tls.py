@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -21,7 +22,8 @@ class UnknownSigner(NotConnected):
 
 class Tls:
     def __init__(self, host: Host) -> None:
-        self._host, secret = host, host.client_key_passphrase
+        self._host = host
+        secret = host.client_key_passphrase
         self._passphrase = secret and secret.reveal(f"the key's passphrase of host {host.name}")
         self._pinned_ca: ssl.SSLContext | None = None
         self._context = self._unverified() if host.fingerprint or not host.verify_tls else self._verified()
@@ -46,7 +48,7 @@ class Tls:
         return self._shake(self._pinned_ca, dial, name)
 
     def fingerprint_to_pin(self, dial: Dial, name: str) -> tuple[str, str]:
-        """What it is of, and its value: the CA's if that would work, since it outlasts a renewal."""
+        """Its kind (CA or certificate) and its value. The CA's is preferred, since it outlasts a renewal."""
         with self._shake(self._unverified(), dial, name) as stream:
             chain = _chain(stream)
         own, *signers = chain
@@ -111,9 +113,13 @@ class Tls:
 
 def _chain(stream: ssl.SSLSocket) -> dict[str, str]:
     """The certificates that the server sent, its own first, as PEM by fingerprint."""
-    sent = stream._sslobj.get_unverified_chain()  # type: ignore[attr-defined]  # public only from 3.13
-    pems = [certificate.public_bytes() for certificate in sent]
-    return {sha256(ssl.PEM_cert_to_DER_cert(pem)).hexdigest(): pem for pem in pems}
+    if sys.version_info >= (3, 13):
+        sent = stream.get_unverified_chain()
+    else:
+        # Before 3.13, the public API gives only the server's own certificate, and a pinned CA needs the chain.
+        chain = stream._sslobj.get_unverified_chain()  # type: ignore[attr-defined]
+        sent = [ssl.PEM_cert_to_DER_cert(certificate.public_bytes()) for certificate in chain]
+    return {sha256(der).hexdigest(): ssl.DER_cert_to_PEM_cert(der) for der in sent}
 
 
 def explain(host: Host, error: BaseException) -> NotConnected:

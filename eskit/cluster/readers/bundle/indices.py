@@ -41,7 +41,8 @@ def shard_rows(tables: list[list[Row]]) -> list[Row]:
 
 def _from_shards(shards: list[Row]) -> Row:
     active = [shard for shard in shards if shard["state"] in ("STARTED", "RELOCATING")]
-    primaries, serving = ([shard for shard in group if shard["prirep"] == "p"] for group in (shards, active))
+    primaries = [shard for shard in shards if shard["prirep"] == "p"]
+    serving = [shard for shard in active if shard["prirep"] == "p"]
 
     def total(group: list[Row], key: str) -> int | None:
         known = group and all(shard.get(key) not in (None, "") for shard in group)
@@ -60,7 +61,7 @@ def _from_shards(shards: list[Row]) -> Row:
 
 
 def index_rows(table: list[Row] | None, shards: list[Row], settings: dict[str, Any]) -> list[Row]:
-    """The table's own word counts, except on sizes, which it rounds."""
+    """Values come from the table where it has them. Sizes come from the shards, since the table rounds them."""
     listed = {row["index"]: row for row in table or ()}
     by_index = defaultdict(list)
     for shard in shards:
@@ -88,11 +89,8 @@ def index_rows(table: list[Row] | None, shards: list[Row], settings: dict[str, A
 
 def resolved(settings: dict[str, Any]) -> dict[str, Any]:
     """Neither tool collects `_resolve/index`, but the settings say what is hidden."""
-    hidden = {
-        name: flatten(entry["settings"]).get("index.hidden") == "true" for name, entry in settings.items()
-    }
-    return {
-        "indices": [
-            {"name": name, "attributes": ["hidden"] * is_hidden} for name, is_hidden in hidden.items()
-        ]
-    }
+    indices = []
+    for name, entry in settings.items():
+        is_hidden = flatten(entry["settings"]).get("index.hidden") == "true"
+        indices.append({"name": name, "attributes": ["hidden"] if is_hidden else []})
+    return {"indices": indices}

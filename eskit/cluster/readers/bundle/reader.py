@@ -112,7 +112,8 @@ class BundleReader(Reader):
                     problems.append(f"{name} holds an error: {reason_of(reply['error']).rstrip('.')}")
                 elif isinstance(reply, dict | list):
                     return reply
-        raise EskitError(f"In the bundle, {problems[0] if problems else f'{names[0]} holds no reply'}.")
+        problem = problems[0] if problems else f"{names[0]} holds no reply"
+        raise EskitError(f"In the bundle, {problem}.")
 
     def maybe(self, *names: str) -> Any:
         try:
@@ -208,7 +209,7 @@ class BundleReader(Reader):
     def _from_stats(self) -> Tables:
         def derive() -> Tables:
             if "indices_stats.json" not in self._members:
-                self._listed_shards()  # for its error, which names the file that most bundles have
+                self._listed_shards()  # raises an error that names shards.json, which most bundles have
             nodes = (self.maybe("nodes.json", "nodes_stats.json") or {}).get("nodes", {})
             return tables_from_stats(self.file("indices_stats.json"), self.maybe(*_SETTINGS) or {}, nodes)
 

@@ -59,6 +59,8 @@ def _unassigned(index: str, own: dict[str, Any], shards: dict[str, Any]) -> list
     rows = []
     for number in map(str, range(int(own["index.number_of_shards"]))):
         found = [copy["routing"]["primary"] for copy in shards.get(number, [])]
-        lacking = "p" * (not any(found)) + "r" * (int(own["index.number_of_replicas"]) - found.count(False))
+        lacking = [] if any(found) else ["p"]
+        missing_replicas = int(own["index.number_of_replicas"]) - found.count(False)
+        lacking += ["r"] * missing_replicas
         rows += [{"index": index, "shard": number, "prirep": kind, "state": "UNASSIGNED"} for kind in lacking]
     return rows
