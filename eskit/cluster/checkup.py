@@ -11,7 +11,7 @@ from eskit.base.errors import EskitError, NotAvailable, ServerError, UsageError
 from eskit.base.parallel import in_parallel
 from eskit.cluster.model.identity import Identity, read_identity
 from eskit.cluster.readers.live import LiveReader
-from eskit.cluster.transport.connection import NoReply, TlsBroke
+from eskit.cluster.transport.connection import NoReply, TlsFailed
 from eskit.cluster.transport.replies import LoginRejected, NotConnected, Rejected
 from eskit.cluster.transport.route import Route, address_of
 from eskit.config import Host
@@ -116,7 +116,7 @@ def _is_denied(error: EskitError) -> bool:
 def _stage_of(error: EskitError) -> str:
     if isinstance(error, NotConnected):
         return error.stage
-    if isinstance(error, TlsBroke):
+    if isinstance(error, TlsFailed):
         return "TLS"
     if isinstance(error, LoginRejected):
         return "login"

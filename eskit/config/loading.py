@@ -35,7 +35,7 @@ def load_config(given: str | Path | None = None) -> Config:
     return parse_config(read_user_file(path, limits.CONFIG), path)
 
 
-def exposure(config: Config, path: Path) -> str:
+def exposed_secret_warning(config: Config, path: Path) -> str:
     """A warning if the file holds a secret that other users can read."""
     values = (config.ai.api_key, *(secret for host in config.hosts.values() for secret in host.secrets))
     holds_one = any(isinstance(value, Secret) and value.value for value in values)

@@ -191,11 +191,11 @@ def test_a_deep_file_in_a_bundle_or_an_export_is_named(cli, tmp_path, form, memb
 )
 def test_a_text_table_is_limited_too(tmp_path, table, words):
     from eskit.cluster.readers.bundle.reader import BundleReader
-    from eskit.cluster.readers.members import Members
+    from eskit.cluster.readers.members import ArchiveFiles
     from eskit.config import Host
 
     path = zipped(tmp_path / "b.zip", {"version.json": [b"{}"], "cat.txt": [table]})
-    reader = BundleReader(Host(name="b", bundle=str(path)), Members(path, ("version.json",)))
+    reader = BundleReader(Host(name="b", bundle=str(path)), ArchiveFiles(path, ("version.json",)))
     with pytest.raises(EskitError, match=words):
         reader.file("cat.txt")
 

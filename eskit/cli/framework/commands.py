@@ -5,17 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
-from typer.core import TyperArgument, TyperCommand
 
-from eskit.base.errors import UsageError
 from eskit.changes.plan import Risk
 from eskit.cli.framework.completion import completer
 from eskit.cli.framework.invocation import Invocation
 from eskit.cli.framework.options import EVERYWHERE, Options
+from eskit.cli.framework.parsing import StrictCommand
 from eskit.registry.declaration import Operation
 from eskit.registry.finding import lookup, names_under
 from eskit.registry.nouns import NOUNS
@@ -23,66 +21,6 @@ from eskit.registry.parameters import Parameter, describe, gather, parameters_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 _written: dict[str, "Command"] = {}
-
-
-class _Leaf(TyperCommand):
-    def _arguments(self) -> list[tuple[str, str]]:
-        """The name and help of each positional argument. typer's own list would show Python types."""
-        rows = []
-        for parameter in self.params:
-            if not isinstance(parameter, TyperArgument):
-                continue
-            name = str(parameter.name).upper()
-            if parameter.nargs != 1:
-                name += "..."
-            if not parameter.required:
-                name = f"[{name}]"
-            rows.append((name, parameter.help or ""))
-        return rows
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return ["[OPTIONS]", *(name for name, _ in self._arguments())]
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        if arguments := self._arguments():
-            with formatter.section("Arguments"):
-                formatter.write_dl(arguments)
-        super().format_options(ctx, formatter)
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:  # as it is during shell completion
-            words = args[: args.index("--")] if "--" in args else args
-            self._refuse_missing_values(words)
-            self._refuse_repeats(words)
-        return super().parse_args(ctx, args)
-
-    def _options_with_values(self) -> dict[str, Any]:
-        """By flag."""
-        options = [option for option in self.params if not getattr(option, "is_flag", True)]
-        return {flag: option for option in options for flag in option.opts}
-
-    def _refuse_missing_values(self, words: list[str]) -> None:
-        """With an unset variable, `--exclude $KEEP --dry-run` must not take --dry-run for the value."""
-        options = self._options_with_values()
-        for flag, value in pairwise(words):
-            if flag in options and (value.startswith("--") or not value.strip()):
-                hint = f"Check for an unset shell variable. For a value with dashes, write {flag}=VALUE."
-                raise UsageError(f"{flag} has no value.", hint)
-
-    def _refuse_repeats(self, words: list[str]) -> None:
-        """Of an option that takes one value, click would keep the last and say nothing."""
-        options = self._options_with_values()
-        values: dict[str, str] = {}
-        rest = iter(words)
-        for word in rest:
-            flag, equals, value = word.partition("=")
-            if flag not in options:
-                continue
-            if not equals:
-                value = next(rest, "")
-            if not options[flag].multiple and values.setdefault(flag, value) != value:
-                hint = "A read takes several hosts as --host a,b." if flag == "--host" else "Keep one."
-                raise UsageError(f"{flag} takes one value, and is given twice with different ones.", hint)
 
 
 @dataclass(frozen=True)
@@ -118,7 +56,7 @@ class Command:
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         help = f"[{self.risk}] {self.description}"
         epilog = f"\b\nExample:\n  {self.example}"
-        app.command(self.name.split()[-1], cls=_Leaf, help=help, epilog=epilog)(call)
+        app.command(self.name.split()[-1], cls=StrictCommand, help=help, epilog=epilog)(call)
         return typer.main.get_command(app)
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from eskit.base.errors import UsageError, did_you_mean
 from eskit.cli.render import output
 from eskit.config import Config, Host
-from eskit.config.loading import config_path, exposure, load_config
+from eskit.config.loading import config_path, exposed_secret_warning, load_config
 
 BUNDLE = "bundle"  # the name of the host that --bundle makes
 EVERYWHERE = ("host", "config", "json", "debug")
@@ -52,7 +52,7 @@ class Options:
     @cached_property
     def settings(self) -> Config:
         settings = load_config(self.config)
-        if warning := exposure(settings, config_path(self.config)):
+        if warning := exposed_secret_warning(settings, config_path(self.config)):
             output.tell(warning, "yellow")
         if self.bundle is not None:
             only = {BUNDLE: Host(name=BUNDLE, bundle=self.bundle)}

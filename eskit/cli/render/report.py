@@ -169,8 +169,9 @@ def view(
         raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
     if options.many_hosts:
         from eskit.cli.framework import fleet
+        from eskit.cli.render.fleet_report import show_reports
 
-        answers = fleet.show_reports(fleet.ask_each(invocation), options, markdown)
+        answers = show_reports(fleet.ask_each(invocation), options, markdown)
         return max(_exit_code(one.result, fail_on) if one.result else one.exit_code for one in answers)
     result = invocation.run()
     if options.json:

@@ -7,6 +7,7 @@ from eskit.base.data import Listing
 from eskit.cli.framework.invocation import Invocation
 from eskit.cli.framework.options import Options
 from eskit.cli.render import output, tables
+from eskit.cli.render.csv_rows import show_csv
 
 
 def view(invocation: Invocation) -> int:
@@ -24,7 +25,7 @@ def show_result(result: Any, options: Options, columns: Sequence[str] = ()) -> N
     if options.json:
         output.say_json(result)
     elif options.csv:
-        tables.show_csv(result, columns)
+        show_csv(result, columns)
     else:
         tables.show(result, columns)
     if isinstance(result, Listing):

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
-from eskit.base.data import fields_of, plain, to_json
-from eskit.base.text import inline, printable
+from eskit.base.data import fields_of, to_json
+from eskit.base.text import inline
 from eskit.base.units import show_duration, show_size
 from eskit.cli.render import output
 from eskit.cli.render.folding import fits
@@ -151,27 +151,3 @@ def show_record(record: Any, indent: str = "", titles: bool = True) -> None:
             if isinstance(value, datetime):
                 text += " UTC"
             output.say(output.wrap(text, sys.stdout, f"{indent}{name:<{pad}}{GAP}"))
-
-
-def show_csv(rows: Sequence[Any], columns: Sequence[str]) -> None:
-    """Every field, with the values of the JSON form."""
-    import csv
-    import io
-
-    records = plain(rows)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(records[0] if records else columns)
-    writer.writerows(map(_spreadsheet_cell, record.values()) for record in records)
-    output.write_painted(sys.stdout, text.getvalue().removesuffix("\n"))
-
-
-def _spreadsheet_cell(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = ", ".join(value)
-    if isinstance(value, bool | list | dict):
-        value = to_json(value)
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet runs a cell that starts like a formula. Some also start a new cell at a semicolon.
-    return re.sub(r"(^|[;\t\n])(?=\s*[=+\-@])", r"\1'", printable(value))

@@ -7,7 +7,7 @@ from eskit.base.errors import EskitError
 from eskit.base.text import some
 from eskit.base.units import show_duration
 from eskit.cluster.inference.freshness import Backup, freshness_of
-from eskit.cluster.inference.provenance import doubt_about, may_be_foreign
+from eskit.cluster.inference.provenance import may_be_foreign, why_date_is_unreliable
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import Index, read_indices
 from eskit.cluster.model.mounts import MOUNT_PREFIXES, Mount, read_mounts
@@ -16,7 +16,7 @@ from eskit.cluster.readers.reader import Reader, optional, parser
 
 
 @dataclass(frozen=True, slots=True)
-class Cover:
+class IndexCoverage:
     backup: Backup
     snapshot: Snapshot | None = None  # the newest that holds every shard of this very index
     why: str = ""
@@ -65,7 +65,7 @@ def newest_copies(reader: Reader, backups: Backups) -> dict[str, Snapshot]:
     """By index name. One whose date can be trusted wins, and so does a writable registration."""
     newest: dict[str, Snapshot] = {}
     seen: set[str] = set()
-    for snapshot in sorted(backups.snapshots, key=lambda one: doubt_about(reader, one) is None):
+    for snapshot in sorted(backups.snapshots, key=lambda one: why_date_is_unreliable(reader, one) is None):
         if snapshot.uuid not in seen or not backups.repositories[snapshot.repo].read_only:
             newest.update(dict.fromkeys(snapshot.complete_indices, snapshot))
         seen.add(snapshot.uuid)
@@ -73,17 +73,19 @@ def newest_copies(reader: Reader, backups: Backups) -> dict[str, Snapshot]:
 
 
 @parser
-def read_covers(reader: Reader) -> dict[str, Cover]:
+def read_covers(reader: Reader) -> dict[str, IndexCoverage]:
     """Of every index. What cannot be read makes the answer "cannot tell"."""
     indices = read_indices(reader)
     try:
         backups = read_backups(reader)
     except EskitError as error:
-        unread = Cover(Backup.UNKNOWN, why=f"the snapshots could not be read ({error.message.rstrip('.')})")
+        unread = IndexCoverage(
+            Backup.UNKNOWN, why=f"the snapshots could not be read ({error.message.rstrip('.')})"
+        )
         return dict.fromkeys(indices, unread)
     newest = newest_copies(reader, backups)
     mounts = {mount.index: mount for mount in optional(read_mounts, reader) or ()}
-    covers: dict[str, Cover] = {}
+    covers: dict[str, IndexCoverage] = {}
     copies: dict[Index, Snapshot] = {}
     for name, index in indices.items():
         if name in mounts:
@@ -93,49 +95,59 @@ def read_covers(reader: Reader) -> dict[str, Cover]:
         else:
             copies[index] = newest[name]
     for name, found in freshness_of(reader, copies).items():
-        covers[name] = Cover(found.backup, newest[name], found.why)
+        covers[name] = IndexCoverage(found.backup, newest[name], found.why)
     if backups.unreadable:
         covers = {name: _with_unread(cover, backups) for name, cover in covers.items()}
     return covers
 
 
-def _by_listing(reader: Reader, index: Index, newest: Snapshot | None, backups: Backups) -> Cover | None:
+def _by_listing(
+    reader: Reader, index: Index, newest: Snapshot | None, backups: Backups
+) -> IndexCoverage | None:
     """The answer, where the list of snapshots is enough for one."""
     if newest is None:
-        return Cover(Backup.NONE)
+        return IndexCoverage(Backup.NONE)
     if predates(newest, index):
-        return Cover(Backup.NONE, why=f"{newest.ref} holds an earlier index of this name")
+        return IndexCoverage(Backup.NONE, why=f"{newest.ref} holds an earlier index of this name")
     if index.name.startswith(MOUNT_PREFIXES) and optional(read_mounts, reader) is None:
-        return Cover(Backup.UNKNOWN, why="it may be a mounted index, and its settings could not be read")
+        return IndexCoverage(
+            Backup.UNKNOWN, why="it may be a mounted index, and its settings could not be read"
+        )
     if index.system and index.name not in newest.feature_of:
         identity = optional(read_identity, reader)
         if identity and identity.is_elasticsearch(8):
-            return Cover(Backup.NONE, why=f"{newest.ref} holds it in no feature state, so cannot restore it")
+            return IndexCoverage(
+                Backup.NONE, why=f"{newest.ref} holds it in no feature state, so cannot restore it"
+            )
     if backups.repositories[newest.repo].type == "source":
-        return Cover(Backup.UNKNOWN, why=f"{newest.ref} is source-only, and restores only for reindexing")
+        return IndexCoverage(
+            Backup.UNKNOWN, why=f"{newest.ref} is source-only, and restores only for reindexing"
+        )
     if not (newest.started_at and newest.ended_at):
-        return Cover(Backup.UNKNOWN, newest, "the snapshots were listed without their dates")
+        return IndexCoverage(Backup.UNKNOWN, newest, "the snapshots were listed without their dates")
     return None
 
 
-def _of_mount(mount: Mount, backups: Backups) -> Cover:
+def _of_mount(mount: Mount, backups: Backups) -> IndexCoverage:
     """A snapshot of a mounted index holds only a pointer to the snapshot that it is mounted from."""
     lives = f"mounted from {mount.ref}, which ILM deletes with it; a snapshot of the mount holds no data"
     for other in reversed(backups.snapshots):
         if other.uuid != mount.snapshot_uuid and mount.saved_as in other.complete_indices:
             why = f"{lives}; {other.ref} holds {mount.saved_as}, perhaps not all of it"
-            return Cover(Backup.UNKNOWN, why=why)
-    return Cover(Backup.NONE, why=lives)
+            return IndexCoverage(Backup.UNKNOWN, why=why)
+    return IndexCoverage(Backup.NONE, why=lives)
 
 
-def _with_unread(cover: Cover, backups: Backups) -> Cover:
+def _with_unread(cover: IndexCoverage, backups: Backups) -> IndexCoverage:
     """A repository that cannot be read may hold a newer snapshot."""
     if cover.backup in (Backup.UNCHANGED, Backup.UNKNOWN):
         return cover
     unread = f"repository {some(backups.unreadable)} could not be read"
     if cover.backup is Backup.WRITTEN:
-        return Cover(cover.backup, cover.snapshot, "; ".join(filter(None, [cover.why, unread])))
-    return Cover(Backup.UNKNOWN, why="; ".join(filter(None, [f"no snapshot found, but {unread}", cover.why])))
+        return IndexCoverage(cover.backup, cover.snapshot, "; ".join(filter(None, [cover.why, unread])))
+    return IndexCoverage(
+        Backup.UNKNOWN, why="; ".join(filter(None, [f"no snapshot found, but {unread}", cover.why]))
+    )
 
 
 def backup_note(reader: Reader, name: str) -> str:

@@ -14,7 +14,7 @@ SNAPSHOT_WAIT = timedelta(days=8)  # the snapshot policy may run weekly
 _OPEN_ENDED = ("complete", "check-rollover-ready", "wait-for-indexing-complete", "check-ts-end-time-passed")
 
 
-def patience_for(one: Managed) -> timedelta:
+def stall_limit(one: Managed) -> timedelta:
     return SNAPSHOT_WAIT if one.step == "wait-for-snapshot" else STALLED
 
 
@@ -22,7 +22,7 @@ def is_stalled(one: Managed, now: datetime) -> bool:
     """Whether it has been far too long in a step that should end by itself."""
     if one.step in _OPEN_ENDED or one.step_since is None:
         return False
-    return now - one.step_since > patience_for(one)
+    return now - one.step_since > stall_limit(one)
 
 
 def delay_of(reader: Reader, one: Managed, late: bool) -> str:

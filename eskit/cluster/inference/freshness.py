@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from eskit.base.errors import EskitError
 from eskit.base.text import count
-from eskit.cluster.inference.provenance import doubt_about, is_named
+from eskit.cluster.inference.provenance import is_named, why_date_is_unreliable
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.recoveries import ShardStart, read_starts
 from eskit.cluster.model.shard_writes import (
@@ -89,7 +89,7 @@ def _by_counts(
         # A restored index keeps its first date of creation, so only its recovery shows when it took the name.
         since = f"this one was restored from {start.repo}/{start.snapshot} since"
         return Freshness(Backup.UNKNOWN, f"that may belong to another index of this name: {since}")
-    if doubt := doubt_about(reader, snapshot):
+    if doubt := why_date_is_unreliable(reader, snapshot):
         return Freshness(Backup.UNKNOWN, doubt)
     if writes.unflushed > 0:  # a snapshot begins with a flush
         return Freshness(Backup.WRITTEN, f"at least {count(writes.unflushed, 'write')}")

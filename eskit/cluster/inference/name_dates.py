@@ -21,14 +21,14 @@ MAYBE_NUMBER = "the six digits in the name may be a number rather than a month"
 
 
 @dataclass(frozen=True, slots=True)
-class Dated:
+class NameDate:
     series: str  # the name, with * for the date
     period: str  # day, week or month
     start: datetime
     end: datetime
 
 
-def date_in(name: str) -> Dated | str:
+def date_in(name: str) -> NameDate | str:
     """The period that a name stands for, in UTC; or why that cannot be told."""
     dates = list(_DATE.finditer(name))
     if not dates:
@@ -41,7 +41,7 @@ def date_in(name: str) -> Dated | str:
         period = _period(*found.group("year", "week", "month", "day"))
     except ValueError:
         return AMBIGUOUS  # such as 2026.40, which may be a week
-    return Dated(f"{name[: found.start()]}*{name[found.end() :]}", *period)
+    return NameDate(f"{name[: found.start()]}*{name[found.end() :]}", *period)
 
 
 def weekly_series(names: Iterable[str]) -> set[str]:
@@ -54,7 +54,7 @@ def weekly_series(names: Iterable[str]) -> set[str]:
     }
 
 
-def trusted_date(name: str, created_at: datetime | None, now: datetime, weekly: set[str]) -> Dated | str:
+def trusted_date(name: str, created_at: datetime | None, now: datetime, weekly: set[str]) -> NameDate | str:
     """The date in a name, if it is sure enough to delete by; or why it is not."""
     dated = date_in(name)
     if isinstance(dated, str):

@@ -26,7 +26,7 @@ def _in_writable_repositories(reader: Reader) -> set[str]:
     return {one.uuid for one in backups.snapshots if not backups.repositories[one.repo].read_only}
 
 
-def doubt_about(reader: Reader, snapshot: Snapshot) -> str | None:
+def why_date_is_unreliable(reader: Reader, snapshot: Snapshot) -> str | None:
     """Why its date says nothing of how current its data is."""
     if may_be_foreign(reader, snapshot):
         return "another cluster may have taken that, of its own index of this name"

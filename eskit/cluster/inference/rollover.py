@@ -7,7 +7,7 @@ from datetime import datetime
 from eskit.base.units import from_millis
 from eskit.cluster.model.indices import Stream
 from eskit.cluster.model.settings import Settings
-from eskit.cluster.model.templates import Template, shaping
+from eskit.cluster.model.templates import Template, templates_for
 from eskit.cluster.readers.reader import Reader, parser
 
 ALIAS_KEYS = (
@@ -49,7 +49,7 @@ def stream_obstacle(stream: Stream, templates: list[Template]) -> str | None:
     """Why no template would make the stream's next backing index."""
     if stream.raw.get("system") or stream.raw.get("replicated"):
         return None  # their indices come from the server itself, or from another cluster
-    winner = next((one for one in shaping(templates, stream.name) if one.kind == "index"), None)
+    winner = next((one for one in templates_for(templates, stream.name) if one.kind == "index"), None)
     if winner is None:
         return "no index template matches its name"
     if winner.makes_stream:

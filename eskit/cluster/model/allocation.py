@@ -24,7 +24,7 @@ _FILTER = re.compile(
 
 
 @dataclass(frozen=True)
-class Group:
+class UnassignedGroup:
     """Unassigned shards that are alike, with the server's explanation of the first."""
 
     shards: list[Shard]
@@ -46,7 +46,7 @@ class Group:
 
 
 @parser
-def read_unassigned(reader: Reader) -> list[Group]:
+def read_unassigned(reader: Reader) -> list[UnassignedGroup]:
     """Primaries first, then larger groups first. A replica that only waits for its primary is left out."""
     unassigned = [shard for shard in read_shards(reader) if shard.state == "UNASSIGNED"]
     if not unassigned:
@@ -65,18 +65,20 @@ def read_unassigned(reader: Reader) -> list[Group]:
     groups = [sorted(shards, key=lambda shard: (shard.index, shard.shard)) for shards in alike.values()]
     groups.sort(key=lambda shards: (not shards[0].primary, -len(shards), shards[0].index))
 
-    def explain(place: int) -> Group:
+    def explain(place: int) -> UnassignedGroup:
         shards = groups[place]
         first = next((s for s in shards if (s.index, s.shard, s.primary) == reader.only_explained), shards[0])
         own = settings.get(first.index, {})
         if place >= MOST_EXPLANATIONS:
-            return Group(
+            return UnassignedGroup(
                 shards, own, None, f"A report explains at most {MOST_EXPLANATIONS} groups of shards."
             )
         try:
-            return Group(shards, own, read_explanation(reader, first.index, first.shard, first.primary))
+            return UnassignedGroup(
+                shards, own, read_explanation(reader, first.index, first.shard, first.primary)
+            )
         except EskitError as error:
-            return Group(shards, own, None, error.message)
+            return UnassignedGroup(shards, own, None, error.message)
 
     return reader.each(explain, range(len(groups)))
 

@@ -97,7 +97,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SnapshotProgress:
     shards: int
     done_shards: int
     size_bytes: int  # what has to be copied, as far as the server knows yet
@@ -223,12 +223,12 @@ def read_snapshot(reader: Reader, repo: str, name: str) -> Snapshot | None:
 
 
 @parser
-def read_progress(reader: Reader, repo: str, name: str) -> Progress:
+def read_progress(reader: Reader, repo: str, name: str) -> SnapshotProgress:
     """How far a running snapshot is. The state in this reply can be wrong, so it is not read."""
     status = reader.get("snapshot_status", repo, name)["snapshots"][0]
     shards, stats = status["shards_stats"], status["stats"]
     size = stats["incremental"]["size_in_bytes"]
-    return Progress(
+    return SnapshotProgress(
         shards=shards["total"],
         done_shards=shards["done"],
         size_bytes=size,

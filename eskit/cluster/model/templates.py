@@ -67,7 +67,7 @@ def stream_or_own_name(index: str) -> str:
     return backing[1] if backing else index
 
 
-def shaping(templates: list[Template], index: str) -> list[Template]:
+def templates_for(templates: list[Template], index: str) -> list[Template]:
     """The templates that a new index of this name would get, weakest first."""
     name = stream_or_own_name(index)
     matching = [template for template in templates if template.matches(name)]
@@ -111,5 +111,5 @@ def _is_object(field: dict[str, Any]) -> bool:
 def source_of(templates: list[Template], index: str, key: str) -> Template | None:
     """The template whose value for a setting a new index of this name would get."""
     return next(
-        (template for template in reversed(shaping(templates, index)) if key in template.settings), None
+        (template for template in reversed(templates_for(templates, index)) if key in template.settings), None
     )

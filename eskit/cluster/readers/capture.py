@@ -14,7 +14,7 @@ from eskit.base import files
 from eskit.base.data import to_json
 from eskit.base.errors import EskitError, NotAvailable, ServerError
 from eskit.cluster.readers import members
-from eskit.cluster.readers.members import Members
+from eskit.cluster.readers.members import ArchiveFiles
 from eskit.cluster.readers.reader import Key, NotCollected, Reader
 from eskit.config import Host
 
@@ -27,7 +27,7 @@ class CaptureReader(Reader):
     def __init__(self, host: Host, path: Path, remedy: str = "") -> None:
         self._path, self._remedy = path, remedy
         try:
-            self._read = Members(path, (MANIFEST,)).read
+            self._read = ArchiveFiles(path, (MANIFEST,)).read
             self.manifest: dict[str, Any] = json.loads(self._read(MANIFEST))
             files.check_format(path, self.manifest["version"], FORMAT)
             self._entries: dict[Key, dict[str, Any]] = {tuple(e["key"]): e for e in self.manifest["sources"]}

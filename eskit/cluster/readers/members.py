@@ -29,7 +29,7 @@ class _ZipBytes(io.FileIO):
         self.close()  # as ZipFile does with a file that it opened itself
 
 
-class Members:
+class ArchiveFiles:
     def __init__(self, path: Path, landmarks: tuple[str, ...]) -> None:
         """The top is the folder that holds one of the `landmarks`, however deep an archiver has put it."""
         self.path = path

@@ -26,7 +26,7 @@ from eskit.config import Host
 
 AT_ONCE = 4
 # nginx finishes the handshake whatever is wrong, and then says so in a page with status 400.
-TURNED_AWAY = {
+NGINX_REJECTIONS = {
     b"No required SSL certificate": ("it wants a client certificate", "Set client_cert and client_key."),
     b"The SSL certificate error": ("it rejected the client certificate", "Check client_cert's dates and CA."),
     b"HTTP request was sent to HTTPS": ("it speaks only TLS", "Use https:// in url."),
@@ -38,15 +38,15 @@ class NoReply(Unreachable):
     """A request that may have left, and got no whole reply."""
 
 
-class Silent(NoReply, TimedOut):
+class NoReplyInTime(NoReply, TimedOut):
     """No reply came before the timeout."""
 
 
-class TlsBroke(NoReply):
+class TlsFailed(NoReply):
     """No reply came, because of an error in TLS."""
 
 
-class Access:
+class HostAccess:
     """What the urls of a host share: the way there, and the login."""
 
     def __init__(self, host: Host) -> None:
@@ -63,7 +63,7 @@ class Access:
 
 
 class Connection:
-    def __init__(self, access: Access, url: str) -> None:
+    def __init__(self, access: HostAccess, url: str) -> None:
         self.host, self._access = access.host, access
         self._slots = threading.Semaphore(AT_ONCE)
         self._node = _open(self.host, url, access.route)
@@ -122,7 +122,7 @@ class Connection:
         if self._access.signer:
             self._access.signer.check(status, raw)
         if status == 400 and raw.startswith(b"<html>"):
-            for words, (why, hint) in TURNED_AWAY.items():
+            for words, (why, hint) in NGINX_REJECTIONS.items():
                 if words in raw:
                     raise NotConnected("TLS", f"TLS with host {self.host.name} failed: {why}.", hint)
 
@@ -132,13 +132,13 @@ class Connection:
             return cause
         if isinstance(error, ConnectionTimeout):
             hint = "The cluster may be overloaded. `timeout` in the host's config sets the wait."
-            return Silent(f"Host {name} did not answer within {timeout:g} s (timed out).", hint)
+            return NoReplyInTime(f"Host {name} did not answer within {timeout:g} s (timed out).", hint)
         tls_errors = [part for part in (cause, *cause.args) if isinstance(part, ssl.SSLError)]
         if tls_errors:
             from eskit.cluster.transport.tls import explain
 
             said = explain(self.host, tls_errors[0])
-            return TlsBroke(said.message, said.hint)
+            return TlsFailed(said.message, said.hint)
         hint = f"If this lasts, check http:// against https:// in the url. Run `eskit host check {name}`."
         return NoReply(f"The connection to host {name} was dropped before the reply was complete.", hint)
 

@@ -4,17 +4,17 @@ import json
 from contextlib import suppress
 
 from eskit.base.errors import Unreachable
-from eskit.cluster.transport.connection import Access, Connection, Silent
+from eskit.cluster.transport.connection import Connection, HostAccess, NoReplyInTime
 from eskit.cluster.transport.replies import LoginRejected, NotConnected, decode, failure
-from eskit.cluster.transport.route import OneTry
+from eskit.cluster.transport.route import SharedAttempt
 from eskit.config import Host
 
 
 class Connections:
     def __init__(self, host: Host) -> None:
-        self.host, access = host, Access(host)
+        self.host, access = host, HostAccess(host)
         self._all: list[Connection] = [Connection(access, url) for url in host.url]
-        self._choosing = OneTry[Connection]()
+        self._choosing = SharedAttempt[Connection]()
         self._place: int = 0  # of the url in use
         self._answers = False  # whether it has answered since it last failed
         self._uuid: str | None = None
@@ -27,7 +27,7 @@ class Connections:
                 return self._through(connection, method, target, body, self.host.timeout)
             except NotConnected:
                 continue
-            except Silent:
+            except NoReplyInTime:
                 if costly:
                     raise
         return self._through(self._choose(), method, target, body, self.host.timeout)

@@ -22,7 +22,7 @@ def address_of(url: str) -> tuple[str, int]:
     return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
 
 
-class OneTry(Generic[T]):
+class SharedAttempt(Generic[T]):
     """Remembers a failure to connect for a moment, so that parallel reads do not each wait or log in again."""
 
     SECONDS = 2
@@ -46,7 +46,7 @@ class Route:
     """Each part is loaded only for a host that uses it."""
 
     def __init__(self, host: Host) -> None:
-        self._host, self._tunnel = host, OneTry["Tunnel"]()
+        self._host, self._tunnel = host, SharedAttempt["Tunnel"]()
         self.tls = self.proxy = None
         if any(url.startswith("https:") for url in host.url):
             from eskit.cluster.transport.tls import Tls

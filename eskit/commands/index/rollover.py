@@ -17,7 +17,7 @@ from eskit.cluster.model.indices import (
     read_write_indices,
 )
 from eskit.cluster.model.settings import read_index_settings
-from eskit.cluster.model.templates import read_templates, shaping
+from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.cluster.requests import Request, path
 from eskit.commands.shared.index_steps import indices_started
@@ -117,7 +117,7 @@ def _alias_notes(cluster: Reader, alias: Alias, old: str, new: str | None) -> li
     new = new or next_name(old, settings)
     notes = [f"The new index will be {new}."] if new else []
     templates = optional(read_templates, cluster)
-    if templates is not None and not shaping(templates, new or old):
+    if templates is not None and not templates_for(templates, new or old):
         notes.append(f"No template matches it, so it gets none of the mappings or settings of {old}.")
     if not alias.declared_write_index:
         notes.append(

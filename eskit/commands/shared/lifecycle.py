@@ -8,7 +8,7 @@ from typing import Annotated
 from eskit.base.data import Listing
 from eskit.base.text import count, matcher, some
 from eskit.changes.plan import Target
-from eskit.cluster.inference.coverage import Cover, backup_note, read_covers
+from eskit.cluster.inference.coverage import IndexCoverage, backup_note, read_covers
 from eskit.cluster.inference.expiry import expiry_of
 from eskit.cluster.inference.freshness import Backup
 from eskit.cluster.model.indices import read_aliases, read_indices, read_stream_stores
@@ -68,7 +68,7 @@ def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) 
     indices, rows = read_indices(cluster), []
     for one, end in found:
         index = indices.get(one.index)
-        cover = read_covers(cluster)[one.index] if index else Cover(Backup.UNKNOWN)
+        cover = read_covers(cluster)[one.index] if index else IndexCoverage(Backup.UNKNOWN)
         copy = cover.snapshot
         rows.append(
             Expiring(

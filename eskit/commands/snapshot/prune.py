@@ -8,7 +8,7 @@ from eskit.base.text import count, matcher, some
 from eskit.base.units import parse_duration
 from eskit.changes.plan import Plan, Risk
 from eskit.cluster.inference.coverage import SavedIndex, saved_in
-from eskit.cluster.inference.provenance import doubt_about
+from eskit.cluster.inference.provenance import why_date_is_unreliable
 from eskit.cluster.model.mounts import read_mounts
 from eskit.cluster.model.snapshots import Snapshot, read_deletions, read_snapshots
 from eskit.cluster.readers.reader import Reader, optional
@@ -72,7 +72,9 @@ def snapshot_prune(
 
 def _latest(cluster: Reader, held: list[Snapshot]) -> dict[SavedIndex, Snapshot]:
     """The newest complete snapshot of each index. A clone or a partial one stands in where there is no other."""
-    in_order = sorted(held, key=lambda one: (one.state == "SUCCESS", doubt_about(cluster, one) is None))
+    in_order = sorted(
+        held, key=lambda one: (one.state == "SUCCESS", why_date_is_unreliable(cluster, one) is None)
+    )
     return {index: one for one in in_order for index in saved_in(cluster, one)}
 
 

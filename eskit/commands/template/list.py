@@ -6,7 +6,7 @@ from typing import Annotated
 from eskit.base.data import Listing
 from eskit.base.text import count, matcher
 from eskit.changes.plan import Risk
-from eskit.cluster.model.templates import read_templates, shaping
+from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.listing import Limit, first
 from eskit.commands.shared.selection import split_names
@@ -32,7 +32,7 @@ def template_list(
     """List index, component and legacy templates. Use --index to see where an index's settings come from."""
     templates = read_templates(cluster)
     matches = matcher(split_names(names) or ["*"]).match
-    found = templates if index is None else shaping(templates, index)
+    found = templates if index is None else templates_for(templates, index)
     rows = [template_row(one) for one in found if matches(one.name) and kind in (None, one.kind)]
     note = f"{count(len(rows), 'template')}." if rows else "No template matches."
     return first(Listing(rows, [note], {"templates": len(rows)}), limit)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated
 
 from eskit.base.text import some
-from eskit.cluster.inference.delays import SNAPSHOT_WAIT, STALLED, is_stalled, patience_for
+from eskit.cluster.inference.delays import SNAPSHOT_WAIT, STALLED, is_stalled, stall_limit
 from eskit.cluster.inference.expiry import NO_POLICY, Expiry, expiry_of
 from eskit.cluster.model.ilm import SKIP_KEY
 from eskit.cluster.model.lifecycle import read_managed, read_stopped
@@ -58,7 +58,7 @@ def lifecycle_progress(
     for one, expiry in progress.indices:
         if one.paused_by:
             skipped[expiry.due_since is not None or one.action == "rollover"].append((one, expiry))
-        elif is_stalled(one, now) or (expiry.due_since and now - expiry.due_since > patience_for(one)):
+        elif is_stalled(one, now) or (expiry.due_since and now - expiry.due_since > stall_limit(one)):
             stalled[one.system, one.phase, one.action, one.step].append((one, expiry))
     yield from map(_stalled, stalled.values())
     for harmful, group in skipped.items():

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from eskit.base.text import count, some
 from eskit.base.units import show_duration, show_size
-from eskit.cluster.inference.name_dates import Dated, date_in
+from eskit.cluster.inference.name_dates import NameDate, date_in
 from eskit.cluster.model.indices import Index, read_indices
 from eskit.cluster.readers.reader import Reader, parser
 from eskit.health import facts
@@ -22,19 +22,19 @@ GRACE, FORGOTTEN = timedelta(days=1, hours=2), timedelta(days=30)
 
 
 @parser
-def read_series(reader: Reader) -> dict[str, list[tuple[Dated, Index]]]:
+def read_series(reader: Reader) -> dict[str, list[tuple[NameDate, Index]]]:
     """The indices that differ only in the date in their names, oldest first."""
     series = defaultdict(list)
     for index in read_indices(reader).values():
         if index.hidden:
             continue
         dated = date_in(index.name)
-        if isinstance(dated, Dated):
+        if isinstance(dated, NameDate):
             series[dated.series].append((dated, index))
     return {name: sorted(members, key=lambda member: member[0].start) for name, members in series.items()}
 
 
-Series = Annotated[dict[str, list[tuple[Dated, Index]]], read_series]
+Series = Annotated[dict[str, list[tuple[NameDate, Index]]], read_series]
 
 
 @check(

@@ -13,7 +13,7 @@ from eskit.cluster.readers.bundle.indices import index_rows, resolved, shard_row
 from eskit.cluster.readers.bundle.stats import Tables, tables_from_stats
 from eskit.cluster.readers.bundle.table import parse_table
 from eskit.cluster.readers.capture import MANIFEST, CaptureReader
-from eskit.cluster.readers.members import DAMAGE, Members
+from eskit.cluster.readers.members import DAMAGE, ArchiveFiles
 from eskit.cluster.readers.reader import NotCollected, Reader
 from eskit.cluster.readers.sources import SOURCES
 from eskit.cluster.transport.replies import failure, reason_of
@@ -56,7 +56,7 @@ def open_bundle(host: Host, path: Path) -> Reader:
     """A reader for either tool's bundle, or for one that eskit exported."""
     hint = "Give the zip, or the folder, that support-diagnostics, esdiag or `eskit cache export` made."
     try:
-        members = Members(path, _LANDMARKS)
+        members = ArchiveFiles(path, _LANDMARKS)
     except DAMAGE as error:
         why = getattr(error, "strerror", None) or "it is not a zip, or is cut short (unpack a tar.gz first)"
         raise UsageError(f"Cannot read the bundle {path}: {why}.", hint) from None
@@ -69,7 +69,7 @@ def open_bundle(host: Host, path: Path) -> Reader:
 
 
 class BundleReader(Reader):
-    def __init__(self, host: Host, members: Members) -> None:
+    def __init__(self, host: Host, members: ArchiveFiles) -> None:
         self._members = members
         super().__init__(host, self._collected_at())
         with suppress(KeyError, TypeError):

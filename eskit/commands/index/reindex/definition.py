@@ -12,7 +12,7 @@ from eskit.base.text import count, some
 from eskit.cluster.model.contents import read_definition
 from eskit.cluster.model.pipelines import INGEST_KEYS
 from eskit.cluster.model.settings import Settings, flatten
-from eskit.cluster.model.templates import read_templates, shaping
+from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.index.reindex.mapping_diff import compare_mappings
 from eskit.commands.index.reindex.mapping_file import read_mapping_file
@@ -59,7 +59,7 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
         settings.pop("index.hidden", None)
     settings = {key: value for key, value in (settings | given).items() if value is not None}
 
-    templates = shaping(read_templates(cluster), dest)
+    templates = templates_for(read_templates(cluster), dest)
     if streaming := next((template for template in templates if template.makes_stream), None):
         message = f"Template {streaming.name} keeps the name {dest} for a data stream."
         raise Refused(message, "Choose another name.")

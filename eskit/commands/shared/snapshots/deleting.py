@@ -9,7 +9,7 @@ from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Step
 from eskit.cluster.inference.coverage import SavedIndex, saved_in
 from eskit.cluster.inference.freshness import Backup, freshness_of
-from eskit.cluster.inference.provenance import doubt_about
+from eskit.cluster.inference.provenance import why_date_is_unreliable
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.model.mounts import read_mounts
 from eskit.cluster.model.snapshots import Snapshot, read_backups, read_deletions, read_snapshot
@@ -81,7 +81,7 @@ def saved_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[SavedIn
     """Each index's newest complete snapshot among the others."""
     uuids = {snapshot.uuid for snapshot in doomed}
     others = [snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids]
-    others.sort(key=lambda snapshot: doubt_about(cluster, snapshot) is None)
+    others.sort(key=lambda snapshot: why_date_is_unreliable(cluster, snapshot) is None)
     return {held: snapshot for snapshot in others for held in saved_in(cluster, snapshot)}
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from eskit.cluster.model.allocation import Group
+from eskit.cluster.model.allocation import UnassignedGroup
 from eskit.cluster.model.disks import Disk
 from eskit.cluster.model.nodes import Node
 from eskit.cluster.model.settings import ClusterSettings, Setting
@@ -24,17 +24,17 @@ class AllocationState:
     backups: Backups | None
     absent: list[AbsentNode]
 
-    def setting(self, group: Group, suffix: str) -> Setting:
+    def setting(self, group: UnassignedGroup, suffix: str) -> Setting:
         """A setting that exists for both an index and the cluster. The index's value wins."""
         key = f"index.{suffix}"
         own = group.settings.get(key)
         return self.settings.get(f"cluster.{suffix}") if own is None else Setting(key, own, "index")
 
-    def filters(self, group: Group) -> list[Setting]:
+    def filters(self, group: UnassignedGroup) -> list[Setting]:
         own = [Setting(key, value, "index") for key, value in group.settings.items()]
         return own + self.settings.under("cluster.routing.allocation.")
 
-    def named_in(self, explanation: str, group: Group) -> list[Setting]:
+    def named_in(self, explanation: str, group: UnassignedGroup) -> list[Setting]:
         """The settings that a decider mentions, where someone has set them."""
         keys = dict.fromkeys(re.findall(r"\b(?:index|cluster)\.[\w.]*\w", explanation))
         found = [

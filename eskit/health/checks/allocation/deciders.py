@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eskit.cluster.model.allocation import Group, filters_against
+from eskit.cluster.model.allocation import UnassignedGroup, filters_against
 from eskit.cluster.model.shards import Explanation, Objection, Shard
 from eskit.health.checks.allocation import placement, recovery
 from eskit.health.checks.allocation.cause import AllocationState, Cause, cause
@@ -14,7 +14,7 @@ _SYMPTOMS = ("replica_after_primary_active", "throttling")
 _DELIBERATE = ("filter", "data_tier")
 
 
-def causes_of(group: Group, state: AllocationState) -> list[Cause]:
+def causes_of(group: UnassignedGroup, state: AllocationState) -> list[Cause]:
     found = group.explanation
     if found is None:
         if group.left_with is not None and state.node_away:
@@ -51,7 +51,7 @@ def causes_of(group: Group, state: AllocationState) -> list[Cause]:
     return list({one.identity: one for one in causes}.values())
 
 
-def _causes_in_settings(group: Group, state: AllocationState) -> list[Cause]:
+def _causes_in_settings(group: UnassignedGroup, state: AllocationState) -> list[Cause]:
     """The causes that the settings alone prove, for when the server's explanation cannot be read."""
     switch = state.setting(group, "routing.allocation.enable")
     filters = state.filters(group)
@@ -86,7 +86,7 @@ def _has_copy(objection: Objection) -> bool:
 
 
 def _causes_behind(
-    objection: Objection, group: Group, found: Explanation, state: AllocationState
+    objection: Objection, group: UnassignedGroup, found: Explanation, state: AllocationState
 ) -> list[Cause]:
     node = next((node for node in state.nodes if node.name == objection.node), None)
     causes: list[Cause] = []

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from eskit.base.text import count, one_line, some
-from eskit.cluster.model.allocation import Group, entries, entries_matching, filters_against
+from eskit.cluster.model.allocation import UnassignedGroup, entries, entries_matching, filters_against
 from eskit.cluster.model.nodes import Node
 from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Objection
@@ -14,7 +14,7 @@ from eskit.health.fixes import lift, set_on_cluster
 _AWARENESS = "cluster.routing.allocation.awareness."
 
 
-def too_few_nodes(group: Group, state: AllocationState) -> Cause:
+def too_few_nodes(group: UnassignedGroup, state: AllocationState) -> Cause:
     replicas = group.settings.get("index.number_of_replicas", "1")
     expansion = group.settings.get("index.auto_expand_replicas", "false")
     nodes = len(state.nodes)
@@ -96,7 +96,7 @@ def awareness(state: AllocationState) -> Cause:
     return caused_by(attributes, state, id, summary, why, advice=advice, automatic=False)
 
 
-def no_such_tier(group: Group, state: AllocationState) -> Cause:
+def no_such_tier(group: UnassignedGroup, state: AllocationState) -> Cause:
     key = "index.routing.allocation.include._tier_preference"
     wanted = Setting(key, group.settings.get(key), "index")
     tiers = sorted({role for node in state.nodes for role in node.roles if role.startswith("data_")})
@@ -113,7 +113,7 @@ def no_such_tier(group: Group, state: AllocationState) -> Cause:
     )
 
 
-def refused(objection: Objection, group: Group, state: AllocationState) -> Cause:
+def refused(objection: Objection, group: UnassignedGroup, state: AllocationState) -> Cause:
     """Any decider that has no rule of its own here."""
     settings = state.named_in(objection.explanation, group)
     why = " ".join(

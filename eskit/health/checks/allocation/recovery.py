@@ -4,7 +4,7 @@ import re
 
 from eskit.base.text import one_line, shell_line, shell_word
 from eskit.changes.plan import Call
-from eskit.cluster.model.allocation import Group, filters_against
+from eskit.cluster.model.allocation import UnassignedGroup, filters_against
 from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Explanation
 from eskit.cluster.model.templates import stream_or_own_name
@@ -43,7 +43,7 @@ def stopped_recoveries(scene: AllocationState) -> list[Cause]:
     ]
 
 
-def node_lost(group: Group, scene: AllocationState) -> Cause:
+def node_lost(group: UnassignedGroup, scene: AllocationState) -> Cause:
     known = group.left_with and group.left_with not in scene.node_ids
     gone = [node for node in scene.absent if node.holds_data]
     who = describe_absent(gone) or "a data node, whose name and id could not be read"
@@ -60,7 +60,7 @@ def node_lost(group: Group, scene: AllocationState) -> Cause:
     )
 
 
-def copy_lost(group: Group, found: Explanation, scene: AllocationState) -> Cause:
+def copy_lost(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> Cause:
     stores = [node.get("store", {}) for node in found._raw.get("node_allocation_decisions", [])]
     damage = next((store["store_exception"] for store in stores if "store_exception" in store), None)
     stale = any(store.get("in_sync") is False for store in stores)
@@ -90,7 +90,7 @@ def copy_lost(group: Group, found: Explanation, scene: AllocationState) -> Cause
     )
 
 
-def _restore_advice(group: Group, found: Explanation, scene: AllocationState) -> str:
+def _restore_advice(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> str:
     if scene.backups is None:
         return "restore it from a snapshot"
     backup = next((s for s in reversed(scene.backups.snapshots) if found.index in s.complete_indices), None)
@@ -104,7 +104,7 @@ def _restore_advice(group: Group, found: Explanation, scene: AllocationState) ->
     return f"restore it with `{shell_line(f'{command} --index {shell_word(found.index)}', backup.ref)}`"
 
 
-def retries_used_up(group: Group, found: Explanation) -> Cause:
+def retries_used_up(group: UnassignedGroup, found: Explanation) -> Cause:
     failure = _last_failure(found)
     # The server quotes the last error for ever, so whether its cause remains is read from the settings.
     limit = re.search(rf"Limit of ({'|'.join(_MAPPING_LIMITS)}) \[(\d+)\]", found.details or "")
@@ -127,7 +127,7 @@ def retries_used_up(group: Group, found: Explanation) -> Cause:
     )
 
 
-def restore_failed(group: Group, found: Explanation, scene: AllocationState) -> Cause:
+def restore_failed(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> Cause:
     # After a failed restore the server names only the restore, so the filters are tried here.
     against = [filters_against(scene.filters(group), node) for node in scene.nodes]
     if against and all(against):

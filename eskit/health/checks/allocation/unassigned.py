@@ -8,7 +8,7 @@ from eskit.base.text import count, some
 from eskit.cluster.model.allocation import filters_against
 from eskit.cluster.model.settings import Setting
 from eskit.cluster.model.shards import Shard
-from eskit.cluster.model.templates import shaping
+from eskit.cluster.model.templates import templates_for
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.checks.allocation.cause import AllocationState, Cause
@@ -94,7 +94,7 @@ def template_filters(
         own = [Setting(key, value, "index") for key, value in template.settings.items()]
         against = [filters_against(own, node) for node in data_nodes]
         # Once it has made an index red, the finding about that index names it.
-        if against and all(against) and not any(template in shaping(templates, name) for name in red):
+        if against and all(against) and not any(template in templates_for(templates, name) for name in red):
             key, value = against[0][0].key, against[0][0].value
             yield Finding(
                 "allocation.template",
