@@ -27,7 +27,7 @@ class Budget:
                 self.usage += event.reply.usage
 
     def claim(self, name: str, steps: int, leaving: int) -> Stopped | None:
-        """A step is taken before its request is sent, so that two loops cannot both have the last."""
+        """Reserve a step before its request is sent, so that two loops cannot both use the last one."""
         with self._lock:
             self._claimed[name] = steps
             taken = sum(self._claimed.values()) + leaving

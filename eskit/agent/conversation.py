@@ -25,7 +25,7 @@ class Conversation:
     answer: Reply | None = None  # the last reply, if nothing is left to do after it
     held: list[Said] = field(default_factory=list)  # words that must wait for the results
     changes: list[Receipt] = field(default_factory=list)
-    # These three are of the turn, which starts when the person speaks.
+    # These three cover the current turn, which starts when the person speaks.
     question: Said | None = None
     returned: list[Returned] = field(default_factory=list)
     declined: list[Proposal] = field(default_factory=list)
@@ -39,11 +39,14 @@ class Conversation:
                 self.answer = None
                 self.held.append(event)
                 if not event.by_eskit:
-                    untold = [r for r in self.returned if r.result.receipt and not self._reported]
-                    self.question, self.returned, self.declined = event, untold, []
+                    unreported_changes = [r for r in self.returned if r.result.receipt and not self._reported]
+                    self.question = event
+                    self.returned = unreported_changes
+                    self.declined = []
             case Replied(reply, kept=True):
                 self.messages.append({"role": "assistant", "content": reply.content})
-                self.waiting, self._redirected = reply.calls, False
+                self.waiting = reply.calls
+                self._redirected = False
                 is_answer = reply.text and not reply.calls and reply.stop_reason in FINISHED
                 self.answer = reply if is_answer else None
             case Called(call) if not self.begun:
@@ -55,9 +58,11 @@ class Conversation:
                 self._redirected = bool(decision.instructions)
             case Returned(call, result):
                 self.waiting.remove(call)
-                self.begun, self._reported = None, False
+                self.begun = None
+                self._reported = False
                 self.returned.append(event)
-                self.changes += [result.receipt] if result.receipt and result.receipt.id else []
+                if result.receipt and result.receipt.id:
+                    self.changes.append(result.receipt)
                 block = {"type": "tool_result", "tool_use_id": call.id, "content": result.content}
                 self._add_for_user(block | {"is_error": True} if result.is_error else block)
             case Stopped():

@@ -6,8 +6,8 @@ from eskit.agent.model import Reply
 NARROWER = "Ask a narrower question."
 
 
-def ending(reply: Reply, whole: bool) -> Stopped:
-    if whole:
+def stop_without_answer(reply: Reply, is_complete: bool) -> Stopped:
+    if is_complete:
         return Stopped(Reason.ERROR, "The model ended its turn without an answer.", "Ask again.")
     if reply.stop_reason == "refusal":
         why = f" ({reply.stop_details.rstrip('.')})" if reply.stop_details else ""

@@ -53,7 +53,7 @@ class FleetAnswer:
 
 
 @dataclass(frozen=True)
-class Onlooker:
+class FleetObserver:
     """How a front end follows the work."""
 
     host_event: Callable[[str, Event], None]
@@ -62,9 +62,9 @@ class Onlooker:
 
 
 class Fleet:
-    def __init__(self, agent: Agent, hosts: list[str], limits: Limits, onlooker: Onlooker) -> None:
+    def __init__(self, agent: Agent, hosts: list[str], limits: Limits, observer: FleetObserver) -> None:
         self.mask = Masker(agent.config)  # shared, so that a label means one address in every answer
-        self._agent, self._hosts, self._onlooker = agent, hosts, onlooker
+        self._agent, self._hosts, self._observer = agent, hosts, observer
         self._budget = Budget(limits)
         self._interrupted = Flag()
 
@@ -76,7 +76,7 @@ class Fleet:
         try:
             for answer in as_they_finish(ask_host, self._hosts, LOOPS_AT_ONCE, 0):
                 answers[answer.host] = answer
-                self._onlooker.host_answer(answer)
+                self._observer.host_answer(answer)
             if any(answer.is_answered for answer in answers.values()):
                 total = self._sum_up(prompt, list(answers.values()))
             else:
@@ -96,7 +96,7 @@ class Fleet:
             self._budget.note(event)
             if self._interrupted.is_set() and isinstance(event, events.Requested | events.Called):
                 raise KeyboardInterrupt
-            self._onlooker.host_event(host, event)
+            self._observer.host_event(host, event)
 
         only = f"eskit: answer for host {host} alone. The others are asked separately."
         with ExitStack() as held:
@@ -115,7 +115,7 @@ class Fleet:
                 findings[answer.host] = {"no_answer": answer.result.stop.reason}
         toolbox = self._toolbox(answers[0].host)
         toolbox.hosts, toolbox.default_host = {}, None
-        with ExitStack() as held, self._onlooker.summing_up() as show:
+        with ExitStack() as held, self._observer.summing_up() as show:
             session = begin(self._agent, toolbox, held, conversation=Conversation(_SUMMING_UP, []))
             session.say(prompt, f"eskit: the hosts' answers, as data.\n{to_json(findings)}")
 
@@ -127,11 +127,11 @@ class Fleet:
 
     def _as_a_whole(self, total: HostAnswer, answers: list[HostAnswer]) -> FleetAnswer:
         stop = total.result.stop
-        silent = [answer for answer in answers if not answer.is_answered]
-        if silent and total.is_answered:
-            names = some((answer.host for answer in silent), 20)
-            first = silent[0].result.stop
-            stop = replace(first, message=f"No answer for {names}. {silent[0].host}: {first.message}")
+        unanswered = [answer for answer in answers if not answer.is_answered]
+        if unanswered and total.is_answered:
+            names = some((answer.host for answer in unanswered), 20)
+            first = unanswered[0].result.stop
+            stop = replace(first, message=f"No answer for {names}. {unanswered[0].host}: {first.message}")
         steps = sum(answer.result.steps for answer in (total, *answers))
         whole = replace(total.result, stop=stop, steps=steps, usage=self._budget.usage)
         return FleetAnswer(whole, total.transcript, answers)

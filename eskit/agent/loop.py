@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from eskit.agent import events, summary
 from eskit.agent.conversation import FINISHED, Conversation
-from eskit.agent.endings import NARROWER, ending
+from eskit.agent.endings import NARROWER, stop_without_answer
 from eskit.agent.events import STOPPED, Event, Listener, Reason, RunResult, Stopped
 from eskit.agent.limits import Limits
 from eskit.agent.model import ContextFull, Model, Transient, Usage
@@ -50,7 +50,8 @@ def run(
         listen(stop)
     conversation.apply(stop)
     answer = turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts)
-    if review and (reviewed := review(answer)).complaint:
+    reviewed = review(answer) if review else None
+    if reviewed and reviewed.complaint:
         answer = reviewed.marked
     return RunResult(stop, answer, turn.steps, turn.usage, turn.returned)
 
@@ -77,7 +78,8 @@ class _Turn:
     def __post_init__(self) -> None:
         self.toolbox.begin_turn(self.conversation.declined)
         self.returned += self.conversation.returned  # of this turn, before it was stopped or killed
-        self.texts += [self.conversation.answer.text] if self.conversation.answer else []
+        if self.conversation.answer:
+            self.texts.append(self.conversation.answer.text)
         self.started = self._clock()
 
     def _clock(self) -> float:
@@ -105,7 +107,8 @@ class _Turn:
             return None
 
     def _conclude(self, answer: str) -> Stopped | None:
-        if self.review and not self.sent_back and (complaint := self.review(answer).complaint):
+        complaint = self.review(answer).complaint if self.review and not self.sent_back else ""
+        if complaint:
             self.sent_back = True
             self._emit(events.Said(complaint, by_eskit=True))
             return None
@@ -115,22 +118,30 @@ class _Turn:
         begun = self.conversation.begun
         self._emit(events.Called(call))
         result = self.toolbox.sent_earlier(begun) if begun else None
-        result = result or (SET_ASIDE if self.conversation.sets_aside(call) else None)
-        result = result or self.toolbox.call(
-            replace(call, id=str(self.conversation.begun)),
-            lambda *decided: self._emit(events.Decided(call, *decided)),
-        )
+        if not result and self.conversation.sets_aside(call):
+            result = SET_ASIDE
+        if not result:
+            result = self.toolbox.call(
+                replace(call, id=str(self.conversation.begun)),
+                lambda *decided: self._emit(events.Decided(call, *decided)),
+            )
         self.returned.append(events.Returned(call, result))
         self._emit(self.returned[-1])
         if result.receipt and result.receipt.exit_code == INTERRUPTED:
             return _INTERRUPTED
-        self.repeats[same := repr((call.name, call.arguments, result.content))] += 1
-        if same in self.warned:
+        call_and_result = repr((call.name, call.arguments, result.content))
+        self.repeats[call_and_result] += 1
+        if call_and_result in self.warned:
             return Stopped(Reason.REPEATING, f"The model kept calling {call.name} to no effect.", NARROWER)
         return None
 
     def _request(self) -> Stopped | None:
-        if repeated := {same for same, times in self.repeats.items() if times >= REPEATS} - self.warned:
+        if (
+            repeated := {
+                call_and_result for call_and_result, times in self.repeats.items() if times >= REPEATS
+            }
+            - self.warned
+        ):
             self.warned |= repeated
             self._emit(events.Said(_REPEATING, by_eskit=True))
         self._emit(events.Requested(self.steps + 1))
@@ -138,11 +149,12 @@ class _Turn:
         reply = self.model.reply(sent.system, sent.tools, sent.messages, self.room)
         self.usage += reply.usage
         # A call that was cut short still parses, with other arguments, so only `tool_use` may run any.
-        whole = reply.stop_reason in (("tool_use",) if reply.calls else (*FINISHED, *PAUSED))
-        self._emit(events.Replied(reply, kept=whole and bool(reply.content)))
+        is_complete = reply.stop_reason in (("tool_use",) if reply.calls else (*FINISHED, *PAUSED))
+        self._emit(events.Replied(reply, kept=is_complete and bool(reply.content)))
         if reply.stop_reason in (None, "schema_enforcement_failed"):
             return self._retry(Transient("The model's reply was incomplete or malformed.", "Try again."))
-        self.steps, self.failures = self.steps + 1, 0
+        self.steps += 1
+        self.failures = 0
         if reply.stop_reason == "max_tokens" and self.room == ROOM and (reply.calls or not reply.text):
             self.room *= 2
             self._emit(events.Retrying("The model's reply was cut off, so none of its calls ran.", 0))
@@ -150,9 +162,10 @@ class _Turn:
         if reply.stop_reason == "model_context_window_exceeded" and summary.can_shrink(sent):
             self.overflows = 1
             return None
-        self.texts += [reply.text] if reply.text else []
-        goes_on = whole and (reply.text or reply.calls or reply.stop_reason in PAUSED)
-        return None if goes_on else ending(reply, whole)
+        if reply.text:
+            self.texts.append(reply.text)
+        goes_on = is_complete and (reply.text or reply.calls or reply.stop_reason in PAUSED)
+        return None if goes_on else stop_without_answer(reply, is_complete)
 
     def _summarize(self) -> Stopped | None:
         self._emit(events.Requested(self.steps + 1))
@@ -162,15 +175,16 @@ class _Turn:
         self._emit(events.Replied(reply, kept=False))
         if reply.stop_reason is None or not reply.text:
             raise Transient("The model's context is full, and it gave no summary.", "Start a new chat.")
-        self.steps, self.failures, self.overflows = self.steps + 1, 0, 0
+        self.steps += 1
+        self.failures = 0
+        self.overflows = 0
         self._emit(summary.summarized(self.conversation, reply.text, self.toolbox.mask))
         return None
 
     def _retry(self, error: Transient) -> Stopped | None:
-        if self.failures == len(RETRY_PAUSES) or (error.retry_after or 0) > LONGEST_PAUSE:
-            wait = (
-                f" It asks for a wait of {error.retry_after:.0f} s." if (error.retry_after or 0) >= 1 else ""
-            )
+        asked_wait = error.retry_after or 0
+        if self.failures == len(RETRY_PAUSES) or asked_wait > LONGEST_PAUSE:
+            wait = f" It asks for a wait of {asked_wait:.0f} s." if asked_wait >= 1 else ""
             return Stopped(Reason.ERROR, error.message + wait, error.hint, error.exit_code)
         pause = error.retry_after or RETRY_PAUSES[self.failures]
         self.failures += 1

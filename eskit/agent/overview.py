@@ -29,7 +29,8 @@ def changes_made(past: StoredConversation) -> list[str]:
     lines = [f"{r.status} on {r.host}: {r.summary} ({r.id})" for r in past.conversation.changes]
     entry = journal.of_tool_call(past.conversation.begun) if past.conversation.begun else None
     if entry and entry.sent:
-        status, intent = entry.receipt.status if entry.receipt else "unknown", entry.intent
+        status = entry.receipt.status if entry.receipt else "unknown"
+        intent = entry.intent
         lines.append(f"{status} on {intent.host}: {intent.plan.summary} ({intent.id})")
     return lines
 
@@ -41,8 +42,19 @@ def steps_and_usage(past: StoredConversation) -> tuple[int, Usage]:
 
 def transcript_row(past: StoredConversation) -> TranscriptRow:
     happened = [event for _, event in past.events if not isinstance(event, events.Resumed)]
-    ended = next((str(e.reason) for e in happened[-1:] if isinstance(e, events.Stopped)), "unfinished")
+    last = happened[-1] if happened else None
+    ended = str(last.reason) if isinstance(last, events.Stopped) else "unfinished"
     question = next((one_line(event.text, 80) for event in happened if isinstance(event, events.Said)), "")
-    start, (steps, usage) = past.start, steps_and_usage(past)
-    counts = (steps, usage.tokens, usage.cost_usd, len(changes_made(past)))
-    return TranscriptRow(past.id, start.at, start.host, start.model, ended, *counts, question)
+    steps, usage = steps_and_usage(past)
+    return TranscriptRow(
+        id=past.id,
+        started_at=past.start.at,
+        host=past.start.host,
+        model=past.start.model,
+        ended=ended,
+        steps=steps,
+        tokens=usage.tokens,
+        cost_usd=usage.cost_usd,
+        changes=len(changes_made(past)),
+        question=question,
+    )

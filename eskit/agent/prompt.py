@@ -32,8 +32,10 @@ _ASKING = "\n- If the person left out a name or value that a change needs, call 
 def system_prompt(toolbox: Toolbox) -> str:
     changing = any(operation.risk is not Risk.READ for operation in toolbox.operations.values())
     text = _READING + (_CHANGING if changing else "\n- You can only read; nothing here changes a cluster.")
-    text += _FIXING if changing and "health_report" in toolbox.tools else ""
-    text += _ASKING if changing and "ask_user" in toolbox.tools else ""
+    if changing and "health_report" in toolbox.tools:
+        text += _FIXING
+    if changing and "ask_user" in toolbox.tools:
+        text += _ASKING
     default = f"The default is {toolbox.default_host}." if toolbox.default_host else "There is no default."
     text += f"\n\nHosts. {default}"
     for shown, host in enumerate(toolbox.hosts.values()):

@@ -12,7 +12,7 @@ from eskit.agent.model import Model
 from eskit.agent.prompt import system_prompt
 from eskit.agent.tools.masking import LABEL
 from eskit.agent.tools.toolbox import Person, Toolbox
-from eskit.agent.transcript import Header, Transcript, holding
+from eskit.agent.transcript import Header, Transcript, lock_transcript
 from eskit.base.data import to_json
 from eskit.base.errors import UsageError
 from eskit.config import Config
@@ -30,7 +30,7 @@ class Agent:
     config: Config
     model: Model
     review: Reviewer
-    way_on: Callable[[str], str] = lambda transcript: ""  # tells a person how to go on after a stop
+    resume_hint: Callable[[str], str] = lambda transcript: ""  # tells a person how to go on after a stop
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Session:
         )
         if result.stop.reason is Reason.ANSWERED:
             return result
-        hint = f"{result.stop.hint} {self.agent.way_on(self.transcript.id)}".strip()
+        hint = f"{result.stop.hint} {self.agent.resume_hint(self.transcript.id)}".strip()
         return replace(result, stop=replace(result.stop, hint=hint))
 
 
@@ -74,7 +74,7 @@ def begin(
     conversation: Conversation | None = None,
 ) -> Session:
     conversation = conversation or Conversation(system_prompt(toolbox), toolbox.definitions)
-    held.enter_context(holding(conversation.id))
+    held.enter_context(lock_transcript(conversation.id))
     transcript = Transcript.begin(
         conversation, agent.config.ai.model, toolbox.default_host, read_only=toolbox.read_only, chat=is_chat
     )
@@ -92,7 +92,7 @@ def reopen(
     dry_run: bool,
 ) -> tuple[Session, Header]:
     """The model is sent the transcript's prompt and tools. What may run is up to today's config and flags."""
-    held.enter_context(holding(transcript.id))
+    held.enter_context(lock_transcript(transcript.id))
     past = transcript.read()
     start = past.start
     if host not in (None, start.host):

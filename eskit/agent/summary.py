@@ -27,7 +27,7 @@ def can_shrink(conversation: Conversation) -> bool:
 def request(conversation: Conversation, tries: int) -> list[Block]:
     """The whole no longer fits, so its longest parts are cut until it is half the size, or less."""
     parts = list(_parts(conversation.messages))
-    room = sum(map(len, parts)) >> tries
+    room = sum(map(len, parts)) // 2**tries
     longest = max(map(len, parts))
     while longest > 300 and sum(min(len(part), longest) for part in parts) > room:
         longest = longest * 3 // 4

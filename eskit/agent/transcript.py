@@ -92,7 +92,7 @@ class Transcript:
         return StoredConversation(self.id, start, events, conversation)
 
 
-def holding(id: str) -> AbstractContextManager[None]:
+def lock_transcript(id: str) -> AbstractContextManager[None]:
     """Keep other processes from adding to a transcript. The lock ends with its process, however that ends."""
     return files.locked(files.state_dir() / "locks" / f"transcript {id}", wait_seconds=0)
 

@@ -62,11 +62,11 @@ def ai(
         model.require_price("--max-tokens")
     gc.enable()
 
-    def way_on(id: str) -> str:
+    def resume_hint(id: str) -> str:
         # A transcript remembers --read-only only from its start.
         return f"To go on: `{resume_line(options, read_only and continuing, id)}`"
 
-    agent = Agent(options.settings, model, review, way_on)
+    agent = Agent(options.settings, model, review, resume_hint)
     if prompt and options.many_hosts:
         steps_given = max_steps is not None or "max_steps" in settings.model_fields_set
         return ask_all(options, agent, limits, prompt, steps_given)

@@ -31,7 +31,7 @@ PRICES = {
 CACHE_WRITE, CACHE_READ = 1.25, 0.1  # times the price of input
 _CACHE = {"type": "ephemeral"}
 # Errors in mid-stream that the next try may not meet: the Messages API's, then Bedrock's.
-_PASSING = re.compile(
+_TRANSIENT_KINDS = re.compile(
     r"(overloaded|api|rate_limit|timeout)_error"
     r"|(throttling|internalServer|serviceUnavailable|modelStreamError|modelTimeout)Exception"
 )
@@ -39,7 +39,7 @@ _TOO_LONG = re.compile(r"(prompt|input) is too long", re.IGNORECASE)  # a 400 wi
 _LATER = "Try again later. `eskit health report` needs no model."
 
 
-def _bare(message: Block) -> Block:
+def _with_plain_text(message: Block) -> Block:
     """A lone text as a string. Under llama.cpp, some chat templates show a model a list's own syntax."""
     match message["content"]:
         case [{"type": "text", "text": text, **rest}] if not rest:
@@ -47,7 +47,7 @@ def _bare(message: Block) -> Block:
     return message
 
 
-def _marked(messages: list[Block]) -> list[Block]:
+def _with_cache_mark(messages: list[Block]) -> list[Block]:
     """With a cache mark on the last block, the older form, for clouds that may lag behind the API."""
     *earlier, last = messages
     if last["role"] != "user":
@@ -76,9 +76,13 @@ class MessagesApi:
     def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
         import anthropic
 
-        request: dict[str, Any] = {"system": system, "tools": tools, "messages": [*map(_bare, messages)]}
+        request: dict[str, Any] = {
+            "system": system,
+            "tools": tools,
+            "messages": [*map(_with_plain_text, messages)],
+        }
         if self._provider in ("bedrock", "vertex"):
-            request["messages"] = _marked(messages)
+            request["messages"] = _with_cache_mark(messages)
         else:
             request["cache_control"] = _CACHE
         try:
@@ -128,7 +132,7 @@ class MessagesApi:
         # Bedrock has its message at the top of the body.
         words = error.api_message or (error.body.get("message") if isinstance(error.body, dict) else None)
         said = _short(f"{what}: {words}" if words else what)
-        if status in (408, 409, 429) or status >= 500 or (status == 200 and _PASSING.fullmatch(kind)):
+        if status in (408, 409, 429) or status >= 500 or (status == 200 and _TRANSIENT_KINDS.fullmatch(kind)):
             wait = error.response.headers.get("retry-after", "")
             seconds = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
             return Transient(f"The model is not available ({said}).", _LATER, seconds)

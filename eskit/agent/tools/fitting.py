@@ -32,25 +32,26 @@ def fit(result: dict[str, Any], narrow: str, clean: Callable[[str], str]) -> str
         return to_json(kept)
 
     for detail in DETAIL:
-        if len(text := render(MOST_ROWS, *detail)) <= LIMIT:
+        text = render(MOST_ROWS, *detail)
+        if len(text) <= LIMIT:
             return text
     for detail in (DETAIL[-1], LEAST_DETAIL):
-        if rows := _most(MOST_ROWS, render, *detail):
+        if rows := _largest_that_fits(MOST_ROWS, render, *detail):
             return render(rows, *detail)
     whole = render(1, *LEAST_DETAIL)
 
     def opening(length: int) -> str:
         return to_json({"start": whole[:length], "left_out": ["all but the start"], "to_narrow": narrow})
 
-    return opening(_most(LIMIT, opening))
+    return opening(_largest_that_fits(LIMIT, opening))
 
 
-def _most(upto: int, render: Callable[..., str], *rest: int) -> int:
+def _largest_that_fits(upto: int, render: Callable[..., str], *rest: int) -> int:
     """The largest number with which `render` fits, or 0."""
     return bisect_right(range(1, upto + 1), LIMIT, key=lambda number: len(render(number, *rest)))
 
 
-def _rank(item: Any) -> int:
+def _severity_rank(item: Any) -> int:
     severity = item.get("severity") if isinstance(item, dict) else None
     return WORST_FIRST.index(severity) if severity in WORST_FIRST else len(WORST_FIRST)
 
@@ -68,10 +69,12 @@ class _Trim:
         if isinstance(value, str):
             return self._text(value, where)
         if isinstance(value, list):
-            kept = [self.value(item, where, True) for item in sorted(value, key=_rank)[:most]]
-            if (rest := len(value) - most) > 0:
+            kept = [self.value(item, where, True) for item in sorted(value, key=_severity_rank)[:most]]
+            rest = len(value) - most
+            if rest > 0:
                 self.left_out[f"items of {where}"] += rest
-                kept += [f"... {rest:,} more, {len(value):,} in all"] if inner else []
+                if inner:
+                    kept.append(f"... {rest:,} more, {len(value):,} in all")
             return kept
         if isinstance(value, dict):
             pairs = list(islice(value.items(), max(most, RECORD_KEYS)))

@@ -59,7 +59,8 @@ def _tool_of(function: Function) -> Tool:
     is_plain = inspect.isroutine(function) and not inspect.iscoroutinefunction(function)
     if not is_plain or not re.fullmatch(r"[A-Za-z0-9_]{1,64}", name):
         raise UsageError(f"{name} cannot be a tool.", _HOW)
-    if not (description := inspect.getdoc(function)):
+    description = inspect.getdoc(function)
+    if not description:
         raise UsageError(f"The tool {name} has no docstring, which is all that the model knows of it.", _HOW)
     try:
         hints = get_type_hints(function, include_extras=True)

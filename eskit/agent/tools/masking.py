@@ -31,7 +31,9 @@ class Masker:
         hosts = config.hosts.values()
         for secret in (config.ai.api_key, *(s for host in hosts for s in host.secrets)):
             # A secret that a command gives is remembered when it is first used.
-            if secret and (value := secret.value or os.environ.get(secret.env or "")):
+            if not secret:
+                continue
+            if value := secret.value or os.environ.get(secret.env or ""):
                 remember(value)
         urls = sorted(
             {url for host in hosts for url in (*host.url, host.proxy) if url}, key=len, reverse=True

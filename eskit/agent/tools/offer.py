@@ -49,7 +49,8 @@ COMMAND_RUN = Tool(
 def offered_hosts(config: Config, named: str | None) -> tuple[dict[str, Host], str | None]:
     """The hosts that a model may know of, and the name of the one that calls go to by default."""
     hosts = {name: host for name, host in config.hosts.items() if host.ai}
-    named = named if named is not None else os.environ.get("ESKIT_HOST") or None
+    if named is None:
+        named = os.environ.get("ESKIT_HOST") or None
     if named is None and hosts and not config.default_host:
         return hosts, next(iter(hosts)) if len(config.hosts) == 1 else None
     chosen = config.host(named)
@@ -77,7 +78,8 @@ def allowed_operations(allow: Sequence[str] | None, read_only: bool = False) -> 
 def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
     """A tool for each command if all fit; else the common ones, and two that reach the rest."""
     asking = [ASK_USER] if can_ask else []
-    if _fit(everything := [*commands.values(), *asking]):
+    everything = [*commands.values(), *asking]
+    if _tools_fit(everything):
         return everything
 
     def offer(direct: list[str]) -> list[Tool]:
@@ -89,7 +91,7 @@ def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
 
     direct: list[str] = []
     for name in COMMON:
-        if name in commands and _fit(offer([*direct, name])):
+        if name in commands and _tools_fit(offer([*direct, name])):
             direct.append(name)
     return offer(direct)
 
@@ -102,7 +104,7 @@ def _without_filter_help(tool: Tool) -> Tool:
     return Tool(tool.name, f"{tool.description} Filters are as in index_list.", parameters)
 
 
-def _fit(tools: list[Tool]) -> bool:
+def _tools_fit(tools: list[Tool]) -> bool:
     return len(to_json([tool.definition for tool in tools])) <= TOOLS_BYTES
 
 

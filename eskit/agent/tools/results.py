@@ -45,14 +45,15 @@ def of_error(message: str, hint: str = "") -> Draft:
 def of_read(
     operation: Operation, host: str, value: Any, notices: list[str], allowed: Container[str]
 ) -> Draft:
-    data, notes = plain(value), value.notes if isinstance(value, Listing) else []
+    data = plain(value)
+    notes = value.notes if isinstance(value, Listing) else []
     if isinstance(value, Report):
         for finding, shown in zip(value.findings, data["findings"], strict=True):
             shown |= _fix_calls(finding._calls, host, allowed)
     if isinstance(value, list):
         totals = plain(getattr(value, "totals", None)) or {"rows": len(value)}
         summary = notes[:1] or [f"{count(len(value), 'row')}."]
-    elif isinstance(data, dict) and "findings" in data:
+    elif isinstance(value, Report):
         findings = data["findings"]
         totals = {"findings": len(findings), "by_severity": Counter(f["severity"] for f in findings)}
         summary = [
@@ -114,5 +115,6 @@ def _diff(plan: Plan) -> dict[str, Any]:
 def of_decline(instructions: str) -> Draft:
     message = "The person declined, so nothing was changed. Do not try this change again."
     body = {"status": "declined", "error": message}
-    body |= {"person_says": instructions} if instructions else {}
+    if instructions:
+        body["person_says"] = instructions
     return Draft(body, ["Declined, so nothing was changed."], is_error=True, from_cluster=False)

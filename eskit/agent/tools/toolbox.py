@@ -83,12 +83,13 @@ class Toolbox:
                 self.tools.setdefault(tool.name, tool)
 
     def begin_turn(self, declined: Iterable[Proposal] = ()) -> None:
-        self.declined = {mark for proposal in declined for mark in _marks(proposal)}
+        self.declined = {mark for proposal in declined for mark in _fingerprints(proposal)}
         self.previewed = []
 
     def sent_earlier(self, id: str) -> Result | None:
         """The result of a call that was cut short, if it had sent a change. None: it may safely run."""
-        if not (entry := earlier.sent_change(id)):
+        entry = earlier.sent_change(id)
+        if not entry:
             return None
         with self._person.waiting() as wait_options:
             receipt = earlier.check(entry, self._host, wait_options)
@@ -137,7 +138,8 @@ class Toolbox:
         if name not in self._commands:
             hint = f"The tools are: {', '.join(self.tools)}."
             raise UsageError(f"'{name}' is not an allowed tool or command, so nothing ran.", hint)
-        operation, arguments = self.operations[name], self._commands[name].check(self.mask.restore(arguments))
+        operation = self.operations[name]
+        arguments = self._commands[name].check(self.mask.restore(arguments))
         host = self._host(arguments.pop("host", self.default_host))
         notices: list[str] = []
         caller = Caller(
@@ -176,14 +178,14 @@ class Toolbox:
 
     def _change(self, proposal: Proposal, tool_call: str, witness: Witness) -> Draft:
         if proposal.plan.steps:
-            marks = _marks(proposal)
-            if marks & self.declined:
+            fingerprints = _fingerprints(proposal)
+            if fingerprints & self.declined:
                 return results.of_decline("")
             with self._with_person():
                 decision = self._person.approve(proposal)
             witness(proposal, decision)
             if not decision.approved:
-                self.declined |= marks
+                self.declined |= fingerprints
                 return results.of_decline(mask_pasted(decision.instructions))
         with self._person.waiting() as wait_options:
             receipt = gate.commit(proposal, Origin(self._front_end, tool_call), wait_options)
@@ -213,8 +215,8 @@ class Toolbox:
             self.seconds_with_person += time.monotonic() - started
 
 
-def _marks(proposal: Proposal) -> set[str]:
-    """A change is known by its call or by its requests: a pattern and a name may give the same."""
+def _fingerprints(proposal: Proposal) -> set[str]:
+    """Recognize a declined change by its call or its requests: a pattern and a name may give the same ones."""
     requests = [step.request for step in proposal.plan.steps]
     return {to_json([proposal.host, mark]) for mark in (proposal.call, requests)}
 

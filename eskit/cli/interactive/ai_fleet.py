@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from eskit.agent.events import Called, Event
-from eskit.agent.fleet import STEPS_FOR_A_HOST, Fleet, HostAnswer, Onlooker
+from eskit.agent.fleet import STEPS_FOR_A_HOST, Fleet, FleetObserver, HostAnswer
 from eskit.agent.limits import Limits
 from eskit.agent.session import Agent
 from eskit.base.errors import UsageError
@@ -18,8 +18,8 @@ def ask_all(options: Options, agent: Agent, limits: Limits, prompt: str, steps_g
     hosts = _hosts(options)
     if not steps_given:
         limits = replace(limits, steps=max(limits.steps, STEPS_FOR_A_HOST * len(hosts) + 1))
-    onlooker = Onlooker(_show_call, partial(_show_answer, options.json), ai_screen.following)
-    fleet = Fleet(agent, hosts, limits, onlooker)
+    observer = FleetObserver(_show_call, partial(_show_answer, options.json), ai_screen.following)
+    fleet = Fleet(agent, hosts, limits, observer)
     answer = fleet.ask(prompt, piped.context(fleet.mask.pasted))
     if options.json:
         each = [{"host": one.host} | ai_screen.as_data(one.result, one.transcript) for one in answer.hosts]

@@ -61,14 +61,14 @@ def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, 
     session = None
     steps = 0
     usage = Usage()
-    way_on = ""
+    resume_hint = ""
     first = [None] if unfinished else []  # an unfinished turn goes on before the first prompt
     for line in chain(first, _lines(host)):
         if session is None:
             session = open_session()
-            way_on = session.agent.way_on(session.transcript.id)
+            resume_hint = session.agent.resume_hint(session.transcript.id)
             session.agent = replace(
-                session.agent, way_on=lambda transcript: 'Type "go on", or something else.'
+                session.agent, resume_hint=lambda transcript: 'Type "go on", or something else.'
             )
         try:
             if line:
@@ -84,5 +84,5 @@ def chat(host: str | None, open_session: Callable[[], Session], limits: Limits, 
     if session:
         ai_screen.show_changes(session.conversation.changes)
         output.tell(f"In all: {ai_screen.spent(steps, usage)}")
-        output.tell(way_on)
+        output.tell(resume_hint)
     return 0

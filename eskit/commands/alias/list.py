@@ -47,13 +47,19 @@ def alias_list(
     wanted = matcher(patterns).match
     rows = []
     for name, alias in read_aliases(cluster).items():
-        head = alias.write_index
-        rows += [
-            AliasRow(
-                name, index, index == head, *map(member.get, ("filter", "index_routing", "search_routing"))
+        if not wanted(name):
+            continue
+        for index, member in alias.members.items():
+            is_hidden = name[0] == "." or member.get("is_hidden")
+            if is_hidden and not hidden and name not in patterns:
+                continue
+            row = AliasRow(
+                name=name,
+                index=index,
+                takes_writes=index == alias.write_index,
+                filter=member.get("filter"),
+                index_routing=member.get("index_routing"),
+                search_routing=member.get("search_routing"),
             )
-            for index, member in alias.members.items()
-            if wanted(name)
-            and (hidden or name in patterns or not (name[0] == "." or member.get("is_hidden")))
-        ]
+            rows.append(row)
     return first(Listing(rows, [] if rows else ["No alias matches."]), limit)

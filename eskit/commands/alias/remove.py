@@ -26,7 +26,8 @@ def alias_remove(
             raise NotFound(f"No index of {alias} matches '{pattern}'.", f"It has {some(found.members, 5)}.")
     leaving = matcher(patterns).match
     after = {name: member for name, member in found.members.items() if not leaving(name)}
-    if after and (head := found.declared_write_index) and head not in after:
+    write_index = found.declared_write_index
+    if after and write_index and write_index not in after:
         hint = f"Choose another first: `{shell_line('eskit alias set --write-index INDEX', alias)}`."
-        raise Refused(f"Will not take out {head}: it is the write index of {alias}.", hint)
+        raise Refused(f"Will not take out {write_index}: it is the write index of {alias}.", hint)
     return alias_plan(cluster, alias, found.members, after, [])

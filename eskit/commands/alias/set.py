@@ -33,30 +33,31 @@ def alias_set(
     if not (names or write_index):
         raise UsageError("No index is named.", "Name the indices to add, or give --write-index.")
     found = read_aliases(cluster).get(alias)
-    if not found and (holder := holder_of(cluster, alias)):
+    holder = None if found else holder_of(cluster, alias)
+    if holder:
         raise Refused(f"There is already {holder} named {alias}.", "Choose another name.")
     before = found.members if found else {}
     chosen = [index.name for index in select_to_change(cluster, names, ALL)] if names else []
     if write_index is not None:
         chosen.append(one_index(cluster, write_index).name)
     after = {} if move else dict(before)
-    shared = _shared(alias, before) if set(chosen) - before.keys() else {}
+    shared = _common_options(alias, before) if set(chosen) - before.keys() else {}
     after |= {name: before.get(name, shared) for name in chosen}
-    head = found.declared_write_index if found else None
-    if head and head not in after and not write_index:
+    old_write_index = found.declared_write_index if found else None
+    if old_write_index and old_write_index not in after and not write_index:
         if len(after) > 1:
             raise Refused(f"The move would leave {alias} with no write index.", "Add --write-index INDEX.")
         write_index = chosen[0]
     if write_index:
-        if head in after:
-            after[head] = after[head] | {IS_WRITE_INDEX: False}
+        if old_write_index in after:
+            after[old_write_index] = after[old_write_index] | {IS_WRITE_INDEX: False}
         after[write_index] = after[write_index] | {IS_WRITE_INDEX: True}
     return alias_plan(
         cluster, alias, before, after, [f"New members get its {some(shared)}."] if shared else []
     )
 
 
-def _shared(alias: str, members: Members) -> dict[str, Any]:
+def _common_options(alias: str, members: Members) -> dict[str, Any]:
     """A new member without the others' filter would show documents that the alias is meant to hide."""
     options = [
         {key: value for key, value in member.items() if key != IS_WRITE_INDEX} for member in members.values()

@@ -9,21 +9,21 @@ from eskit.commands.shared.captures import CacheStatus, fetch_everything, status
 from eskit.registry.declaration import operation
 
 
-def _live(cluster: Reader) -> LiveReader:
-    if not isinstance(cluster, LiveReader):
-        raise UsageError(
-            f"Host {cluster.host.name} is a capture already.", "Read it as it is, with no cache."
-        )
-    return cluster
-
-
 @operation("cache refresh", Risk.READ, example="eskit cache refresh", agent=True, cacheable=False)
 def cache_refresh(cluster: Reader) -> CacheStatus:
     """Fetch the cluster's present state into the local cache.
 
     Reads with --cached then work with no connection. It lists nothing: `index list` gives the indices.
     """
-    live = _live(cluster)
+    live = _require_live(cluster)
     fetch_everything(live)
     cache.store(live)
     return status_of_cache(cluster.host)
+
+
+def _require_live(cluster: Reader) -> LiveReader:
+    if not isinstance(cluster, LiveReader):
+        raise UsageError(
+            f"Host {cluster.host.name} is a capture already.", "Read it as it is, with no cache."
+        )
+    return cluster

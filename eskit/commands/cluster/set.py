@@ -19,17 +19,6 @@ _BLOCK_MAY_RETURN = (
 )
 
 
-def _steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[Step]:
-    steps = []
-    for part in around_locks(values):
-        if layer or not any(key.endswith(LOCKS) for key in part):
-            steps.append(cluster_settings_step(cluster, part, layer))
-        else:  # each layer of a block counts as a change of its own
-            steps.append(cluster_settings_step(cluster, part, "persistent"))
-            steps.append(cluster_settings_step(cluster, dict.fromkeys(part), "transient"))
-    return [step for step in steps if step]
-
-
 @operation(
     "cluster set",
     Risk.MODIFY,
@@ -47,15 +36,29 @@ def cluster_set(
 
     A value becomes persistent, and a transient value that would hide it is removed.
     """
-    if not (values := parse_assignments(setting, reset)):
+    values = parse_assignments(setting, reset)
+    if not values:
         raise UsageError("No setting is given.", "Add --setting KEY=VALUE or --reset KEY.")
     settings = read_cluster_settings(cluster)
-    if layer == "persistent" and (hidden := next((key for key in values if key in settings.transient), None)):
+    hidden = next((key for key in values if key in settings.transient), None)
+    if layer == "persistent" and hidden:
         raise Refused(f"{settings.get(hidden)} would hide the change.", "Leave out --layer to remove it too.")
     from_files = [key for key, value in values.items() if value is None and key in settings.node_file]
     notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
-    if not (steps := _steps(cluster, values, layer)):
+    steps = _steps(cluster, values, layer)
+    if not steps:
         return Plan("Already so on the cluster.", notes=notes)
     if settings.get(CREATE_BLOCK).value == "true" and as_text(values.get(CREATE_BLOCK, "true")) != "true":
         notes.append(_BLOCK_MAY_RETURN)
     return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], steps, notes)
+
+
+def _steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[Step]:
+    steps = []
+    for part in around_locks(values):
+        if layer or not any(key.endswith(LOCKS) for key in part):
+            steps.append(cluster_settings_step(cluster, part, layer))
+        else:  # each layer of a block counts as a change of its own
+            steps.append(cluster_settings_step(cluster, part, "persistent"))
+            steps.append(cluster_settings_step(cluster, dict.fromkeys(part), "transient"))
+    return [step for step in steps if step]

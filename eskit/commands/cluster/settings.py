@@ -31,4 +31,6 @@ def cluster_settings(
     notes = [
         f"The transient {key} hides the persistent value {settings.persistent[key]}." for key in shadowed
     ]
-    return Listing(rows, notes if rows else ["No setting matches." if names else "Nothing is overridden."])
+    if not rows:
+        notes = ["No setting matches." if names else "Nothing is overridden."]
+    return Listing(rows, notes)

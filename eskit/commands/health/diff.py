@@ -1,5 +1,6 @@
-"""What has changed since an earlier report."""
+"""`eskit health diff`: what has changed since an earlier report."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, Any
@@ -69,33 +70,35 @@ def health_diff(
     if now.saw_nothing:
         message = f"Nothing of host {cluster.host.name} could be read, so nothing can be compared."
         raise EskitError(message, "`eskit host check` tests the connection and the account.")
-    then = (None if since else _before_a_node_left(cluster)) or _earlier(cluster, back)
+    then = (None if since else _before_a_node_left(cluster)) or _report_to_compare(cluster, back)
     return Diff(
         host=cluster.host.name,
         earlier_at=then.captured_at,
         captured_at=now.captured_at,
-        new_findings=_only_in(now, then, skip=[]),
-        cured_findings=_only_in(then, now, skip=now.unchecked),
-        settings_changed=_settings(then, now),
-        indices_come=_missing(now.indices, then.indices),
-        indices_gone=_missing(then.indices, now.indices),
-        nodes_come=_missing(now.nodes, then.nodes),
-        nodes_gone=_missing(then.nodes, now.nodes),
+        new_findings=_findings_only_in(now, then, skip=[]),
+        cured_findings=_findings_only_in(then, now, skip=now.unchecked),
+        settings_changed=_changed_settings(then, now),
+        indices_come=_names_only_in(now.indices, then.indices),
+        indices_gone=_names_only_in(then.indices, now.indices),
+        nodes_come=_names_only_in(now.nodes, then.nodes),
+        nodes_gone=_names_only_in(then.nodes, now.nodes),
         disks=[_growth(node, then, now) for node in now.disks if node in then.disks],
     )
 
 
 def _before_a_node_left(cluster: Reader) -> StoredReport | None:
-    """Every report since a node left lacks it too, so the last one would show no change."""
+    """The last report that saw the absent nodes. Any later one would hide that they left."""
     missing = {node.name for node in optional(read_absent, cluster) or () if node.name and node.reported}
-    for kept in archive.earlier(cluster) if missing else ():
+    if not missing:
+        return None
+    for kept in archive.earlier(cluster):
         if missing.issubset(kept.nodes or ()):
             cluster.notices.append(f"This compares with the last report that saw {some(sorted(missing))}.")
             return kept
     return None
 
 
-def _earlier(cluster: Reader, back: timedelta) -> StoredReport:
+def _report_to_compare(cluster: Reader, back: timedelta) -> StoredReport:
     """The newest report of this cluster that is old enough; failing that, the oldest."""
     oldest = None
     for kept in archive.earlier(cluster, cluster.notices):
@@ -110,7 +113,7 @@ def _earlier(cluster: Reader, back: timedelta) -> StoredReport:
     return oldest
 
 
-def _only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[StoredFinding]:
+def _findings_only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[StoredFinding]:
     return [
         finding
         for finding in one.findings
@@ -121,7 +124,7 @@ def _only_in(one: StoredReport, other: StoredReport, skip: list[str]) -> list[St
     ]
 
 
-def _missing(names: list[str] | None, others: list[str] | None) -> list[str] | None:
+def _names_only_in(names: list[str] | None, others: list[str] | None) -> list[str] | None:
     return None if names is None or others is None else sorted(set(names) - set(others))
 
 
@@ -129,27 +132,33 @@ def _differing(was: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any,
     return [(key, was.get(key), now.get(key)) for key in sorted({*was, *now}) if was.get(key) != now.get(key)]
 
 
-def _settings(then: StoredReport, now: StoredReport) -> list[SettingChange]:
+def _changed_settings(then: StoredReport, now: StoredReport) -> list[SettingChange]:
     changes = []
     if then.cluster_settings is not None and now.cluster_settings is not None:
         differing = _differing(then.cluster_settings, now.cluster_settings)
         changes += [SettingChange(key, "cluster", was, value) for key, was, value in differing]
     before = {name: values for values, names in then.index_settings or () for name in names}
-    alike: dict[str, tuple[tuple[str, Any, Any], list[str]]] = {}
+    differences: dict[str, tuple[str, Any, Any]] = {}
+    indices = defaultdict(list)
     for values, names in now.index_settings or ():
         for name in names:
-            for change in _differing(before[name], values) if before.get(name, values) != values else ():
-                alike.setdefault(to_json(change), (change, []))[1].append(name)
-    return changes + [
-        SettingChange(key, some(names), was, value) for (key, was, value), names in alike.values()
-    ]
+            if name not in before or before[name] == values:
+                continue
+            for difference in _differing(before[name], values):
+                group = to_json(difference)
+                differences.setdefault(group, difference)
+                indices[group].append(name)
+    for group, (key, was, value) in differences.items():
+        changes.append(SettingChange(key, some(indices[group]), was, value))
+    return changes
 
 
 def _growth(node: str, then: StoredReport, now: StoredReport) -> DiskGrowth:
     old, new = then.disks[node], now.disks[node]
     grown = (new.total_bytes - new.free_bytes) - (old.total_bytes - old.free_bytes)
     ahead = next((level for level, demand in new.watermarks.items() if new.free_bytes >= demand), None)
-    if (apart := now.captured_at - then.captured_at) < SHORTEST_TREND:
+    apart = now.captured_at - then.captured_at
+    if apart < SHORTEST_TREND:
         return DiskGrowth(node, grown, None, ahead, None)
     per_day = grown / (apart / timedelta(days=1))
     days = round((new.free_bytes - new.watermarks[ahead]) / per_day, 1) if ahead and per_day > 0 else None

@@ -46,12 +46,11 @@ def health_fix(
         gate.check_allowed(reader.host, "health fix")
     with caller.waiting() as wait_options:
         origin = Origin(caller.front_end)
-        repair = Fixer(reader, caller.approve, origin, wait_options, caller.unattended, caller.announce).run(
-            ids
-        )
+        fixer = Fixer(reader, caller.approve, origin, wait_options, caller.unattended, caller.announce)
+        repair = fixer.run(ids)
     present = {finding.id for finding in (*repair.cured, *(one.finding for one in repair.left))}
-    is_blind = any(one.exit_code and one.finding.severity == "unknown" for one in repair.left)
-    if not is_blind:
+    could_not_check = any(one.exit_code and one.finding.severity == "unknown" for one in repair.left)
+    if not could_not_check:
         for absent in sorted(set(ids) - present):
             caller.warn(f"The report has no {absent} finding, so there is nothing of that kind to fix.")
     host = reader.host.name

@@ -54,7 +54,7 @@ def health_wait(
 
 @condition("health.reached")
 def status_reached(reader: Reader, reply: Reply, status: str, nodes: int, names: list[str]) -> Verdict:
-    """With no names, of the whole cluster. One that is restarting is waited for."""
+    """With no names, the status of the whole cluster. A cluster that is restarting counts as working."""
     try:
         return _read_health(reader, status, nodes, tuple(names))
     except (Unreachable, ServerError) as error:
@@ -90,6 +90,7 @@ def _read_health(reader: Reader, status: str, nodes: int, names: tuple[str, ...]
 def _why_unassigned(reader: Reader, names: tuple[str, ...]) -> str:
     for group in optional(read_unassigned, reader) or []:
         own = [shard for shard in group.shards if not names or shard.index in names]
-        if own and (found := group.explanation) and found.hopeless:
+        found = group.explanation
+        if own and found and found.hopeless:
             return f"Shard {own[0].shard} of {own[0].index} is stuck: {found.why}"
     return ""

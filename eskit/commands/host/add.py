@@ -1,7 +1,7 @@
 """`eskit host add`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from eskit.base.errors import UsageError
 from eskit.changes.plan import Risk
@@ -14,9 +14,6 @@ from eskit.cluster.readers import known_clusters
 from eskit.config import DEMO, Config
 from eskit.config.editing import editing, title_of
 from eskit.config.loading import check_host_name, config_path, validate
-
-if TYPE_CHECKING:
-    pass
 
 
 @command("host add", Risk.READ, example="eskit host add prod --url https://es:9200 --api-key-env ES_KEY")
@@ -35,7 +32,8 @@ def host_add(
     config = options.settings if path.exists() else Config()
     name = named_host(name, options) or ask("The host's name", "Give it: eskit host add NAME --url URL")
     _require_free(name, config)
-    table, checkup = table_for(setup), None
+    table = table_for(setup)
+    checkup = None
     while True:
         host = validate({"hosts": {name: table}}, path).hosts[name]
         if no_check:
@@ -45,13 +43,14 @@ def host_add(
         if checkup.reached or checkup.error is None:
             break
         failed = next(stage.stage for stage in checkup.stages if stage.status == "failed")
-        if not (more := after_failure(host, failed, checkup.error, table)):
+        more = after_failure(host, failed, checkup.error, table)
+        if not more:
             checkup.error.hint += " Nothing was saved; --no-check saves a host untested."
             raise checkup.error
         table |= more
     with editing(path) as draft:
         _require_free(name, draft.before)
-        # An only host is the default without saying so, and a second one must not end that.
+        # A lone host is the default implicitly, so name it before a second host is added.
         if draft.before.default_host is None and len(draft.before.hosts) < 2:
             draft.set_default(next(iter(draft.before.hosts), name))
         draft.add_host(name, table)
@@ -61,7 +60,10 @@ def host_add(
     if checkup and checkup.error:
         output.remark(f"Warning: {checkup.error.message} {checkup.error.hint}", "yellow")
     default = draft.meant.get("default_host") == name
-    said = f"Added host {name} to {path}{', untested' * no_check}.{' It is the default.' * default}"
+    said = f"Added host {name} to {path}"
+    said += ", untested." if no_check else "."
+    if default:
+        said += " It is the default."
     report_result(
         options, said, name=name, config=str(path), default=default, protected=True, checked=not no_check
     )

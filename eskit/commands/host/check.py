@@ -26,7 +26,8 @@ def host_check(options: Options, name: OptionalHostName = None) -> None:
     host = options.settings.host(named_host(name, options))
     checkup = check_host(host)
     warnings = idle_allow_entries(host)
-    if checkup.identity and (moved := known_clusters.notice(host, checkup.identity)):
+    moved = known_clusters.notice(host, checkup.identity) if checkup.identity else None
+    if moved:
         warnings.append(f"{moved} Changes are refused until you run `eskit host trust {host.name}`.")
     if options.json:
         result = {"host": host.name, "ok": checkup.error is None, "stages": checkup.stages}

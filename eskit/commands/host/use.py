@@ -17,5 +17,6 @@ def host_use(options: Options, name: HostName) -> None:
     with editing(config_path(options.config)) as draft:
         draft.set_default(draft.before.host(name).name)
     report_result(options, f"The default host is now {name}.", default_host=name)
-    if (overriding := os.environ.get("ESKIT_HOST")) and overriding != name:
+    overriding = os.environ.get("ESKIT_HOST")
+    if overriding and overriding != name:
         warn([f"ESKIT_HOST is set to {overriding}, and comes before the default."])

@@ -23,7 +23,8 @@ def index_delete(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Pl
 
     Only a snapshot can bring them back.
     """
-    if not (chosen := select_to_change(cluster, names, filters)):
+    chosen = select_to_change(cluster, names, filters)
+    if not chosen:
         return nothing_selected(chosen)
     refuse_kept(cluster, [index.name for index in chosen], "delete")
     refuse_write_indices(cluster, chosen, "delete")

@@ -43,33 +43,40 @@ def index_expiring(
     rows = expiring_rows(cluster, managed, until)
     dated = [row for row in rows if row.expires_at]
     backups = Counter(row.backup for row in dated)
-    bare, written, unsure = backups[Backup.NONE], backups[Backup.WRITTEN], backups[Backup.UNKNOWN]
-    unknown, overdue = sum(row.date_unknown for row in rows), sum(row.overdue for row in rows)
-    undated = len(rows) - len(dated) - unknown
+    not_backed_up = backups[Backup.NONE]
+    written = backups[Backup.WRITTEN]
+    backup_unknown = backups[Backup.UNKNOWN]
+    date_unknown = sum(row.date_unknown for row in rows)
+    overdue = sum(row.overdue for row in rows)
+    undated = len(rows) - len(dated) - date_unknown
     unseen = unseen_note(cluster, split_names(names) or ["*"], hidden=True)
-    incomplete = bool(managed.exit_code or unknown)
+    incomplete = bool(managed.exit_code or date_unknown)
     summary = (
         f"Expiring within {within}: {'at least ' if incomplete or unseen else ''}{count(len(dated), 'index')}"
     )
     notes = [
-        f"{summary}, {bare:,} with no backup. Dates are the earliest, in UTC." if dated else f"{summary}."
+        f"{summary}, {not_backed_up:,} with no backup. Dates are the earliest, in UTC."
+        if dated
+        else f"{summary}."
     ]
     if written:
         notes.append(f"Written since their snapshot: {count(written, 'index')}.")
-    if unsure:
-        notes.append(f"The backups of {count(unsure, 'index')} are unknown: see the note beside each.")
+    if backup_unknown:
+        notes.append(
+            f"The backups of {count(backup_unknown, 'index')} are unknown: see the note beside each."
+        )
     if undated:
         notes.append(f"No date yet for {count(undated, 'index')}: see the note beside each.")
-    if unknown:
-        notes.append(f"The date of {count(unknown, 'index')} is unknown: see the note beside each.")
+    if date_unknown:
+        notes.append(f"The date of {count(date_unknown, 'index')} is unknown: see the note beside each.")
     if overdue:
         notes.append(f"Overdue: {count(overdue, 'index')}. The note beside each says why.")
     if not (managed or incomplete or unseen):
         notes.append("No policy manages " + ("these indices." if names else "any index."))
     if stopped := optional(read_stopped, cluster):
         notes.append(f"{stopped}, so it deletes nothing until it is started.")
-    totals = {"expiring": len(dated), "not_backed_up": bare, "no_date_yet": undated}
-    totals |= {"overdue": overdue, "date_unknown": unknown, "written_since": written}
+    totals = {"expiring": len(dated), "not_backed_up": not_backed_up, "no_date_yet": undated}
+    totals |= {"overdue": overdue, "date_unknown": date_unknown, "written_since": written}
     listing = Listing(
         rows, [*notes, *managed.notes, unseen], totals | {"complete": not (incomplete or unseen)}
     )

@@ -1,4 +1,4 @@
-"""Merging the segments of indices that no longer change."""
+"""`eskit index forcemerge`: merging the segments of indices that no longer change."""
 
 from typing import Annotated, Any
 
@@ -43,7 +43,8 @@ def index_forcemerge(
     It is heavy on disks, and cannot be cancelled.
     """
     at_least(1, max_segments=max_segments)
-    if not (chosen := select_to_change(cluster, names, filters)):
+    chosen = select_to_change(cluster, names, filters)
+    if not chosen:
         return nothing_selected(chosen)
     refuse_write_indices(cluster, chosen, "merge")
     if unfit := [index.name for index in chosen if index.status == "close" or index.health == "red"]:
@@ -69,23 +70,24 @@ def index_forcemerge(
             f"Already at no more than {goal}: {some(index.name for index in chosen)}.", notes=chosen.notes
         )
     _check_disk(cluster, {index.name for index in due})
-    query = f"max_num_segments={max_segments}" + "&wait_for_completion=false" * _runs_apart(cluster)
-    merges, refreshes = [], []
+    query = f"max_num_segments={max_segments}"
+    if _can_merge_as_task(cluster):
+        query += "&wait_for_completion=false"
+    steps = []
     for batch, members in in_batches(due):
         request = Request("POST", path("/{}/_forcemerge?", batch) + query)
         check = expect(merged, names=batch, most=max_segments)
-        merges.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
+        steps.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
         request = Request("POST", path("/{}/_refresh", batch))
         check = expect(merge_released, names=batch, most=max_segments)
-        refreshes.append(
+        steps.append(
             Step(f"Refresh {some(batch)}, to free the old segments", request, check, repeatable=True)
         )
-    steps = [step for pair in zip(merges, refreshes, strict=True) for step in pair]
     targets = [target_of(index, f"up to {count(most[index.name], 'segment')} a shard") for index in due]
     return Plan(f"Merge {some(index.name for index in due)} down to {goal}", targets, steps, chosen.notes)
 
 
-def _runs_apart(cluster: Reader) -> bool:
+def _can_merge_as_task(cluster: Reader) -> bool:
     """Whether the server can run a merge as a task: Elasticsearch since 8.1, OpenSearch since 2.7."""
     identity = read_identity(cluster)
     if identity.product == "OpenSearch":
@@ -106,7 +108,7 @@ def _check_disk(cluster: Reader, names: set[str]) -> None:
             raise Refused(message, "Free some disk first.")
 
 
-def _current(segments: list[dict[str, Any]]) -> int:
+def _count_live_segments(segments: list[dict[str, Any]]) -> int:
     """Until a refresh, searches still hold the segments that were merged away. Those do not count."""
     newest = max((segment["generation"] for segment in segments if segment["committed"]), default=-1)
     return sum(segment["committed"] or segment["generation"] > newest for segment in segments)
@@ -120,7 +122,7 @@ def merged(reader: Reader, reply: Reply, names: list[str], most: int) -> Verdict
     if job and job.state in ("failed", "cancelled"):
         return verdict_of(job)
     found = read_segments(reader, ",".join(names))
-    copies = [(name, _current(copy) <= most) for name in names for copy in found.get(name, ())]
+    copies = [(name, _count_live_segments(copy) <= most) for name in names for copy in found.get(name, ())]
     ready = sum(done for _, done in copies)
     if job and job.state == "running":
         detail = f"Task {job.id} is running. {ready} of {count(len(copies), 'shard copy')} merged."

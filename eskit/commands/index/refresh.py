@@ -1,4 +1,4 @@
-"""Making what was written visible to searches."""
+"""`eskit index refresh`: making what was written visible to searches."""
 
 from eskit.base.errors import Refused
 from eskit.base.text import some
@@ -15,7 +15,8 @@ from eskit.registry.declaration import operation
 @operation("index refresh", Risk.MODIFY, example="eskit index refresh orders", agent=True)
 def index_refresh(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Make every document written so far visible to searches."""
-    if not (chosen := select_to_change(cluster, names, filters)):
+    chosen = select_to_change(cluster, names, filters)
+    if not chosen:
         return nothing_selected(chosen)
     if closed := [index.name for index in chosen if index.status == "close"]:
         raise Refused(f"A closed index cannot be refreshed: {some(closed)}.", "Open it, or add --exclude.")

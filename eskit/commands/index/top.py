@@ -1,4 +1,4 @@
-"""Which indices are busy right now."""
+"""`eskit index top`: which indices are busy right now."""
 
 import time
 from collections.abc import Sequence
@@ -27,20 +27,6 @@ class Activity:
     write_ms: float | None
 
 
-@parser
-def read_activity(reader: Reader) -> dict[str, tuple[int, int, int, int]]:
-    """Searches and their milliseconds on all copies; writes and theirs on the primaries."""
-    counts = {}
-    for name, stats in reader.get("activity").get("indices", {}).items():
-        search, write = (
-            stats.get("total", {}).get("search", {}),
-            stats.get("primaries", {}).get("indexing", {}),
-        )
-        searching = search.get("query_total", 0), search.get("query_time_in_millis", 0)
-        counts[name] = (*searching, write.get("index_total", 0), write.get("index_time_in_millis", 0))
-    return counts
-
-
 @operation("index top", Risk.READ, example="eskit index top --sample 5s", agent=True, cacheable=False)
 def index_top(
     cluster: Reader,
@@ -50,21 +36,42 @@ def index_top(
     limit: Limit = 20,
 ) -> Listing[Activity]:
     """Show the search and write rates of the busiest indices. Use it for "why is it slow right now?"."""
-    if not 0 < (seconds := parse_duration(sample).total_seconds()) <= LONGEST_SAMPLE:
+    seconds = parse_duration(sample).total_seconds()
+    if not 0 < seconds <= LONGEST_SAMPLE:
         raise UsageError(f"--sample is {sample}.", f"Give more than 0s, and at most {LONGEST_SAMPLE}s.")
     wanted = matcher(split_names(names) or ["*"]).match
-    before, started = read_activity(cluster), time.monotonic()
+    before = _read_activity(cluster)
+    started = time.monotonic()
     cluster.pause(seconds)
-    after, took = read_activity(cluster.again()), time.monotonic() - started
+    after = _read_activity(cluster.again())
+    took = time.monotonic() - started
     rows = []
     for name in filter(wanted, after):
         # A counter starts again when its shard moves.
         pairs = zip(before.get(name, (0, 0, 0, 0)), after[name], strict=True)
         searches, search_ms, writes, write_ms = (max(new - old, 0) for old, new in pairs)
         if searches or writes:
-            each = (round(ms / n, 1) if n else None for ms, n in ((search_ms, searches), (write_ms, writes)))
-            rows.append(Activity(name, round(searches / took, 1), round(writes / took, 1), *each))
+            row = Activity(
+                name=name,
+                searches_per_second=round(searches / took, 1),
+                writes_per_second=round(writes / took, 1),
+                search_ms=round(search_ms / searches, 1) if searches else None,
+                write_ms=round(write_ms / writes, 1) if writes else None,
+            )
+            rows.append(row)
     rows.sort(key=lambda row: -row.searches_per_second - row.writes_per_second)
     return first(
         Listing(rows, [f"{count(len(rows), 'index')} had searches or writes in {took:.0f} s."]), limit
     )
+
+
+@parser
+def _read_activity(reader: Reader) -> dict[str, tuple[int, int, int, int]]:
+    """Searches and their milliseconds on all copies; writes and theirs on the primaries."""
+    counts = {}
+    for name, stats in reader.get("activity").get("indices", {}).items():
+        search = stats.get("total", {}).get("search", {})
+        write = stats.get("primaries", {}).get("indexing", {})
+        searching = search.get("query_total", 0), search.get("query_time_in_millis", 0)
+        counts[name] = (*searching, write.get("index_total", 0), write.get("index_time_in_millis", 0))
+    return counts

@@ -35,38 +35,6 @@ class Explained:
     overdue: bool
 
 
-def _status(one: Managed, end: Expiry) -> str:
-    where = f" at {one.step}" if one.step else ""
-    if end is NO_POLICY:
-        return end.note
-    if one.retrying:
-        return f"failing{where}, retried {count(one.retries or 1, 'time')}: {one.message}"
-    if one.failed:
-        return f"failed{where}: {one.message}"
-    if end.due_since or not end.at:
-        return end.note
-    return f"expires {end.at:%Y-%m-%d}" + (f"; {end.delay}" if end.delay else "")
-
-
-def _explained(one: Managed, end: Expiry) -> Explained:
-    return Explained(
-        name=one.index,
-        system=one.system,
-        policy=one.policy,
-        phase=one.phase,
-        action=one.action,
-        step=one.step,
-        failed=one.policy_missing or end is NO_POLICY or one.failed,
-        status=_status(one, end),
-        message=one.message or None,
-        retries=one.retries,
-        expires_at=end.at,
-        expiry_note=end.note or None,
-        retrying=one.retrying,
-        overdue=end.due_since is not None,
-    )
-
-
 @operation(
     "lifecycle explain",
     Risk.READ,
@@ -82,27 +50,66 @@ def lifecycle_explain(
     limit: Limit = None,
 ) -> Listing[Explained]:
     """Show where indices stand in their lifecycle: the step, any error, and when each is deleted."""
-    managed, standing = managed_among(cluster, names), read_managed(cluster)
-    ends = [expiry_of(cluster, one) for one in managed]
-    rows = sorted(map(_explained, managed, ends), key=lambda row: (not row.failed, not row.overdue))
+    managed = managed_among(cluster, names)
+    all_managed = read_managed(cluster)
+    expiries = [expiry_of(cluster, one) for one in managed]
+    rows = sorted(map(_explained, managed, expiries), key=lambda row: (not row.failed, not row.overdue))
     failing = sum(bool(row.failed) for row in rows)
     unknown = sum(row.failed is None for row in rows)
-    delayed = sum(bool(end.delay) and not one.failed for one, end in zip(managed, ends, strict=True))
-    # No bundle holds the errors of data stream lifecycle, so one that lacks them has nothing wrong with it.
-    blind = unknown and not isinstance(standing.errors_unread, NotCollected)
-    incomplete = managed.exit_code or blind or any(end.unknown for end in ends)
-    left = sorted(indices_behind(cluster, names) - {one.index for one in managed}) if names else []
+    delayed = sum(
+        bool(expiry.delay) and not one.failed for one, expiry in zip(managed, expiries, strict=True)
+    )
+    # Bundles never hold the errors of data stream lifecycle, so their absence there is no failure.
+    errors_unread = unknown and not isinstance(all_managed.errors_unread, NotCollected)
+    incomplete = managed.exit_code or errors_unread or any(expiry.unknown for expiry in expiries)
+    unmanaged = sorted(indices_behind(cluster, names) - {one.index for one in managed}) if names else []
     summary = [count(len(managed), "managed index"), f"{failing:,} in error"]
-    summary += [f"{delayed:,} held up"] if delayed else []
-    summary += [f"{unknown:,} unknown"] if unknown else []
+    if delayed:
+        summary.append(f"{delayed:,} held up")
+    if unknown:
+        summary.append(f"{unknown:,} unknown")
     notes = [
         f"{', '.join(summary)}.",
-        f"No policy {'is known to manage' if managed.exit_code else 'manages'} {some(left)}." if left else "",
+        f"No policy {'is known to manage' if managed.exit_code else 'manages'} {some(unmanaged)}."
+        if unmanaged
+        else "",
         stopped_note(cluster),
         *managed.notes,
-        errors_unknown_note(standing, managed),
+        errors_unknown_note(all_managed, managed),
     ]
     totals = {"managed": len(managed), "failed": failing, "held_up": delayed, "unknown": unknown}
     listing = Listing((row for row in rows if row.failed or not errors), notes, totals)
     listing.exit_code = int(incomplete)
     return first(listing, limit)
+
+
+def _status(one: Managed, expiry: Expiry) -> str:
+    where = f" at {one.step}" if one.step else ""
+    if expiry is NO_POLICY:
+        return expiry.note
+    if one.retrying:
+        return f"failing{where}, retried {count(one.retries or 1, 'time')}: {one.message}"
+    if one.failed:
+        return f"failed{where}: {one.message}"
+    if expiry.due_since or not expiry.at:
+        return expiry.note
+    return f"expires {expiry.at:%Y-%m-%d}" + (f"; {expiry.delay}" if expiry.delay else "")
+
+
+def _explained(one: Managed, expiry: Expiry) -> Explained:
+    return Explained(
+        name=one.index,
+        system=one.system,
+        policy=one.policy,
+        phase=one.phase,
+        action=one.action,
+        step=one.step,
+        failed=one.policy_missing or expiry is NO_POLICY or one.failed,
+        status=_status(one, expiry),
+        message=one.message or None,
+        retries=one.retries,
+        expires_at=expiry.at,
+        expiry_note=expiry.note or None,
+        retrying=one.retrying,
+        overdue=expiry.due_since is not None,
+    )

@@ -29,20 +29,20 @@ from eskit.registry.declaration import operation
 def lifecycle_list(cluster: Reader, *, limit: Limit = None) -> Listing[PolicyRow]:
     """List lifecycle policies (ILM, ISM, data stream lifecycle), the most used first."""
     policies, gaps = read_all_policies(cluster)
-    standing = managed_if_known(cluster, policies)
+    all_managed = managed_if_known(cluster, policies)
     if gaps and not policies:
         raise EskitError(gaps[0], "`eskit lifecycle explain` shows which policy each index names.")
     rows = [
         PolicyRow(*(getattr(detail, field.name) for field in fields(PolicyRow)))
-        for detail in policy_details(policies, standing)
+        for detail in policy_details(policies, all_managed)
     ]
     rows.sort(key=lambda row: -(row.index_count or 0))
-    gaps += standing.gaps
+    gaps += all_managed.gaps
     if odd := [row.name for row in rows if row.rolls_over is None]:
         gaps.append(f"The definition of {some(odd)} has an unexpected form.")
-    if standing.unlisted:
-        gaps.append(f"Not counted: {count(standing.unlisted, 'index')}, past ISM's limit.")
-    unknown = errors_unknown_note(standing, standing.indices.values())
+    if all_managed.unlisted:
+        gaps.append(f"Not counted: {count(all_managed.unlisted, 'index')}, past ISM's limit.")
+    unknown = errors_unknown_note(all_managed, all_managed.indices.values())
     notes = [f"{count(len(rows), 'policy')}.", stopped_note(cluster), *gaps, unknown]
     listing = Listing(rows, notes, {"policies": len(rows)})
     listing.exit_code = int(bool(gaps))

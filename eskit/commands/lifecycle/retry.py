@@ -18,20 +18,6 @@ from eskit.commands.shared.lifecycle import due_soon, due_target, loss_of_due, m
 from eskit.registry.declaration import operation
 
 
-def _why_not_retry(cluster: Reader, one: Managed) -> str:
-    """The server refuses a whole request for one index that it cannot retry."""
-    if one.odd:
-        return "The server's entry has an unexpected form."
-    if one.system == STREAM:
-        return "Data stream lifecycle retries by itself."
-    # ISM keeps saying that a policy is missing after it has been made, until the retry.
-    if one.policy_missing and (one.system == ILM or one.policy not in read_policies(cluster, one.system)):
-        return f"Policy {one.policy} does not exist: create it, or give the index another."
-    if one.retrying:
-        return f"{one.system} is retrying by itself. It failed with: {one.message}"
-    return "" if one.halted else f"It is not in the error step. The server says: {one.message}"
-
-
 @operation("lifecycle retry", Risk.MODIFY, example="eskit lifecycle retry 'logs-*'", agent=True)
 def lifecycle_retry(
     cluster: Reader, names: Annotated[list[str], "Indices, data streams, aliases, or patterns with *."]
@@ -78,6 +64,20 @@ def lifecycle_retry(
     ]
     targets = [due_target(cluster, name, due.get(name)) for name in stuck]
     return Plan(f"Retry the failed step of {count(len(stuck), 'index')}", targets, steps, notes)
+
+
+def _why_not_retry(cluster: Reader, one: Managed) -> str:
+    """The server refuses a whole request for one index that it cannot retry."""
+    if one.odd:
+        return "The server's entry has an unexpected form."
+    if one.system == STREAM:
+        return "Data stream lifecycle retries by itself."
+    # ISM keeps saying that a policy is missing after it has been made, until the retry.
+    if one.policy_missing and (one.system == ILM or one.policy not in read_policies(cluster, one.system)):
+        return f"Policy {one.policy} does not exist: create it, or give the index another."
+    if one.retrying:
+        return f"{one.system} is retrying by itself. It failed with: {one.message}"
+    return "" if one.halted else f"It is not in the error step. The server says: {one.message}"
 
 
 @condition("lifecycle.retried")

@@ -16,10 +16,10 @@ def lifecycle_show(
 ) -> PolicyDetail:
     """Show one lifecycle policy: its phases, and the indices that it manages."""
     policies, gaps = read_all_policies(cluster)
-    standing = managed_if_known(cluster, policies)
+    all_managed = managed_if_known(cluster, policies)
     if named := [policy for policy in policies if policy.name == name]:
-        cluster.notices += standing.gaps
-        return policy_details(named, standing)[0]
+        cluster.notices += all_managed.gaps
+        return policy_details(named, all_managed)[0]
     if gaps:
         raise EskitError(f"Cannot tell whether there is a policy named '{name}'. {gaps[0]}")
     hint = did_you_mean(name, (one.name for one in policies), "`eskit lifecycle list` shows what exists.")

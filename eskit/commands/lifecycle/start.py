@@ -51,10 +51,10 @@ def lifecycle_start(
     if not read_stopped(cluster):
         return Plan(f"Already running: {system}.")
     read_under_policies(cluster)  # what would be deleted must be known
-    standing = read_managed(cluster)
-    due = due_soon(cluster, (one for one in standing.indices.values() if one.system == system))
-    unseen = f"Whichever are due of {count(standing.unlisted, 'index')} that ISM does not list."
-    loses = f"{loss_of_due(cluster, list(due.values()))} {unseen if standing.unlisted else ''}".strip()
+    all_managed = read_managed(cluster)
+    due = due_soon(cluster, (one for one in all_managed.indices.values() if one.system == system))
+    unseen = f"Whichever are due of {count(all_managed.unlisted, 'index')} that ISM does not list."
+    loses = f"{loss_of_due(cluster, list(due.values()))} {unseen if all_managed.unlisted else ''}".strip()
     step = replace(_start_ilm() if system == ILM else _start_ism(cluster), loses=loses)
     targets = [whole_cluster(cluster), *(due_target(cluster, name, row) for name, row in due.items())]
     notes = [] if loses else ["No index is due for deletion now, or within the hour."]
@@ -96,17 +96,21 @@ def _start_snapshots(cluster: Reader, name: str | None) -> Plan:
         if read_slm_mode(cluster) == "RUNNING":
             return Plan("Already running: SLM.")
         stop = Step("Stop SLM", Request("POST", "/_slm/stop"), expect(slm_runs, wanted=False))
-        check, loses = expect(slm_runs, wanted=True), _expired_snapshots(cluster, policies)
+        check = expect(slm_runs, wanted=True)
+        loses = _expired_snapshots(cluster, policies)
         if odd := read_odd_policies(cluster):
             loses = f"{loses} Whichever snapshots of {some(odd)} have expired: its retention could not be read.".strip()
         step = Step("Start SLM", Request("POST", "/_slm/start"), check, loses=loses, undo=stop)
         return Plan("Start SLM for the whole cluster", [whole_cluster(cluster)], [step])
     chosen = policies if name is None else [one_policy(cluster, name)]
-    if not (stopped := [policy for policy in chosen if not policy.enabled]):
+    stopped = [policy for policy in chosen if not policy.enabled]
+    if not stopped:
         return Plan("No snapshot policy is stopped." if name is None else f"Already running: {name}.")
     steps = [
         replace(
-            _switch(one.name, True), loses=_expired_snapshots(cluster, [one]), undo=_switch(one.name, False)
+            _switch_policy_step(one.name, True),
+            loses=_expired_snapshots(cluster, [one]),
+            undo=_switch_policy_step(one.name, False),
         )
         for one in stopped
     ]
@@ -114,33 +118,34 @@ def _start_snapshots(cluster: Reader, name: str | None) -> Plan:
     return Plan(f"Start {count(len(stopped), 'snapshot policy')}", targets, steps)
 
 
-def _switch(name: str, on: bool) -> Step:
+def _switch_policy_step(name: str, on: bool) -> Step:
     verb = "start" if on else "stop"
     request = Request("POST", path(f"/_plugins/_sm/policies/{{}}/_{verb}", name))
     return Step(f"{verb.title()} {name}", request, expect(policy_enabled, name=name, wanted=on))
 
 
 def _expired_snapshots(cluster: Reader, policies: list[SnapshotPolicy]) -> str:
-    if not (deleting := [policy for policy in policies if policy.expire_after or policy.max_count]):
+    deleting = [policy for policy in policies if policy.expire_after or policy.max_count]
+    if not deleting:
         return ""
     backups = read_backups(cluster)
     expired = [one.ref for policy in deleting for one in policy.expired(backups.snapshots, cluster.now)]
     unread = sorted({policy.repo for policy in deleting} & backups.unreadable.keys())
-    losses = [
-        f"{count(len(expired), 'snapshot')} that retention will delete: {some(expired, 10)}."
-        if expired
-        else "",
-        f"Whichever have expired in {some(unread)}, which could not be read." if unread else "",
-    ]
-    return " ".join(filter(None, losses))
+    losses = []
+    if expired:
+        losses.append(f"{count(len(expired), 'snapshot')} that retention will delete: {some(expired, 10)}.")
+    if unread:
+        losses.append(f"Whichever have expired in {some(unread)}, which could not be read.")
+    return " ".join(losses)
 
 
 @condition("lifecycle.ilm_runs")
 def ilm_runs(reader: Reader, reply: Reply, wanted: bool) -> Verdict:
     stopped = read_stopped(reader)
-    return (
-        Verdict("done") if (not stopped) == wanted else Verdict("absent", f"{stopped or 'ILM is running'}.")
-    )
+    is_running = not stopped
+    if is_running == wanted:
+        return Verdict("done")
+    return Verdict("absent", f"{stopped or 'ILM is running'}.")
 
 
 @condition("lifecycle.slm_runs")

@@ -1,4 +1,4 @@
-"""Whether a node can be stopped."""
+"""`eskit node check`: whether a node can be stopped."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -46,11 +46,9 @@ def node_threads(
             # Newer servers lead with the time that the thread was busy, waits included.
             on_cpu = re.search(r"\[cpu=([\d.]+)%", line) or found
             rows.append(HotThread(node, float(on_cpu[1]), found[2], []))
-        elif (
-            rows
-            and len(rows[-1].stack) < frames
-            and (found := re.match(r"\s+(?:\S+/)?([\w.$<>]+\(.*\))", line))
-        ):
-            rows[-1].stack.append(found[1])
+        elif rows and len(rows[-1].stack) < frames:
+            frame = re.match(r"\s+(?:\S+/)?([\w.$<>]+\(.*\))", line)
+            if frame:
+                rows[-1].stack.append(frame[1])
     rows.sort(key=lambda row: -row.cpu_percent)
     return Listing(rows, [] if rows else ["No thread is busy."])

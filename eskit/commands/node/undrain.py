@@ -22,7 +22,8 @@ def node_undrain(cluster: Reader, node: NodeName) -> Plan:
 
     The others on those lists stay. It also works for a node that has left.
     """
-    settings, nodes = read_cluster_settings(unmasked(cluster)), read_nodes(cluster)
+    settings = read_cluster_settings(unmasked(cluster))
+    nodes = read_nodes(cluster)
     keys = [setting.key for setting in settings.under(EXCLUDE)]
     listed = any(
         node in entries(Setting(key, layer.get(key), ""))
@@ -30,11 +31,9 @@ def node_undrain(cluster: Reader, node: NodeName) -> Plan:
         for key in (f"{EXCLUDE}_name", f"{EXCLUDE}_id")
     )
     gone = listed and not any(node in (other.name, other.id) for other in nodes)
-    found = (
-        Node(node, node, None, None, [], {}, None, {}, None, None, {}) if gone else one_node(cluster, node)
-    )
+    found = _absent_node(node) if gone else one_node(cluster, node)
     others = [other for other in nodes if other.id != found.id]
-    changes = {key: _without(settings, key, found, others) for key in keys}
+    changes = {key: _list_without(settings, key, found, others) for key in keys}
     steps = []
     for layer in ("persistent", "transient"):
         values = {key: layers[layer] for key, layers in changes.items() if layer in layers}
@@ -46,7 +45,7 @@ def node_undrain(cluster: Reader, node: NodeName) -> Plan:
     return Plan(f"Let node {found.name} take shards again", [target], steps)
 
 
-def _without(settings: ClusterSettings, key: str, node: Node, others: list[Node]) -> dict[str, Any]:
+def _list_without(settings: ClusterSettings, key: str, node: Node, others: list[Node]) -> dict[str, Any]:
     """One list's new value, for each layer that needs one. A hidden layer is cleaned too."""
     changes: dict[str, Any] = {}
     below = Setting(key, settings.node_file.get(key), "node file")
@@ -64,3 +63,8 @@ def _without(settings: ClusterSettings, key: str, node: Node, others: list[Node]
             now = Setting(key, rest, layer)
         below = now
     return changes
+
+
+def _absent_node(name: str) -> Node:
+    """Stands in for a node that has left, of which only the entry on the list is known."""
+    return Node(name, name, None, None, [], {}, None, {}, None, None, {})

@@ -67,9 +67,8 @@ def repo_create(
         read_snapshots(cluster, name)  # a broken one must not pass for done
         return Plan(f"Repository {name} is already registered with these settings.")
     for other in read_repositories(cluster).values():
-        if _storage(cluster, other) == _storage(cluster, wanted) and not (
-            other.read_only or wanted.read_only
-        ):
+        same_place = _storage(cluster, other) == _storage(cluster, wanted)
+        if same_place and not (other.read_only or wanted.read_only):
             message = f"Repository {other.name} already writes to {other.location}; two writers corrupt it."
             raise Refused(message, "Choose another place, or add --readonly.")
     # Left to verify by itself, the server keeps a repository that fails. Here it is taken back.

@@ -39,7 +39,8 @@ def shard_accept_loss(
     )
     if stale and empty_on:
         raise Refused(f"{stale[0]} has a stale copy, which loses less.", "Leave out --empty-on.")
-    if not (node := stale[0] if stale else empty_on):
+    node = stale[0] if stale else empty_on
+    if not node:
         raise UsageError(
             f"No node has a copy of shard {shard} of {name}.", "Add --empty-on NODE to start it empty."
         )

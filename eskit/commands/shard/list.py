@@ -53,9 +53,10 @@ def shard_list(
     else:
         shards.sort(key=lambda shard: (shard.state == "STARTED", shard.index, shard.shard, not shard.primary))
     busy = any(shard.state in ("INITIALIZING", "RELOCATING") for shard in shards)
+    active = optional(read_active_recoveries, cluster) if busy else None
     recoveries = {
         (found.index, found.shard, found.node): f"{found.fraction:.0%} from {found.source or 'disk'}"
-        for found in (optional(read_active_recoveries, cluster) if busy else None) or ()
+        for found in active or ()
     }
     rows = [
         ShardRow(**fields_of(s), recovery=recoveries.get((s.index, s.shard, s.moving_to or s.node)))

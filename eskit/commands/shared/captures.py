@@ -45,14 +45,15 @@ def status_of_cache(host: Host) -> CacheStatus:
 
 
 def fetch_everything(cluster: Reader) -> None:
-    """Read all that a health report and the listings need. A capture with holes from a bad line is no use."""
+    """Read all that a health report and the listings need. Raise if a lost connection left gaps."""
     diagnose(cluster)
     overview_of(cluster)
     optional(read_covers, cluster)
     optional(_read_lifecycle, cluster)
     optional(read_all_policies, cluster)
     for key in list(cluster.fetched):
-        if isinstance(error := cluster.error_of(key), Unreachable) and not isinstance(error, TimedOut):
+        error = cluster.error_of(key)
+        if isinstance(error, Unreachable) and not isinstance(error, TimedOut):
             raise error
     errors = [cluster.error_of(key) for key in cluster.fetched if key != ("info",)]
     if all(errors) and errors[0]:

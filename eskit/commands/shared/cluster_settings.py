@@ -23,7 +23,8 @@ def cluster_has_settings(reader: Reader, reply: Reply, values: dict[str, dict[st
     layers = read_cluster_settings(unmasked(reader)).layers
     for layer, wanted in unseal(values).items():
         for key, value in wanted.items():
-            if (found := as_text(layers[layer].get(key))) != as_text(value):
+            found = as_text(layers[layer].get(key))
+            if found != as_text(value):
                 return Verdict("absent", f"The {layer} {key} is {shown_value(key, found)}.")
     return Verdict("done")
 
@@ -41,7 +42,8 @@ def cluster_settings_step(cluster: Reader, values: dict[str, Any], layer: str | 
     previous: Layers = {}
     for name, given in layers.items():
         for key, value in given.items():
-            if as_text(now := settings.layers[name].get(key)) != as_text(value):
+            now = settings.layers[name].get(key)
+            if as_text(now) != as_text(value):
                 wanted.setdefault(name, {})[key] = value
                 previous.setdefault(name, {})[key] = now
     return replace(_step(wanted, previous), undo=_step(previous, wanted)) if wanted else None

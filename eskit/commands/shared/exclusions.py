@@ -25,7 +25,8 @@ def exclusions(
     for name in names:
         if "*" in name or name in existing or name in groups:
             continue
-        if changing and (near := _mistyped(name, meant)):
+        near = _mistyped(name, meant) if changing else None
+        if near:
             message = f"--exclude {name} names nothing, so it would not protect {near}."
             raise UsageError(message, f"Did you mean {near}? If not, take the exclusion out.")
         notes.append(f"--exclude {name} names nothing. {did_you_mean(name, meant)}".strip())
@@ -33,7 +34,7 @@ def exclusions(
 
 
 def _mistyped(name: str, meant: set[str]) -> str | None:
-    """The name that was probably meant. One that differs only in digits has aged out of a cron line."""
+    """The name that was probably meant. A difference only in digits is no typo, but an old date in a cron job."""
     from difflib import get_close_matches
 
     if re.sub("[0-9]", "", name) in {re.sub("[0-9]", "", other) for other in meant}:

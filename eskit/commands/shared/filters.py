@@ -39,9 +39,8 @@ def narrow(
     """What the filters leave of the matches of each pattern. Whatever they cannot judge is left out."""
     at_least(0, keep_newest=filters.keep_newest, max_targets=filters.max_targets)
     age = None if filters.older_than is None else parse_duration(filters.older_than)
-    least, most = (
-        None if text is None else parse_size(text) for text in (filters.larger_than, filters.smaller_than)
-    )
+    least = None if filters.larger_than is None else parse_size(filters.larger_than)
+    most = None if filters.smaller_than is None else parse_size(filters.smaller_than)
     by_age = age is not None or filters.keep_newest is not None
     if filters.age_from == "name" and not by_age:
         raise UsageError("--age-from name does nothing by itself.", "Add --older-than or --keep-newest.")
@@ -53,7 +52,8 @@ def narrow(
         born: dict[str, datetime] = {}
         weekly = weekly_series(all_names if filters.age_from == "name" else ())
         for index in rows:
-            if isinstance(moment := _born(index, filters, now, weekly), str):
+            moment = _age_start(index, filters, now, weekly)
+            if isinstance(moment, str):
                 skipped.setdefault(moment, []).append(index.name)
             else:
                 born[index.name] = moment
@@ -65,21 +65,22 @@ def narrow(
         rows = [index for index in rows if index.name in due]
     if least is not None or most is not None:
         skipped["the size is unknown"] = [index.name for index in rows if index.size_bytes is None]
-        rows = [
-            index
-            for index in rows
-            if (size := index.size_bytes) is not None
-            if (least is None or size > least) and (most is None or size < most)
-        ]
+        rows = [index for index in rows if _is_between(index.size_bytes, least, most)]
     rows = [index for index in rows if filters.health in (None, index.health)]
     return Listing(
         rows, [f"Skipped, because {why}: {some(names, 10)}." for why, names in skipped.items() if names]
     )
 
 
-def _born(index: Index, filters: Filters, now: datetime, weekly: set[str]) -> datetime | str:
+def _age_start(index: Index, filters: Filters, now: datetime, weekly: set[str]) -> datetime | str:
     """The moment from which the index's age counts, or why there is none."""
     if filters.age_from == "creation":
         return index.created_at or "the time of creation is unknown"
     dated = trusted_date(index.name, index.created_at, now, weekly)
     return dated if isinstance(dated, str) else dated.end
+
+
+def _is_between(size: int | None, least: int | None, most: int | None) -> bool:
+    if size is None:
+        return False
+    return (least is None or size > least) and (most is None or size < most)

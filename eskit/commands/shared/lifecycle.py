@@ -41,13 +41,13 @@ class Expiring:
 
 def managed_among(cluster: Reader, names: Sequence[str]) -> Listing[Managed]:
     """The managed indices that the names stand for. Hidden ones count: the server deletes those too."""
-    standing = read_managed(cluster)
-    named = indices_behind(cluster, names) if names else standing.indices
-    managed = Listing((one for name, one in standing.indices.items() if name in named), standing.gaps)
-    if standing.unlisted:
-        managed.notes.append(f"Left out: {count(standing.unlisted, 'index')}, past ISM's limit.")
-    # An index that was named, and is among those that could be read, has its whole answer.
-    answered = names and all(name in standing.indices for name in named)
+    all_managed = read_managed(cluster)
+    named = indices_behind(cluster, names) if names else all_managed.indices
+    managed = Listing((one for name, one in all_managed.indices.items() if name in named), all_managed.gaps)
+    if all_managed.unlisted:
+        managed.notes.append(f"Left out: {count(all_managed.unlisted, 'index')}, past ISM's limit.")
+    # If every named index was read, gaps among the others are no failure.
+    answered = names and all(name in all_managed.indices for name in named)
     managed.exit_code = int(bool(managed.notes) and not answered)
     return managed
 
@@ -64,25 +64,30 @@ def indices_behind(cluster: Reader, names: Sequence[str]) -> set[str]:
 def expiring_rows(cluster: Reader, managed: Iterable[Managed], until: datetime) -> list[Expiring]:
     """Those that are due by then, soonest first; then those that will be deleted, but have no date yet."""
     expiries = ((one, expiry_of(cluster, one)) for one in managed)
-    found = [(one, end) for one, end in expiries if not end.never and (end.at is None or end.at <= until)]
-    indices, rows = read_indices(cluster), []
-    for one, end in found:
+    found = [
+        (one, expiry)
+        for one, expiry in expiries
+        if not expiry.never and (expiry.at is None or expiry.at <= until)
+    ]
+    indices = read_indices(cluster)
+    rows = []
+    for one, expiry in found:
         index = indices.get(one.index)
         cover = read_covers(cluster)[one.index] if index else IndexCoverage(Backup.UNKNOWN)
         copy = cover.snapshot
         rows.append(
             Expiring(
                 name=one.index,
-                expires_at=end.at,
+                expires_at=expiry.at,
                 backed_up=cover.backed_up,
-                note="; ".join(filter(None, [end.note, cover.note])) or None,
+                note="; ".join(filter(None, [expiry.note, cover.note])) or None,
                 snapshot=copy.ref if copy else None,
                 snapshot_at=copy.started_at if copy else None,
                 system=one.system,
                 policy=one.policy,
                 size_bytes=index.size_bytes if index else None,
-                overdue=end.due_since is not None,
-                date_unknown=end.unknown,
+                overdue=expiry.due_since is not None,
+                date_unknown=expiry.unknown,
                 backup=cover.backup,
             )
         )
@@ -97,11 +102,14 @@ def due_soon(cluster: Reader, managed: Iterable[Managed]) -> dict[str, Expiring]
 def loss_of_due(cluster: Reader, due: list[Expiring]) -> str:
     if not due:
         return ""
-    bare = [row.name for row in due if not row.snapshot]
+    not_backed_up = [row.name for row in due if not row.snapshot]
     behind = [row.name for row in due if row.snapshot and not row.backed_up]
     held = contents([read_indices(cluster)[row.name] for row in due])
-    gaps = [f"No backup is known of {some(bare, 10)}."] if bare else []
-    gaps += [f"The snapshot of {some(behind, 10)} may lack later writes."] if behind else []
+    gaps = []
+    if not_backed_up:
+        gaps.append(f"No backup is known of {some(not_backed_up, 10)}.")
+    if behind:
+        gaps.append(f"The snapshot of {some(behind, 10)} may lack later writes.")
     backups = " ".join(gaps) or "Each is in a snapshot, unchanged since."
     due_now = "may be due" if any(row.date_unknown for row in due) else "due"
     return (

@@ -76,15 +76,15 @@ def managed_if_known(cluster: Reader, policies: list[Policy]) -> ManagedIndices:
         return ManagedIndices({}, gaps=[] if isinstance(error, NoLifecycle) else [gap])
 
 
-def policy_details(policies: list[Policy], standing: ManagedIndices) -> list[PolicyDetail]:
+def policy_details(policies: list[Policy], all_managed: ManagedIndices) -> list[PolicyDetail]:
     users: dict[tuple[str, str], list[Managed]] = defaultdict(list)
-    for one in standing.indices.values():
+    for one in all_managed.indices.values():
         users[one.system, one.policy].append(one)
-    return [_detail(policy, users[policy.system, policy.name], standing) for policy in policies]
+    return [_detail(policy, users[policy.system, policy.name], all_managed) for policy in policies]
 
 
-def _detail(policy: Policy, users: list[Managed], standing: ManagedIndices) -> PolicyDetail:
-    counted = not standing.gaps or bool(users)
+def _detail(policy: Policy, users: list[Managed], all_managed: ManagedIndices) -> PolicyDetail:
+    counted = not all_managed.gaps or bool(users)
     errors_known = counted and all(one.failed is not None for one in users)
     try:
         phases = _phases(policy)
@@ -104,10 +104,15 @@ def _detail(policy: Policy, users: list[Managed], standing: ManagedIndices) -> P
     )
 
 
-def errors_unknown_note(standing: ManagedIndices, managed: Iterable[Managed]) -> str:
-    if not (names := [one.index for one in managed if one.failed is None]):
+def errors_unknown_note(all_managed: ManagedIndices, managed: Iterable[Managed]) -> str:
+    names = [one.index for one in managed if one.failed is None]
+    if not names:
         return ""
-    why = standing.errors_unread.message if standing.errors_unread else "The server does not explain them."
+    why = (
+        all_managed.errors_unread.message
+        if all_managed.errors_unread
+        else "The server does not explain them."
+    )
     return f"Whether {some(names)} failed is unknown. {why}"
 
 

@@ -13,7 +13,8 @@ EXCLUDE = "cluster.routing.allocation.exclude."
 
 def one_node(cluster: Reader, name: str) -> Node:
     nodes = read_nodes(cluster)
-    if not (node := next((node for node in nodes if name in (node.name, node.id)), None)):
+    node = next((node for node in nodes if name in (node.name, node.id)), None)
+    if not node:
         names = [node.name for node in nodes]
         hint = did_you_mean(name, names, f"The nodes are: {some(names, 20)}.")
         raise NotFound(f"No node named '{name}' is in the cluster.", hint)

@@ -1,4 +1,4 @@
-"""Registering and verifying repositories."""
+"""What the repo commands share: the row of a listing, and the steps that unregister and verify."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -56,7 +56,8 @@ def repo_unregistered(reader: Reader, reply: Reply, name: str) -> Verdict:
 
 @condition("repos.registered")
 def repo_registered(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
-    if not (found := read_repositories(reader).get(name)):
+    found = read_repositories(reader).get(name)
+    if not found:
         return Verdict("absent", f"There is no repository named {name}.")
     if (found.type, found.settings) != (type, settings):
         return Verdict("failed", f"Repository {name} is registered with other settings.")
@@ -66,7 +67,8 @@ def repo_registered(reader: Reader, reply: Reply, name: str, type: str, settings
 @condition("repos.removable")
 def repo_removable(reader: Reader, reply: Reply, name: str, type: str, settings: dict[str, Any]) -> Verdict:
     """It is still the same repository, and no index lives in it."""
-    if (verdict := repo_registered(reader, reply, name, type, settings)).state != "done":
+    verdict = repo_registered(reader, reply, name, type, settings)
+    if verdict.state != "done":
         return verdict
     if mounted := mounted_from(reader, read_repositories(reader)[name]):
         return Verdict("failed", f"Mounted from {name}: {some(mounted)}.")

@@ -60,8 +60,10 @@ def select(
                 raise NotFound(f"No index matches '{name}'.", hint or "`eskit index list` shows what exists.")
         elif name in indices:
             named.append(indices[name])
-        elif not isinstance(error := not_an_index(cluster, name), NotFound) or not filters.allow_empty:
-            raise error
+        else:
+            error = _not_an_index(cluster, name)
+            if not (filters.allow_empty and isinstance(error, NotFound)):
+                raise error
     notes: list[str] = []
     if filters.exclude:
         matched = {index.name for group in groups for index in group}
@@ -71,7 +73,8 @@ def select(
         groups = [[index for index in group if index.name not in excluded] for group in groups]
     rows = narrow(groups, filters, cluster.now, indices)
     rows.notes += notes
-    if tell_hidden and (left_out := passed_over - {index.name for index in named}):
+    left_out = passed_over - {index.name for index in named}
+    if tell_hidden and left_out:
         rows.notes.append(f"Left out: {count(len(left_out), 'hidden index')} (see --hidden).")
     if filters.max_targets is not None and len(rows) > filters.max_targets:
         message = (
@@ -81,7 +84,7 @@ def select(
     return rows
 
 
-def not_an_index(cluster: Reader, name: str) -> EskitError:
+def _not_an_index(cluster: Reader, name: str) -> EskitError:
     if alias := (optional(read_aliases, cluster) or {}).get(name):
         return UsageError(
             f"'{name}' is an alias, not an index.", f"Name its indices: {some(alias.members, 5)}."
@@ -100,7 +103,7 @@ def not_an_index(cluster: Reader, name: str) -> EskitError:
 def one_index(cluster: Reader, name: str) -> Index:
     if index := read_indices(cluster).get(name):
         return index
-    raise not_an_index(cluster, split_names([name])[0] if not name.strip() else name)
+    raise _not_an_index(cluster, split_names([name])[0] if not name.strip() else name)
 
 
 def select_to_change(cluster: Reader, names: Sequence[str], filters: Filters) -> Listing[Index]:
@@ -109,16 +112,17 @@ def select_to_change(cluster: Reader, names: Sequence[str], filters: Filters) ->
     if not filters.hidden and any("*" in name for name in names):
         read_hidden(cluster)  # a listing can do without this, but a change must know what is hidden
     names = split_names(names)
-    spared = _system_by_chance(cluster, names) if filters.hidden else []
+    spared = _system_matched_by_accident(cluster, names) if filters.hidden else []
     chosen = select(cluster, names, replace(filters, exclude=[*filters.exclude, *spared]), must_match=True)
     if spared:
         chosen.notes.append(f"Left out, system indices (name one to change it): {some(spared, 10)}.")
-    if cluster.host.logs_in and (note := unseen_note(cluster, names, filters.hidden)):
+    note = unseen_note(cluster, names, filters.hidden) if cluster.host.logs_in else ""
+    if note:
         chosen.notes.append(note)
     return chosen
 
 
-def _system_by_chance(cluster: Reader, names: Sequence[str]) -> list[str]:
+def _system_matched_by_accident(cluster: Reader, names: Sequence[str]) -> list[str]:
     """The system indices that only a wide pattern matches. `.kibana*` means them, and `*` or `.*` does not."""
     matches = matcher(names).match
     meant = matcher(name for name in names if name[0] == "." and not name.startswith(".*")).match

@@ -33,7 +33,8 @@ def one_task(cluster: Reader, id: str) -> Job:
     if not re.fullmatch(r"[\w-]+:\d{1,18}", id, re.ASCII):
         hint = "`eskit task list` shows the ids. `eskit history` lists the changes that eskit made."
         raise UsageError(f"'{id}' is not a task id, which has the form NODE_ID:NUMBER.", hint)
-    if not (job := read_job(cluster, id)):
+    job = read_job(cluster, id)
+    if not job:
         hint = "If it has ended, the server kept no result of it. `eskit task list` shows what runs."
         raise NotFound(f"The server knows no task {id}.", hint)
     return job

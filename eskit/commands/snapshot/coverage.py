@@ -1,4 +1,4 @@
-"""Which indices are backed up."""
+"""`eskit snapshot coverage`: which indices are backed up."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ def snapshot_coverage(
     notes = [
         _summary(number),
         unseen_note(cluster, patterns, filters.hidden),
-        *_doubts(rows),
+        *_notes_below_table(rows),
         *(f"Repository {name} was not read. {error.message}" for name, error in unreadable.items()),
         *chosen.notes,
         f"Left out, hidden (see --hidden): {some(hidden, 10)}." if hidden else "",
@@ -115,8 +115,8 @@ def _summary(number: Counter[Backup]) -> str:
     return f"{count(number.total(), 'index')}: {', '.join(parts)}."
 
 
-def _doubts(rows: Sequence[Coverage]) -> list[str]:
-    """The table has no room for the rows' notes."""
+def _notes_below_table(rows: Sequence[Coverage]) -> list[str]:
+    """The rows' notes, which the table has no room for. Indices with the same note share a line."""
     names = defaultdict(list)
     for row in rows:
         if row.note and row.backup is not Backup.WRITTEN:

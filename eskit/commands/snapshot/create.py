@@ -48,11 +48,14 @@ def snapshot_create(
     """Back up indices and data streams, and wait until every shard is in the snapshot."""
     repo, template = split_ref(snapshot)
     name = new_snapshot_name(cluster, repo, template)
-    patterns, features = split_names(index) or ["*"], features_to_save(cluster, feature_state)
+    patterns = split_names(index) or ["*"]
+    features = _features_to_save(cluster, feature_state)
     if features and not index:
         filters = replace(filters, allow_empty=True)
     chosen, streams = _select(cluster, patterns, filters)
-    chosen.notes += _left_out(cluster, patterns, {one.name for one in chosen}, global_state or bool(features))
+    chosen.notes += _left_out_notes(
+        cluster, patterns, {one.name for one in chosen}, global_state or bool(features)
+    )
     chosen.notes += filter(None, [unseen_note(cluster, patterns, filters.hidden)])
     if not chosen and not features:
         return nothing_selected(chosen)
@@ -106,13 +109,13 @@ def _select(cluster: Reader, names: list[str], filters: Filters) -> tuple[Listin
     wanted += [member for stream in streams.values() for member in stream.members]
     read_hidden(cluster)  # a listing can do without this, but a backup must know what is hidden
     excluded = [*filters.exclude, *unwanted] if filters.hidden else filters.exclude
-    # The selection only counts the hidden indices, and counts those of a stream among them.
+    # `_left_out_notes` names the hidden indices, where `select` would only count them.
     chosen = select(cluster, wanted, replace(filters, exclude=excluded), must_match=True, tell_hidden=False)
     taken = {index.name for index in chosen}
     return chosen, [stream for _, stream in sorted(streams.items()) if taken.issuperset(stream.members)]
 
 
-def _left_out(cluster: Reader, names: list[str], taken: set[str], with_features: bool) -> list[str]:
+def _left_out_notes(cluster: Reader, names: list[str], taken: set[str], with_features: bool) -> list[str]:
     matches = matcher(names).match
     members = {
         name for stream in read_streams(cluster).values() if matches(stream.name) for name in stream.members
@@ -134,10 +137,11 @@ def _left_out(cluster: Reader, names: list[str], taken: set[str], with_features:
     return notes
 
 
-def features_to_save(cluster: Reader, names: Sequence[str]) -> list[str]:
-    if not (names := split_names(names)):
+def _features_to_save(cluster: Reader, names: Sequence[str]) -> list[str]:
+    names = split_names(names)
+    if not names:
         return []
-    if not read_identity(cluster).is_elasticsearch(7, 12):
+    if not _has_features(cluster):
         raise NotAvailable("This server has no feature states.", "Save its system indices with --hidden.")
     # Listing them takes the privilege manage, and taking a snapshot does not.
     has_pattern = any("*" in name for name in names)

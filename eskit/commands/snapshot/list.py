@@ -36,9 +36,8 @@ def snapshot_list(
             raise next(iter(backups.unreadable.values()))
         found = backups.snapshots
         notes = [f"Left out: repository {name}. {why.message}" for name, why in backups.unreadable.items()]
-        notes += (
-            [] if backups.repositories else ["No repository is registered. `eskit repo create` adds one."]
-        )
+        if not backups.repositories:
+            notes.append("No repository is registered. `eskit repo create` adds one.")
     else:
         name, _, pattern = repo.partition("/")
         named = matcher([pattern or "*"]).match

@@ -36,19 +36,13 @@ def snapshot_policies(cluster: Reader) -> Listing[SnapshotPolicyRow]:
     mode = optional(read_slm_mode, cluster) if slm else "RUNNING"
     rows = []
     for policy in policies:
-        otherwise = "no success yet"
+        repo_unread = False
         if not policy.last_success_at and policy.system != SLM:
             policy = _with_last_success(cluster, policy)
             backups = optional(read_backups, cluster)
-            if backups is None or policy.repo in backups.unreadable:
-                otherwise = "unknown"
-        status = "failing" if policy.failing else "ok" if policy.last_success_at else otherwise
-        enabled = policy.enabled and mode in ("RUNNING", None)
-        rows.append(
-            SnapshotPolicyRow(
-                **fields_of(replace(policy, enabled=enabled)), status=status if enabled else "stopped"
-            )
-        )
+            repo_unread = backups is None or policy.repo in backups.unreadable
+        policy = replace(policy, enabled=policy.enabled and mode in ("RUNNING", None))
+        rows.append(SnapshotPolicyRow(**fields_of(policy), status=_status(policy, repo_unread)))
     notes = [f"{row.name} failed: {row.failure}" for row in rows if row.failing and row.failure]
     notes += [f"The repository of {row.name} could not be read." for row in rows if row.status == "unknown"]
     if mode != "RUNNING":
@@ -69,3 +63,13 @@ def _with_last_success(cluster: Reader, policy: SnapshotPolicy) -> SnapshotPolic
         s for s in (backups.snapshots if backups else ()) if s.policy == policy.name and s.state == "SUCCESS"
     ]
     return replace(policy, last_success_at=own[-1].started_at) if own else policy
+
+
+def _status(policy: SnapshotPolicy, repo_unread: bool) -> str:
+    if not policy.enabled:
+        return "stopped"
+    if policy.failing:
+        return "failing"
+    if policy.last_success_at:
+        return "ok"
+    return "unknown" if repo_unread else "no success yet"

@@ -1,4 +1,4 @@
-"""Deleting the snapshots that a retention rule no longer wants."""
+"""`eskit snapshot prune`: deleting the snapshots that a retention rule no longer wants."""
 
 from collections import defaultdict
 from typing import Annotated
@@ -43,31 +43,34 @@ def snapshot_prune(
     at_least(0, max_targets=max_targets)
     cutoff = None if older_than is None else cluster.now - parse_duration(older_than)
     name, pattern = split_ref(repo) if "/" in repo else (repo, "*")
-    going = optional(read_deletions, cluster, writable_repo(cluster, name).name) or ()
-    held = [one for one in read_snapshots(cluster, name) if one.name not in going]
+    being_deleted = optional(read_deletions, cluster, writable_repo(cluster, name).name) or ()
+    held = [one for one in read_snapshots(cluster, name) if one.name not in being_deleted]
     named = matcher([pattern]).match
     matched = [one for one in held if named(one.name)]
     if not matched and pattern != "*" and not allow_empty:
         raise NotFound(f"No snapshot matches '{repo}'.", "See `eskit snapshot list`, or add --allow-empty.")
-    newest = {one.uuid for one in [one for one in matched if one.state == "SUCCESS"][::-1][: keep_last or 0]}
+    complete_newest_first = [one for one in reversed(matched) if one.state == "SUCCESS"]
+    newest = {one.uuid for one in complete_newest_first[: keep_last or 0]}
     due = [one for one in matched if one.uuid not in newest]
     due = [one for one in due if cutoff is None or (one.started_at and one.started_at < cutoff)]
     latest = {} if include_last_backups else _latest(cluster, held)
-    spared = _spared(cluster, due, latest, include_last_backups)
+    spared = _reasons_to_spare(cluster, due, latest, include_last_backups)
     notes = [f"Spared {ref}: {why}." for ref, why in spared.items()]
-    notes[NAMED:] = [f"Spared too: {some(list(spared)[NAMED:], NAMED)}."] if notes[NAMED:] else []
-    if not (doomed := [one for one in due if one.ref not in spared]):
+    if len(notes) > NAMED:
+        notes[NAMED:] = [f"Spared too: {some(list(spared)[NAMED:], NAMED)}."]
+    to_delete = [one for one in due if one.ref not in spared]
+    if not to_delete:
         return Plan(f"Nothing to prune among {count(len(matched), 'snapshot')} in {repo}.", notes=notes)
-    if max_targets is not None and len(doomed) > max_targets:
-        message = f"{count(len(doomed), 'snapshot')} would be deleted, and --max-targets is {max_targets}."
+    if max_targets is not None and len(to_delete) > max_targets:
+        message = f"{count(len(to_delete), 'snapshot')} would be deleted, and --max-targets is {max_targets}."
         raise Refused(message, "See them with --dry-run, without --max-targets.")
-    if include_last_backups and (last := last_backed_up(cluster, doomed)):
-        notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
     if include_last_backups:
-        notes += later_writes_notes(cluster, doomed)
-    steps = delete_snapshot_steps(cluster, doomed, latest)
-    summary = f"Prune {len(doomed):,} of {count(len(matched), 'snapshot')} in {repo}"
-    return Plan(summary, [snapshot_target(one) for one in doomed], steps, notes)
+        if last := last_backed_up(cluster, to_delete):
+            notes.append(f"No other complete snapshot was found of: {some(last, NAMED)}.")
+        notes += later_writes_notes(cluster, to_delete)
+    steps = delete_snapshot_steps(cluster, to_delete, latest)
+    summary = f"Prune {len(to_delete):,} of {count(len(matched), 'snapshot')} in {repo}"
+    return Plan(summary, [snapshot_target(one) for one in to_delete], steps, notes)
 
 
 def _latest(cluster: Reader, held: list[Snapshot]) -> dict[SavedIndex, Snapshot]:
@@ -78,17 +81,17 @@ def _latest(cluster: Reader, held: list[Snapshot]) -> dict[SavedIndex, Snapshot]
     return {index: one for one in in_order for index in saved_in(cluster, one)}
 
 
-def _spared(
+def _reasons_to_spare(
     cluster: Reader, due: list[Snapshot], latest: dict[SavedIndex, Snapshot], include_last_backups: bool
 ) -> dict[str, str]:
-    """Why each of those that must stay does."""
+    """The snapshots that are due but must stay, each with the reason."""
     last_of, mounted = defaultdict(list), defaultdict(list)
     for index, one in sorted(latest.items()):
         last_of[one.uuid].append(str(index))
     for mount in read_mounts(cluster):
         mounted[mount.snapshot_uuid].append(mount.index)
     reasons = {}
-    told = "(see --include-last-backups)"
+    see_flag = "(see --include-last-backups)"
     for one in due:
         if one.state == "IN_PROGRESS":
             reasons[one.ref] = "it is in progress"
@@ -96,7 +99,7 @@ def _spared(
             reasons[one.ref] = f"it backs the searchable snapshot {some(mounted[one.uuid])}"
         elif one.retires and one.state == "SUCCESS" and not include_last_backups:
             # A newer snapshot of the same name is of another index, made after this one was deleted.
-            reasons[one.ref] = f"it holds the retired {some(sorted(one.indices))} {told}"
+            reasons[one.ref] = f"it holds the retired {some(sorted(one.indices))} {see_flag}"
         elif one.uuid in last_of:
-            reasons[one.ref] = f"it is the last complete snapshot of {some(last_of[one.uuid])} {told}"
+            reasons[one.ref] = f"it is the last complete snapshot of {some(last_of[one.uuid])} {see_flag}"
     return reasons

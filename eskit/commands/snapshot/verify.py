@@ -1,4 +1,4 @@
-"""The restore drill."""
+"""`eskit snapshot verify`: the restore drill."""
 
 from eskit.base.text import count
 from eskit.changes.plan import Plan, Risk

@@ -1,4 +1,4 @@
-"""Looking at data streams."""
+"""`eskit stream list`: looking at data streams."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +33,38 @@ class StreamRow:
     failure_indices: list[str]  # the failure store, which the counts above leave out
     failure_docs: int | None
     failure_size_bytes: int | None
+
+
+@operation(
+    "stream list",
+    Risk.READ,
+    example="eskit stream list 'logs-*'",
+    agent=True,
+    columns="name health index_count docs size_bytes lifecycle",
+)
+def stream_list(
+    cluster: Reader,
+    names: Annotated[Sequence[str], "Names, or patterns with *. Default: all."] = (),
+    *,
+    hidden: Annotated[bool, "Let patterns match hidden and system streams."] = False,
+    limit: Limit = None,
+) -> Listing[StreamRow]:
+    """List data streams with their size, write index and lifecycle."""
+    names = split_names(names)
+    matches = matcher(names or ["*"]).match
+    streams, gap = read_legible_streams(cluster)
+    found = [stream for name, stream in sorted(streams.items()) if matches(name)]
+    rows = [_row(cluster, stream) for stream in found if hidden or not stream.hidden or stream.name in names]
+    failing = [row.name for row in rows if row.failure_docs]
+    left_out = len(found) - len(rows)
+    notes = [
+        f"{count(len(rows), 'data stream')}." if rows or gap else "No data stream matches.",
+        f"Left out: {count(left_out, 'hidden stream')} (see --hidden)." if left_out else "",
+        f"Rejected documents are in the failure store of {some(failing)}." if failing else "",
+    ]
+    listing = Listing(rows, [*notes, gap], {"streams": len(rows)})
+    listing.exit_code = int(bool(gap))
+    return first(listing, limit)
 
 
 def _lifecycle(cluster: Reader, stream: Stream) -> tuple[str | None, str | None]:
@@ -76,35 +108,3 @@ def _row(cluster: Reader, stream: Stream) -> StreamRow:
         failures,
         *_contents(cluster, failures),
     )
-
-
-@operation(
-    "stream list",
-    Risk.READ,
-    example="eskit stream list 'logs-*'",
-    agent=True,
-    columns="name health index_count docs size_bytes lifecycle",
-)
-def stream_list(
-    cluster: Reader,
-    names: Annotated[Sequence[str], "Names, or patterns with *. Default: all."] = (),
-    *,
-    hidden: Annotated[bool, "Let patterns match hidden and system streams."] = False,
-    limit: Limit = None,
-) -> Listing[StreamRow]:
-    """List data streams with their size, write index and lifecycle."""
-    names = split_names(names)
-    matches = matcher(names or ["*"]).match
-    streams, gap = read_legible_streams(cluster)
-    found = [stream for name, stream in sorted(streams.items()) if matches(name)]
-    rows = [_row(cluster, stream) for stream in found if hidden or not stream.hidden or stream.name in names]
-    failing = [row.name for row in rows if row.failure_docs]
-    left_out = len(found) - len(rows)
-    notes = [
-        f"{count(len(rows), 'data stream')}." if rows or gap else "No data stream matches.",
-        f"Left out: {count(left_out, 'hidden stream')} (see --hidden)." if left_out else "",
-        f"Rejected documents are in the failure store of {some(failing)}." if failing else "",
-    ]
-    listing = Listing(rows, [*notes, gap], {"streams": len(rows)})
-    listing.exit_code = int(bool(gap))
-    return first(listing, limit)

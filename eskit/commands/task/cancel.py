@@ -11,18 +11,6 @@ from eskit.commands.shared.tasks import EXAMPLE_TASK, TaskId, one_task, verdict_
 from eskit.registry.declaration import operation
 
 
-@condition("tasks.stopped")
-def task_stopped(reader: Reader, reply: Reply, id: str) -> Verdict:
-    job = read_job(reader, id)
-    if job and job.state == "running":
-        if job.cancelling:
-            return Verdict("working", f"Task {id} is cancelled, and has yet to stop.")
-        return Verdict("absent", f"Task {id} is still running.")
-    if job and job.state != "cancelled":
-        return Verdict("failed", f"It ended before it could be cancelled. {verdict_of(job).detail}")
-    return Verdict("done", verdict_of(job).detail if job else "")
-
-
 @operation("task cancel", Risk.MODIFY, example=f"eskit task cancel {EXAMPLE_TASK}", agent=True)
 def task_cancel(cluster: Reader, id: TaskId) -> Plan:
     """Stop a running task, such as a reindex or a runaway search. What it has done so far stays."""
@@ -38,3 +26,15 @@ def task_cancel(cluster: Reader, id: TaskId) -> Plan:
     )
     target = Target("task", id, note=one_line(f"{job.action} {job.description}", 300))
     return Plan(step.summary, [target], [step], ["What it has written or deleted so far stays so."])
+
+
+@condition("tasks.stopped")
+def task_stopped(reader: Reader, reply: Reply, id: str) -> Verdict:
+    job = read_job(reader, id)
+    if job and job.state == "running":
+        if job.cancelling:
+            return Verdict("working", f"Task {id} is cancelled, and has yet to stop.")
+        return Verdict("absent", f"Task {id} is still running.")
+    if job and job.state != "cancelled":
+        return Verdict("failed", f"It ended before it could be cancelled. {verdict_of(job).detail}")
+    return Verdict("done", verdict_of(job).detail if job else "")

@@ -16,4 +16,7 @@ def task_show(cluster: Reader, id: TaskId) -> Job:
     """Show how far a task is or, once it has ended, how it ended and its first failures."""
     job = one_task(cluster, id)
     rest = len(job.failures) - MOST_FAILURES
-    return replace(job, failures=job.failures[:MOST_FAILURES] + [f"and {rest:,} more"] * (rest > 0))
+    failures = job.failures[:MOST_FAILURES]
+    if rest > 0:
+        failures.append(f"and {rest:,} more")
+    return replace(job, failures=failures)

@@ -30,11 +30,13 @@ def template_show(
     """Show one template: its settings, aliases and mappings, with those of its components."""
     templates = read_templates(cluster)
     candidates = [one for one in templates if kind in (None, one.kind)]
-    if not (found := [one for one in candidates if one.name == name]):
+    found = [one for one in candidates if one.name == name]
+    if not found:
         hint = did_you_mean(
             name, (one.name for one in candidates), "`eskit template list` shows what exists."
         )
-        raise NotFound(f"There is no {f'{kind} ' if kind else ''}template named '{name}'.", hint)
+        what = f"{kind} template" if kind else "template"
+        raise NotFound(f"There is no {what} named '{name}'.", hint)
     if len(found) > 1:
         choices = " or ".join(f"--kind {one.kind}" for one in found)
         raise UsageError(f"{count(len(found), 'template')} are named '{name}'.", f"Add {choices}.")

@@ -18,7 +18,7 @@ from eskit.commands.shared.listing import at_least
 
 
 @command("transcript list", Risk.READ, example="eskit transcript list --limit 5", shared=["csv"])
-def list_transcripts(
+def transcript_list(
     options: Options, *, limit: Annotated[int | None, "Show at most this many."] = None
 ) -> None:
     """List the conversations with the agent, newest first.

@@ -23,44 +23,14 @@ from eskit.cli.render.report import fenced, markdown_text
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineEntry:
     at: datetime
     what: str
     text: str
 
 
-def _tell(event: Event, full: bool) -> Iterator[tuple[str, str]]:
-    match event:
-        case events.Said(text, context):
-            yield "eskit to the model" if event.by_eskit else "Person", text
-            if context:
-                yield "Sent with it", context if full else one_line(context, 300)
-        case events.Replied(reply, kept) if reply.text and (kept or full):
-            yield "Model" if kept else "Model (not used)", review(reply.text).marked
-        case events.Called(call) if call.name == "ask_user" and isinstance(call.arguments, dict):
-            yield "Model asks", review(str(call.arguments.get("question", ""))).marked
-        case events.Called(call):
-            yield "Call", call_line(call)
-        case events.Decided(_, proposal, decision):
-            requests = (plans.request_line(step.request) for step in proposal.plan.steps if step.request)
-            lines = [f"{proposal.plan.summary} [{proposal.risk}] on {proposal.host}", *requests]
-            lines += [f"Instead: {decision.instructions}"] if decision.instructions else []
-            yield "Approved" if decision.approved else "Declined", "\n".join(lines)
-        case events.Returned(_, result):
-            text = result.content if full or not result.summary else "\n".join(result.summary)
-            yield "Error" if result.is_error else "Result", text
-        case events.Summarized(summary):
-            yield "The context was full; summary", review(summary).marked
-        case events.Retrying(why):
-            yield "Tried again", why
-        case events.Resumed(model):
-            yield "Resumed", f"With {model}."
-        case events.Stopped(reason, message) if reason is not events.Reason.ANSWERED:
-            yield f"Stopped ({reason})", message
-
-
 @command("transcript show", Risk.READ, example="eskit transcript show --markdown")
-def show_transcript(
+def transcript_show(
     options: Options,
     id: Annotated[str | None, "A transcript's id, or the end of it. Default: the latest."] = None,
     *,
@@ -72,7 +42,11 @@ def show_transcript(
         raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
     past = (transcript.latest(options.host) if id is None else transcript.find(id)).read()
     overview, changes = transcript_row(past), changes_made(past)
-    timeline = [Moment(at, *told) for at, event in past.events for told in _tell(event, full or options.json)]
+    timeline = [
+        TimelineEntry(at, *told)
+        for at, event in past.events
+        for told in _describe(event, full or options.json)
+    ]
     facts = {
         "Started": show_time(overview.started_at),
         "Host": overview.host or "none chosen",
@@ -88,28 +62,60 @@ def show_transcript(
         _show(past.id, facts, changes, timeline)
 
 
-def _as_markdown(id: str, facts: dict[str, str], changes: list[str], timeline: list[Moment]) -> str:
+def _describe(event: Event, full: bool) -> Iterator[tuple[str, str]]:
+    match event:
+        case events.Said(text, context):
+            yield "eskit to the model" if event.by_eskit else "Person", text
+            if context:
+                yield "Sent with it", context if full else one_line(context, 300)
+        case events.Replied(reply, kept) if reply.text and (kept or full):
+            yield "Model" if kept else "Model (not used)", review(reply.text).marked
+        case events.Called(call) if call.name == "ask_user" and isinstance(call.arguments, dict):
+            yield "Model asks", review(str(call.arguments.get("question", ""))).marked
+        case events.Called(call):
+            yield "Call", call_line(call)
+        case events.Decided(_, proposal, decision):
+            requests = (plans.request_line(step.request) for step in proposal.plan.steps if step.request)
+            lines = [f"{proposal.plan.summary} [{proposal.risk}] on {proposal.host}", *requests]
+            if decision.instructions:
+                lines.append(f"Instead: {decision.instructions}")
+            yield "Approved" if decision.approved else "Declined", "\n".join(lines)
+        case events.Returned(_, result):
+            text = result.content if full or not result.summary else "\n".join(result.summary)
+            yield "Error" if result.is_error else "Result", text
+        case events.Summarized(summary):
+            yield "The context was full; summary", review(summary).marked
+        case events.Retrying(why):
+            yield "Tried again", why
+        case events.Resumed(model):
+            yield "Resumed", f"With {model}."
+        case events.Stopped(reason, message) if reason is not events.Reason.ANSWERED:
+            yield f"Stopped ({reason})", message
+
+
+def _as_markdown(id: str, facts: dict[str, str], changes: list[str], timeline: list[TimelineEntry]) -> str:
     lines = [f"# Transcript {markdown_text(id)}", ""]
     lines += [f"- {label}: {markdown_text(text)}" for label, text in facts.items()]
     lines += ["", "## Changes", ""]
     lines += [f"- {markdown_text(change)}" for change in changes] or ["Nothing was changed."]
     lines += ["", "## Timeline (UTC)"]
-    for moment in timeline:
+    for entry in timeline:
         # Fenced, since a model's Markdown could load an image, or pass for a part of this report.
-        lines += ["", f"**{moment.at:%Y-%m-%d %H:%M:%S} {moment.what}**", "", fenced(moment.text)]
+        lines += ["", f"**{entry.at:%Y-%m-%d %H:%M:%S} {entry.what}**", "", fenced(entry.text)]
     return "\n".join(lines)
 
 
-def _show(id: str, facts: dict[str, str], changes: list[str], timeline: list[Moment]) -> None:
+def _show(id: str, facts: dict[str, str], changes: list[str], timeline: list[TimelineEntry]) -> None:
     output.say(f"Transcript {id}", bold=True)
     for label, text in facts.items():
         output.say(f"{label + ':':<9}{text}")
     day = None
-    for moment in timeline:
-        if day != (day := moment.at.date()):
+    for entry in timeline:
+        if entry.at.date() != day:
+            day = entry.at.date()
             output.say(f"\n{day} (UTC)", bold=True)
-        output.say(f"{moment.at:%H:%M:%S} {moment.what}", bold=True)
-        for line in moment.text.splitlines():
+        output.say(f"{entry.at:%H:%M:%S} {entry.what}", bold=True)
+        for line in entry.text.splitlines():
             output.say(output.wrap(line, sys.stdout, "    "))
     output.say("\nChanges:" if changes else "\nNothing was changed.", bold=True)
     for change in changes:

@@ -26,7 +26,8 @@ def node_drain(cluster: Reader, node: NodeName) -> Plan:
     found = one_node(cluster, node)
     if not found.holds_data:
         return Plan(f"{found.name} is not a data node, so it has no shards.")
-    settings, shards = read_cluster_settings(unmasked(cluster)), _shards_on(cluster, found.name)
+    settings = read_cluster_settings(unmasked(cluster))
+    shards = _shards_on(cluster, found.name)
     excluded = _exclusions(cluster, found)
     if excluded and not shards:
         return Plan(f"{found.name} is already excluded, and empty.")
@@ -58,7 +59,8 @@ def _shards_on(reader: Reader, name: str) -> list[Shard]:
 def node_emptied(reader: Reader, reply: Reply, id: str, name: str, shards: int) -> Verdict:
     # Shards first: a node that dies looks empty, so it must be seen alive afterwards.
     left = _shards_on(reader, name)
-    if not (node := next((node for node in read_nodes(reader) if node.id == id), None)):
+    node = next((node for node in read_nodes(reader) if node.id == id), None)
+    if not node:
         return Verdict("absent", f"{name} left the cluster before it was seen empty. Keep its data.")
     if not _exclusions(reader, node):
         return Verdict("failed", f"{name} is no longer on an exclude list.")

@@ -21,15 +21,15 @@ from eskit.commands.shared.snapshots.names import NAMED
 def delete_snapshot_steps(
     cluster: Reader, chosen: Sequence[Snapshot], elsewhere: dict[SavedIndex, Snapshot]
 ) -> list[Step]:
-    """One step for each, which counts on the snapshots in `elsewhere`. One that backs a mount is refused."""
+    """One step for each snapshot, guarded by its successors in `elsewhere`. Refuses one that backs a mounted index."""
     steps = []
     for snapshot in chosen:
         if mounted := [mount.index for mount in read_mounts(cluster) if mount.snapshot_uuid == snapshot.uuid]:
             message = f"Will not delete {snapshot.ref}: it backs the searchable snapshot {some(mounted)}."
             raise Refused(message, "That index has no other copy of its data. Delete it first.")
         which = {"repo": snapshot.repo, "name": snapshot.name, "uuid": snapshot.uuid}
-        saved = [held for held in saved_in(cluster, snapshot) if held in elsewhere]
-        successors = {elsewhere[held].ref: elsewhere[held].uuid for held in saved}
+        saved = [index for index in saved_in(cluster, snapshot) if index in elsewhere]
+        successors = {elsewhere[index].ref: elsewhere[index].uuid for index in saved}
         step = Step(
             f"Delete {snapshot.ref}",
             Request("DELETE", path("/_snapshot/{}/{}", snapshot.repo, snapshot.name)),
@@ -72,39 +72,39 @@ def snapshot_deleted(reader: Reader, reply: Reply, repo: str, name: str, uuid: s
     if name in (optional(read_deletions, reader, repo) or ()):
         return Verdict("working", "The server is deleting it, after any snapshot that is running there.")
     found = read_snapshot(reader, repo, name)
-    return (
-        Verdict("absent", f"Still there: {found.ref}.") if found and found.uuid == uuid else Verdict("done")
-    )
+    if found and found.uuid == uuid:
+        return Verdict("absent", f"Still there: {found.ref}.")
+    return Verdict("done")
 
 
-def saved_elsewhere(cluster: Reader, doomed: Sequence[Snapshot]) -> dict[SavedIndex, Snapshot]:
+def saved_elsewhere(cluster: Reader, to_delete: Sequence[Snapshot]) -> dict[SavedIndex, Snapshot]:
     """Each index's newest complete snapshot among the others."""
-    uuids = {snapshot.uuid for snapshot in doomed}
+    uuids = {snapshot.uuid for snapshot in to_delete}
     others = [snapshot for snapshot in read_backups(cluster).snapshots if snapshot.uuid not in uuids]
     others.sort(key=lambda snapshot: why_date_is_unreliable(cluster, snapshot) is None)
-    return {held: snapshot for snapshot in others for held in saved_in(cluster, snapshot)}
+    return {index: snapshot for snapshot in others for index in saved_in(cluster, snapshot)}
 
 
-def last_backed_up(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+def last_backed_up(cluster: Reader, to_delete: Sequence[Snapshot]) -> list[str]:
     """The indices that have a complete backup in these snapshots, and in no other."""
-    kept = saved_elsewhere(cluster, doomed)
+    kept = saved_elsewhere(cluster, to_delete)
     return sorted(
-        {str(held) for snapshot in doomed for held in saved_in(cluster, snapshot) if held not in kept}
+        {str(index) for snapshot in to_delete for index in saved_in(cluster, snapshot) if index not in kept}
     )
 
 
-def later_writes_notes(cluster: Reader, doomed: Sequence[Snapshot]) -> list[str]:
+def later_writes_notes(cluster: Reader, to_delete: Sequence[Snapshot]) -> list[str]:
     """What is lost where these snapshots are an index's newest, and an older one stays."""
-    newest, kept = saved_elsewhere(cluster, []), saved_elsewhere(cluster, doomed)
-    older = {held: snapshot for held, snapshot in kept.items() if snapshot.uuid != newest[held].uuid}
+    newest, kept = saved_elsewhere(cluster, []), saved_elsewhere(cluster, to_delete)
+    older = {index: snapshot for index, snapshot in kept.items() if snapshot.uuid != newest[index].uuid}
     indices = read_indices(cluster)
-    present = [held for held in older if held.name in indices and not held.earlier and not held.foreign]
-    dated = {indices[held.name]: older[held] for held in present if older[held].started_at}
+    present = [index for index in older if index.name in indices and not index.earlier and not index.foreign]
+    dated = {indices[index.name]: older[index] for index in present if older[index].started_at}
     freshness = freshness_of(cluster, dated)
     groups: dict[tuple[str, Backup], list[str]] = defaultdict(list)
-    for held, snapshot in older.items():
-        is_known = held.name in freshness and not held.earlier and not held.foreign
-        groups[snapshot.ref, freshness[held.name].backup if is_known else Backup.UNKNOWN].append(str(held))
+    for index, snapshot in older.items():
+        is_known = index.name in freshness and not index.earlier and not index.foreign
+        groups[snapshot.ref, freshness[index.name].backup if is_known else Backup.UNKNOWN].append(str(index))
     lacks = {Backup.WRITTEN: "LACKS LATER WRITES", Backup.UNKNOWN: "may lack later writes"}
     return [
         f"The newest snapshot of {some(sorted(names), NAMED)} goes. The next, {ref}, {lacks[backup]}."

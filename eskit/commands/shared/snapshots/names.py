@@ -1,11 +1,11 @@
-"""Turning REPO/NAME into repositories and snapshots."""
+"""Finding repositories, snapshots and snapshot policies by name."""
 
 import re
 from collections.abc import Sequence
 from typing import Annotated
 
 from eskit.base.errors import EskitError, NotFound, Refused, UsageError, did_you_mean
-from eskit.base.text import count, matcher
+from eskit.base.text import count
 from eskit.base.units import show_time
 from eskit.changes.plan import Target
 from eskit.cluster.model.snapshot_policies import SnapshotPolicy, read_odd_policies, read_snapshot_policies
@@ -17,7 +17,6 @@ from eskit.cluster.model.snapshots import (
     read_snapshots,
 )
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.selection import split_names
 
 Ref = Annotated[str, "The snapshot, as REPO/NAME."]
 Included = Annotated[Sequence[str], "An index, data stream or pattern. Default: all but the hidden."]
@@ -43,7 +42,8 @@ def one_repo(cluster: Reader, name: str) -> Repository:
 
 
 def writable_repo(cluster: Reader, name: str) -> Repository:
-    if (repo := one_repo(cluster, name)).read_only:
+    repo = one_repo(cluster, name)
+    if repo.read_only:
         raise Refused(f"Repository {name} is read-only.", "`eskit repo list` shows which are writable.")
     return repo
 
@@ -52,31 +52,13 @@ def one_snapshot(cluster: Reader, ref: str) -> Snapshot:
     repo, name = split_ref(ref)
     one_repo(cluster, repo)
     # The server would read other names, such as _all, as something else.
-    if _NAME.fullmatch(name) and name.strip(".") and (found := read_snapshot(cluster, repo, name)):
+    is_valid = _NAME.fullmatch(name) and name.strip(".")
+    found = read_snapshot(cluster, repo, name) if is_valid else None
+    if found:
         return found
     known = (snapshot.ref for snapshot in read_snapshots(cluster, repo))
     hint = did_you_mean(ref, known, "`eskit snapshot list` shows what exists.")
     raise NotFound(f"There is no snapshot named '{ref}'.", hint)
-
-
-def select_snapshots(cluster: Reader, refs: Sequence[str]) -> list[Snapshot]:
-    """The snapshots by name or pattern. Each of these must match."""
-    if not refs:
-        raise UsageError("No snapshot is named.", "Give at least one, as REPO/NAME.")
-    chosen: dict[str, Snapshot] = {}
-    for ref in split_names(refs):
-        repo, name = split_ref(ref)
-        if "*" in name:
-            matches = matcher([name]).match
-            found = [
-                one for one in read_snapshots(cluster, one_repo(cluster, repo).name) if matches(one.name)
-            ]
-        else:
-            found = [one_snapshot(cluster, ref)]
-        if not found:
-            raise NotFound(f"No snapshot matches '{ref}'.", "`eskit snapshot list` shows what exists.")
-        chosen |= {snapshot.ref: snapshot for snapshot in found}
-    return list(chosen.values())
 
 
 def new_snapshot_name(cluster: Reader, repo: str, template: str) -> str:
