@@ -95,6 +95,18 @@ def test_a_fix_that_does_nothing_is_sent_once_and_called_left(cli, live, hosts, 
     assert (fixed.code, fixed.json["cured"], len(proxy.writes)) == (1, [], 1)
 
 
+def test_a_fix_that_a_block_turned_away_is_tried_again_once_a_block_is_lifted(cli, live, hosts, proxy):
+    for name, block in (("frozen", "read_only"), ("unreadable", "read")):
+        live.request("PUT", f"/{name}", {"settings": {"number_of_replicas": 0, f"blocks.{block}": True}})
+    blocked = {"error": {"type": "cluster_block_exception", "reason": "blocked"}}
+    proxy.fault((403, blocked), method="PUT", times=1)
+
+    fixed = cli("health", "fix", "blocks.index", "--yes", "--json")
+
+    assert [change["status"] for change in fixed.json["changes"]] == ["failed", "done", "done"]
+    assert (len(fixed.json["cured"]), fixed.json["left"]) == (2, [])
+
+
 def test_a_check_that_goes_blind_cures_nothing(cli, live, hosts, proxy):
     red_index(live, "stuck")
     proxy.fault(403, path="_cat/shards", after=1)
