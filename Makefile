@@ -11,7 +11,7 @@ test: lint
 	$(PYTEST) $(ARGS)
 
 check: lint
-	$(PYTEST) -m "not live" $(ARGS)
+	$(PYTEST) -m "not live and not slow" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -38,6 +38,7 @@ eval: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python -m scripts.docs
 	$(BIN)/python -m scripts.picture
+	$(BIN)/python -m tests.support.contracts
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
