@@ -131,6 +131,7 @@ def test_stops_without_an_answer(ask, model, turn, reason, words):
         say("Half", stop_reason="schema_enforcement_failed"),
     ],
 )
+@pytest.mark.slow
 def test_passing_faults_are_retried_three_times(ask, model, fault):
     model.script(fault, fault, fault, say("Done."))
     assert ask().out == "Done.\n"

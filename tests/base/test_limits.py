@@ -130,6 +130,7 @@ def test_punctuation_in_a_configs_strings_and_comments_is_no_nesting():
     assert list(statements.split("".join(parts), "It")) == parts
 
 
+@pytest.mark.slow
 def test_a_huge_or_endless_config_is_refused(tmp_path):
     with (tmp_path / "big.toml").open("wb") as file:
         file.truncate(50 * MB)
@@ -146,6 +147,7 @@ def zipped(path, members):
     return path
 
 
+@pytest.mark.slow
 def test_a_small_zip_of_many_objects_is_refused_in_little_memory(tmp_path):
     path = zipped(
         tmp_path / "b.zip", {"version.json": [b"{}"], "shards.json": [b"[", *[EMPTIES] * 200, b"{}]"]}
@@ -260,6 +262,7 @@ def trickle():
     ],
     ids=["announced", "endless", "compressed", "deep", "deep error"],
 )
+@pytest.mark.slow
 def test_a_reply_over_a_limit_is_refused_and_not_asked_for_again(configure, answering, head, chunks, words):
     url, requests = answering(head, chunks)
     configure(f'[hosts.a]\nurl = "{url}"\n')
@@ -342,6 +345,7 @@ def test_a_piped_secret_has_a_limit(cli):
     assert result.code == 2 and "--api-key-stdin is over the limit of 1 MB" in result.err
 
 
+@pytest.mark.slow
 def test_an_mcp_message_over_a_limit_is_refused_and_the_next_is_served():
     call = b'{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"index_list","arguments":%s}}\n'
     lines = [

@@ -188,6 +188,7 @@ VALUES = st.recursive(
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(VALUES)
+@pytest.mark.slow
 def test_any_shape_fits_and_says_so_when_cut(value):
     text = fit({"result": value}, "Ask for less.", str)
     assert len(text) <= 8_000

@@ -37,6 +37,7 @@ def test_mistyped(engine):
 
 
 @pytest.mark.parametrize("options", [[], ["-n", "2", "--dist", "loadgroup"]], ids=["alone", "workers"])
+@pytest.mark.slow
 def test_tests_are_placed_and_counted_and_one_without_an_engine_fails_the_run(tmp_path, options):
     (tmp_path / "test_some.py").write_text(TESTS)
     command = [sys.executable, "-m", "pytest", "-p", "tests.support.placement", *options]
