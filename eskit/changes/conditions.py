@@ -16,6 +16,7 @@ from eskit.changes.plan import Check
 from eskit.cluster.readers.reader import Reader, parsing
 
 Reply = dict[str, Any] | None
+Seen = dict[str, Any] | None  # what the job's conditions have noted so far; `informed` fills it in
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Verdict:
     fraction: float | None = None
     stalled: bool = False
     unread: bool = False  # the cluster could not be read, so another look may tell
-    seen: dict[str, Any] = field(default_factory=dict)  # from a guard: to be journaled for later steps
+    seen: dict[str, Any] = field(default_factory=dict)  # to be journaled, for later steps and for `undo`
 
 
 Condition = Callable[..., Verdict]

@@ -1,7 +1,7 @@
 """The one gate that every change passes: `prepare`, then a person, then `commit`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from eskit.base import files
@@ -10,7 +10,7 @@ from eskit.changes import journal
 from eskit.changes.alias_effects import alias_effects
 from eskit.changes.journal import Origin
 from eskit.changes.keep_list import refuse_kept
-from eskit.changes.plan import Call, Change, Plan, Receipt, Risk
+from eskit.changes.plan import Call, Change, Plan, Receipt, Risk, Step
 from eskit.changes.run import Run
 from eskit.changes.waiting import WaitOptions
 from eskit.cluster import writer
@@ -18,6 +18,7 @@ from eskit.cluster.model.identity import read_identity
 from eskit.cluster.readers import known_clusters
 from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.reader import Reader
+from eskit.cluster.requests import Request
 from eskit.config import Host
 
 
@@ -86,8 +87,10 @@ def _propose(reader: Reader, change: Change, dry_run: bool = False) -> Proposal:
     identity = read_identity(reader)
     if reader.live and not dry_run:
         known_clusters.require_same(reader.host, identity)
-    elif reader.live and (warning := known_clusters.notice(reader.host, identity)):
-        reader.notices.append(warning)
+    elif reader.live:
+        warning = known_clusters.notice(reader.host, identity)
+        if warning:
+            reader.notices.append(warning)
     plan = change.planner(reader)
     effects = alias_effects(reader, plan.steps)
     notes = dict.fromkeys([*plan.notes, *effects.notes, *reader.notices, *reader.gaps])
@@ -151,9 +154,13 @@ def _resume(proposal: Proposal, id: str, wait_options: WaitOptions | None) -> Re
     reader, _ = _plan_again(proposal)
     with files.locked(journal.load(id).path, wait_seconds=0):
         entry = _on_this_cluster(reader, id)
-        if entry.unsent != proposal.plan.steps:
+        if _requests(entry.unsent) != _requests(proposal.plan.steps):
             raise Refused(f"Change {id} has moved on since it was shown.", f"See `eskit history {id}`.")
         return Run(reader, entry, wait_options or WaitOptions()).forward()
+
+
+def _requests(steps: Sequence[Step]) -> list[Request | None]:
+    return [step.request for step in steps]
 
 
 def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:

@@ -59,7 +59,8 @@ class Entry:
     rejected: set[str] = field(default_factory=set)
     replies: dict[str, dict[str, Any]] = field(default_factory=dict)
     results: dict[str, StepResult] = field(default_factory=dict)
-    seen: dict[str, Any] = field(default_factory=dict)  # what guards have noted for later steps
+    seen: dict[str, Any] = field(default_factory=dict)  # what conditions have noted for later steps
+    is_stuck: bool = False  # a request's outcome stays unknown, so `resume` cannot go on
     receipt: Receipt | None = None  # None while it runs, and after a kill
 
     @property
@@ -92,6 +93,9 @@ class Entry:
                 self.sent.add(step)
                 self.rejected.discard(step)
                 self.receipt = None
+                self.is_stuck = False
+            case "stuck":
+                self.is_stuck = True
             case "rejected":
                 self.rejected.add(step)
             case "seen":
@@ -109,9 +113,8 @@ class Entry:
     @property
     def standing(self) -> dict[str, Step]:
         """The steps that may have had an effect, and were not rolled back."""
-        undone = {
-            key.removeprefix("undo-") for key, r in self.results.items() if "-" in key and r.status == "done"
-        }
+        done = [key for key, result in self.results.items() if result.status == "done"]
+        undone = {key.removeprefix("undo-") for key in done if key.startswith("undo-")}
         steps = {str(number): step for number, step in enumerate(self.intent.plan.steps)}
         return {key: step for key, step in steps.items() if self.may_have_acted(key) and key not in undone}
 
@@ -128,11 +131,24 @@ class Entry:
 
     @property
     def so_far(self) -> dict[str, Any]:
-        """What no plan could know. A guard gets each part for which it has a parameter."""
+        """What no plan could know. A condition gets each part for which it has a parameter."""
         return {
             "seen": self.seen,
             "destroyed": [name for one in self.standing.values() for name in one.destroys],
         }
+
+    @property
+    def has_done_steps_to_undo(self) -> bool:
+        done = {key for key, result in self.results.items() if result.status == "done"}
+        return any(step.undo for key, step in self.standing.items() if key in done)
+
+    @property
+    def start_over_advice(self) -> str:
+        """For a change that cannot go on. What its earlier steps made would be in the way of a second try."""
+        again = "If the change is still wanted, run the command again."
+        if self.has_done_steps_to_undo:
+            return f"Roll it back first, with `eskit undo {self.intent.id}`. {again}"
+        return again
 
     @property
     def is_unfinished(self) -> bool:
@@ -187,7 +203,8 @@ def begin(host: str, cluster_uuid: str | None, origin: Origin, call: Call, risk:
 def _read(id: str) -> Entry | None:
     path = _path(id)
     try:
-        if not (records := files.read_records(path)):
+        records = files.read_records(path)
+        if not records:
             return None  # the intent never reached the disk whole, so nothing was sent
         first, *rest = records
         files.check_format(path, first["version"], FORMAT)
@@ -293,7 +310,8 @@ def _mentioning(value: str, ids: Iterable[str]) -> Iterator[Entry]:
 def load(id: str) -> Entry:
     """The change with this id, or the one whose id ends so."""
     found = [whole for whole in _ids() if id and whole.endswith(id)]
-    if len(found) == 1 and (entry := _read(found[0])):
+    entry = _read(found[0]) if len(found) == 1 else None
+    if entry:
         return entry
     problem = "More than one change has" if len(found) > 1 else "No change has"
     raise NotFound(f"{problem} the id '{id}'.", "`eskit history` lists them.")

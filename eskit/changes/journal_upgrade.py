@@ -11,9 +11,13 @@ def upgrade(step: dict[str, Any] | None) -> None:
     if not step or "repeatable" in step:
         return
     path = (step["request"] or {}).get("path", "").partition("?")[0]
-    step["repeatable"] = path.endswith(("/_refresh", "/_verify"))
-    if step["loses"] and step["request"] and (impact := _destruction(step, path)):
-        step["impacts"] = [impact]
+    guard = (step["guard"] or {}).get("name")
+    step["repeatable"] = path.endswith(("/_refresh", "/_verify")) or guard == "reindex.can_swap"
+    if guard == "indices.unchanged" and path.endswith(("/_close", "/_forcemerge")):
+        step["guard"]["name"] = "indices.no_write_index"
+    if step["loses"] and step["request"]:
+        impact = _destruction(step, path)
+        step["impacts"] = [impact] if impact else []
     upgrade(step["undo"])
 
 

@@ -62,7 +62,9 @@ class Step:
     undo: "Step | None" = None
     long: bool = False  # may take hours, so the wait has no limit unless one is given
     impacts: list[Impact] = field(default_factory=list)
-    repeatable: bool = False  # harmless to send twice, so `resume` does if no reply came
+    repeatable: bool = (
+        False  # harmless to send twice, or made so by its guard: `resume` does if no reply came
+    )
     saved: list[str] = field(default_factory=list)  # indices that the plan says a snapshot will still hold
 
     @property

@@ -60,12 +60,16 @@ class Run:
         return result
 
     def _attempt(self, key: str, step: Step) -> StepResult:
-        lost, was_sent_earlier = "", self.entry.may_have_acted(key) and not step.repeatable
+        lost = ""
+        resumed = self.entry.may_have_acted(key)
         if step.request and self.entry.is_to_send(key, step):
             if not self.may_send:
                 return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
             try:
-                if (verdict := self._guard(key, step)).state != "done":
+                if resumed and self._has_arrived(step):
+                    return StepResult(step.summary, "done", "The cluster shows that it took effect.")
+                verdict = self._guard(key, step)
+                if verdict.state != "done":
                     return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
                 self.entry.note("sending", key)
                 cache.mark_stale(self.entry.intent.cluster_uuid)
@@ -80,13 +84,17 @@ class Run:
                     self._note_after_sending("rejected", key)
                     return StepResult(step.summary, "failed", error.message)
                 lost = error.message
-        verdict = self._watch(key, step)
+        verdict = self._watch(key, step, resumed)
         if verdict.state == "done" and step.request and not self.entry.replies.get(key):
-            verdict = self._if_it_is_the_cluster(verdict)
+            verdict = self._confirm_cluster(verdict)
         # A lost request may yet arrive, but not between one `resume` and the next.
-        is_final = verdict.state == "unknown" or (verdict.state == "absent" and was_sent_earlier)
+        is_final = verdict.state == "unknown" or (verdict.state == "absent" and resumed)
         self._settled = is_final and not verdict.unread and not step.repeatable
         return self._judge(step, verdict, lost)
+
+    def _has_arrived(self, step: Step) -> bool:
+        """A guard expects the cluster as it was before the request, so it would fail one that has arrived."""
+        return step.guard is not None and look(self.reader.again(), step.check).state == "done"
 
     def _guard(self, key: str, step: Step) -> Verdict:
         if not step.guard:
@@ -96,24 +104,34 @@ class Run:
             self.entry.note("seen", key, verdict.seen)
         return verdict
 
-    def _if_it_is_the_cluster(self, verdict: Verdict) -> Verdict:
-        """Whatever answers `{}` in the cluster's place seems to show that a thing is gone."""
+    def _confirm_cluster(self, verdict: Verdict) -> Verdict:
+        """A proxy's empty reply looks like a deleted index, so confirm that the cluster answered."""
         try:
             verify_cluster_identity(self.reader.again())
         except EskitError as error:
             return Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
         return verdict
 
-    def _watch(self, key: str, step: Step) -> Verdict:
+    def _watch(self, key: str, step: Step, resumed: bool) -> Verdict:
         seconds = self.wait_options.seconds
         if step.long and not self.wait_options.wait:
             seconds = 0
         elif seconds is None and not step.long:
             seconds = SHORT_STEP_SECONDS
-        reply = self.entry.replies.get(key)
-        return watch(
-            self.reader, step.check, reply, seconds, lambda v: self.wait_options.progress(step.summary, v)
-        )
+
+        def progress(verdict: Verdict) -> None:
+            self._note_seen(key, verdict)
+            self.wait_options.progress(step.summary, verdict)
+
+        check = informed(step.check, self.entry.so_far | {"resumed": resumed})
+        verdict = watch(self.reader, check, self.entry.replies.get(key), seconds, progress)
+        self._note_seen(key, verdict)
+        return verdict
+
+    def _note_seen(self, key: str, verdict: Verdict) -> None:
+        news = {name: value for name, value in verdict.seen.items() if self.entry.seen.get(name) != value}
+        if news:
+            self._note_after_sending("seen", key, news)
 
     def _judge(self, step: Step, verdict: Verdict, lost: str) -> StepResult:
         self._running = verdict.state == "working"
@@ -154,6 +172,8 @@ class Run:
             self.reader.notices.append(f"The history is incomplete. {error.message}")
             if event == "reply":
                 self.entry.replies[str(key)] = value
+            elif event == "seen":
+                self.entry.seen |= value
 
     def _reversible(self) -> list[str]:
         """The steps that an undo could reverse, less those that the job has itself cleared away."""
@@ -173,7 +193,9 @@ class Run:
         status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
         hint = f"`eskit resume {intent.id}` looks again and goes on."
         if self._settled and not exit_code:
-            hint = "Looking again will show no more. If the change is still wanted, run the command again."
+            hint = f"Looking again will show no more. {self.entry.start_over_advice}"
+            if status == "unknown":
+                self._note_after_sending("stuck", None)
         if status == "done":
             hint = ""
         elif self._running and not exit_code:
@@ -182,12 +204,15 @@ class Run:
         else:
             nothing_done = not any(map(self.entry.may_have_acted, self.entry.sent))
             exit_code = exit_code or (self._error.exit_code if self._error and nothing_done else 1)
+            must_undo_first = self._settled and self.entry.has_done_steps_to_undo
             if any(result.status != "done" for result in undone):
                 hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
             elif status == "failed" or undone:
                 hint = self._error.hint if self._error else ""
-            elif standing := self._reversible():
-                hint += f" Or `eskit undo {intent.id}` rolls back what still stands: {some(standing)}."
+            elif self._reversible() and not must_undo_first:
+                hint += (
+                    f" Or `eskit undo {intent.id}` rolls back what still stands: {some(self._reversible())}."
+                )
         skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
         rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
         receipt = Receipt(

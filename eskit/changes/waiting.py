@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eskit.base.errors import EskitError
 from eskit.changes.conditions import Reply, Verdict, look
@@ -38,11 +38,13 @@ def watch(
             verdict = Verdict("unknown", f"The result could not be checked. {error.message}", unread=True)
         now = time.monotonic()
         if verdict.state == "working":
-            seen_at, moved_at = now, moved_at if verdict == last else now
+            seen_at = now
+            if verdict != last:
+                moved_at = now
             last = verdict
             if now - moved_at > STALL_SECONDS:
                 stalled = f"{verdict.detail} (no progress for {now - moved_at:.0f} s)"
-                verdict = Verdict("working", stalled, verdict.fraction, stalled=True)
+                verdict = replace(verdict, detail=stalled, stalled=True)
             progress(verdict)
             if seconds is not None and now - started >= seconds:
                 return verdict

@@ -1,19 +1,23 @@
 """`eskit resume`: finishing a job that was killed, interrupted or left to the server."""
 
+import re
 from dataclasses import replace
 
 from eskit.base.errors import NotFound, Refused
 from eskit.changes import journal
 from eskit.changes.journal import Entry
-from eskit.changes.plan import Change, Plan, Risk, Target
+from eskit.changes.plan import Change, Plan, Risk, Step, Target
 from eskit.cluster.inference.coverage import backup_note
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.past_changes import ChangeId, change_to_act_on
-from eskit.commands.shared.selection import target_of
+from eskit.commands.shared.selection import contents, target_of
 from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
 from eskit.registry.finding import find
+
+# The figures in a stored loss, as `contents` gives them.
+_FIGURES = re.compile(r"(at least )?[\d,]+ documents?, [\d.,]+ \w?B|an unknown number of documents")
 
 
 @operation("resume", Risk.MODIFY, example="eskit resume")
@@ -54,10 +58,24 @@ def _rest(cluster: Reader, entry: Entry) -> Plan:
         return Plan(f"Every request of {intent.id} was sent. Without --dry-run, resume checks their results.")
     doomed = {name for step in entry.unsent for name in step.destroys}
     targets = [_as_it_is(cluster, one) if one.name in doomed else one for one in intent.plan.targets]
-    now = " The targets that would lose data are shown as they are now." if doomed else ""
-    notes = [f"This was planned on {intent.started_at:%Y-%m-%d %H:%M} UTC; counts are from then.{now}"]
+    note = f"This was planned on {intent.started_at:%Y-%m-%d %H:%M} UTC; counts are from then."
+    if doomed:
+        note += " The losses, and the targets that would lose data, are shown as they are now."
+    notes = [note]
+    for step in entry.standing.values():
+        if step.guard and step in entry.unsent:
+            notes.append(f"No reply came, so this is sent again unless the cluster shows it: {step.summary}.")
+    steps = [_with_present_loss(cluster, step) for step in entry.unsent]
     summary = f"Finish {intent.id}: {intent.plan.summary}"
-    return replace(intent.plan, summary=summary, targets=targets, steps=entry.unsent, notes=notes)
+    return replace(intent.plan, summary=summary, targets=targets, steps=steps, notes=notes)
+
+
+def _with_present_loss(cluster: Reader, step: Step) -> Step:
+    if not step.destroys:
+        return step
+    indices = read_indices(cluster)
+    figures = contents([indices[name] for name in step.destroys if name in indices])
+    return replace(step, loses=_FIGURES.sub(figures, step.loses, count=1))
 
 
 def _as_it_is(cluster: Reader, target: Target) -> Target:

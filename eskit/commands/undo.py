@@ -1,6 +1,7 @@
 """`eskit undo`: the reverse of an earlier change, or of as much of a job as was done."""
 
 from dataclasses import replace
+from typing import Any
 
 from eskit.base.errors import NotFound, Refused
 from eskit.changes import journal
@@ -9,6 +10,7 @@ from eskit.changes.journal import UNDO, Damaged, Entry
 from eskit.changes.plan import Call, Change, Plan, Risk, Step
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.aliases import writes_left_behind
 from eskit.commands.shared.past_changes import ChangeId, change_to_act_on
 from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
@@ -49,10 +51,11 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
         if step.undo is None or (finished and intent.plan.rollback and step.undo.loses):
             kept.append(step)
             continue
-        undo = _with_replies(entry, step.undo)
+        undo = _informed_by_job(entry, step.undo)
         if look(cluster, undo.check).state == "done":
             continue
         verdict = look(cluster, undo.guard, entry.replies.get(key)) if undo.guard else Verdict("done")
+        undo = _with_argument(undo, "seen", entry.seen | verdict.seen)
         deletes = bool(undo.destroys)
         if deletes and verdict.state != "done" and any(one.request for one in steps):
             # An index that must stay does not hold up the rest, and what only cleared its way is dropped.
@@ -60,6 +63,7 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
             notes.append(f"Not done: {undo.summary}. {verdict.detail}")
             continue
         steps.append(_reverse(cluster, entry, key, step, undo, verdict))
+        notes += writes_left_behind(cluster, undo)
         if deletes and verdict.detail:
             steps[-1] = replace(steps[-1], loses=verdict.detail)
         elif verdict.detail:
@@ -76,14 +80,20 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     return Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
 
 
-def _with_replies(entry: Entry, undo: Step) -> Step:
-    """A guard with the argument `sent` gets the job's replies, which no plan could know."""
+def _informed_by_job(entry: Entry, undo: Step) -> Step:
+    """Its guard gets what no plan could know: what the job saw and, as `sent`, the job's replies."""
     if not undo.guard:
         return undo
-    if "sent" not in undo.guard.arguments:
-        return replace(undo, guard=informed(undo.guard, entry.so_far))
+    undo = replace(undo, guard=informed(undo.guard, entry.so_far))
     sent = {step.request.path: entry.replies.get(key) for key, step in entry.standing.items() if step.request}
-    return replace(undo, guard=replace(undo.guard, arguments=undo.guard.arguments | {"sent": sent}))
+    return _with_argument(undo, "sent", sent)
+
+
+def _with_argument(undo: Step, name: str, value: Any) -> Step:
+    """Set an argument of the step's guard, if the guard has it."""
+    if not undo.guard or name not in undo.guard.arguments:
+        return undo
+    return replace(undo, guard=replace(undo.guard, arguments=undo.guard.arguments | {name: value}))
 
 
 def _reverse(cluster: Reader, entry: Entry, key: str, step: Step, undo: Step, guarded: Verdict) -> Step:

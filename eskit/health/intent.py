@@ -46,7 +46,11 @@ def mark_meant(reader: Reader, findings: Sequence[Finding]) -> list[Finding]:
     reasons = _from_history(reader, {spot for own in spots for spot in own})
     marked = []
     for finding, own in zip(findings, spots, strict=True):
-        meant = {spot: why for spot in own if (why := reasons.get(spot) or _by_hand(reader, spot, finding))}
+        meant = {}
+        for spot in own:
+            why = reasons.get(spot) or _by_hand(reader, spot, finding)
+            if why:
+                meant[spot] = why
         marked.append(_leaving(finding, meant) if meant else finding)
     return marked
 
@@ -86,9 +90,15 @@ def _from_history(reader: Reader, spots: set[Property]) -> dict[Property, str]:
         return {}
     reasons: dict[Property, str] = {}
     for entry in read_unfinished(reader):
-        held = _same_indices(reader, entry) if entry.unsent else set()
+        if not entry.unsent:
+            continue
+        indices = _same_indices(reader, entry)
         why = f"the unfinished change {entry.intent.id} holds it ({entry.intent.plan.summary})"
-        reasons |= {spot: why for spot in spots if spot.kind == "index" and spot.name in held}
+        reasons |= {
+            spot: why
+            for spot in spots
+            if spot.kind == "index" and spot.name in indices and _holds(entry, spot)
+        }
     unexplained = spots - reasons.keys()
     for entry in journal.entries(cluster_uuid=identity.uuid):
         for spot, written in _written_by(entry):
@@ -104,6 +114,23 @@ def _from_history(reader: Reader, spots: set[Property]) -> dict[Property, str]:
         if not unexplained:
             break
     return reasons
+
+
+def _holds(entry: Entry, spot: Property) -> bool:
+    """Whether an unfinished job has set this on an index, or a step that is left relies on it."""
+    if any(written == spot and value.value for written, value in _written_by(entry)):
+        return True
+    for step in entry.unsent:
+        if step.guard is None:
+            continue
+        given = step.guard.arguments
+        if step.guard.name in ("retire.frozen", "retire.backed_up") and spot.name in given["uuids"]:
+            # A flood-stage block counts only for as long as no setting of the index changes.
+            if spot.key == WRITE_BLOCK or spot.name in given["flooded"]:
+                return True
+        elif step.guard.name == "drill.replaceable" and spot.name in given["old"] and spot.key == CLOSED:
+            return True
+    return False
 
 
 def _same_indices(reader: Reader, entry: Entry) -> set[str]:
@@ -143,12 +170,30 @@ def _written_by(entry: Entry) -> Iterator[tuple[Property, WrittenValue]]:
     """Last first. A step's check says what it has set."""
     for step in reversed(entry.standing.values()):
         yield from ((spot, WrittenValue(value)) for spot, value in _checked(step.check))
-    if entry.intent.call.operation == "index create" and entry.standing:
-        [step], [target] = entry.intent.plan.steps, entry.intent.plan.targets
-        given = (step.request.body or {}).get("settings", {}) if step.request else {}
-        # The replica count is a wish for the future, which the fix for too few nodes keeps.
-        own = {key: value for key, value in given.items() if key != "index.number_of_replicas"}
-        yield from ((Property("index", target.name, key), WrittenValue(value)) for key, value in own.items())
+    if "0" in entry.standing:
+        yield from _given_at_creation(entry)
+
+
+def _given_at_creation(entry: Entry) -> Iterator[tuple[Property, WrittenValue]]:
+    """The settings that a person chose for an index that the change's first step creates."""
+    call, plan = entry.intent.call, entry.intent.plan
+    request = plan.steps[0].request
+    if call.operation not in ("index create", "index reindex") or not (request and request.body):
+        return
+    settings = request.body.get("settings", {})
+    name, chosen = plan.targets[0].name, set(settings)
+    if call.operation == "index reindex":
+        # The rest was only carried over from the source.
+        name = call.arguments["dest"]
+        keys = [one.partition("=")[0].strip() for one in call.arguments.get("setting", ())]
+        chosen = {f"index.{key.removeprefix('index.')}" for key in keys}
+        chosen |= {one.name for one in plan.diff if one.kind == "setting"}
+    # The replica count is a wish for the future, which the fix for too few nodes keeps.
+    chosen.discard("index.number_of_replicas")
+    for key in chosen & settings.keys():
+        value = settings[key]
+        as_the_server_has_it = str(value).lower() if isinstance(value, int | float) else value
+        yield Property("index", name, key), WrittenValue(as_the_server_has_it)
 
 
 def _checked(check: Check) -> list[tuple[Property, Any]]:

@@ -100,7 +100,7 @@ def test_plain_json_is_never_misread(saved, body, indent):
 @pytest.mark.skipif(not DEFINITIONS.exists(), reason="other people's files are not in the repository")
 def test_files_from_real_projects():
     assert len(read_documents(DEFINITIONS / "flink-ci-four-requests.es")) == 4
-    mapping, _ = read_mapping_file(DEFINITIONS / "pfelk-component-mappings.console", "old")
+    mapping = read_mapping_file(DEFINITIONS / "pfelk-component-mappings.console", "old").mapping
     assert mapping["properties"]["@timestamp"] == {"type": "date"}
     with pytest.raises(UsageError, match="holds no mapping, but policy"):
         read_mapping_file(DEFINITIONS / "pfelk-ilm.console", "old")

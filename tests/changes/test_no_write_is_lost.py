@@ -37,10 +37,11 @@ class Ledger:
         own = {name: entry["settings"] for name, entry in found if name.startswith("ev")}
         return {name: (name, one["index.uuid"], one.get("index.history.uuid")) for name, one in own.items()}
 
-    def write(self):
-        if not (lives := self.lives()):
+    def write(self, name=None):
+        lives = self.lives()
+        if not lives:
             return
-        life = lives[self.dice.choice(sorted(lives))]
+        life = lives[name or self.dice.choice(sorted(lives))]
         id, kind = str(self.dice.randrange(6)), self.dice.choice(["index", "index", "delete"])
         value = None if kind == "delete" else self.counts.total()
         method, body = ("DELETE", None) if value is None else ("PUT", {"v": value})
@@ -49,6 +50,15 @@ class Ledger:
         self.counts[result] += 1
         if result in ("created", "updated", "deleted"):
             self.acknowledged[life][id] = value
+
+    def remake(self, name):
+        """Somebody deletes an index by hand, and a writer makes it again. What it held is no loss of eskit's."""
+        self.acknowledged.pop(self.lives()[name], None)
+        self.live.request("DELETE", f"/{name}")
+        self.live.create_index(name, settings={"number_of_shards": 2})
+        self.counts["remade"] += 1
+        for _ in range(self.dice.randint(1, 2)):
+            self.write(name)
 
     def contents(self, name):
         self.live.request("POST", f"/{name}/_open")
@@ -88,6 +98,7 @@ class Week:
         self.ledger = Ledger(live, random.Random(seed))
         self.log, self.counts = [], Counter()
         self.named_losses = set()
+        self.in_play = []  # the latest job's index, and the name of its copy
         self.kill_at, self.writes_seen, self.is_busy = None, 0, False
 
     def around_request(self, send, connection, method, *rest):
@@ -134,6 +145,9 @@ class Week:
         for _ in range(4):
             self.ledger.write()
         name = self.dice.choice(names)
+        self.in_play = [name, f"ev{number}c"]
+        for _ in range(3):
+            self.ledger.write(name)
         saved = [one for one in self.live.get("/_snapshot/b/_all")["snapshots"] if one["state"] == "SUCCESS"]
         retire = f"index retire {name} --repo b --snapshot r{number}"
         lines = [retire, retire, f"{retire} --verify", f"snapshot create b/s{number} --index {name}"]
@@ -144,16 +158,22 @@ class Week:
         return self.run(self.dice.choice(lines))
 
     def pause(self):
-        """What may happen while nobody attends to the job. Somebody may lift a block, and set it again."""
+        """What may happen while nobody attends to the job. Somebody may lift a block, or remake an index."""
         self.settle()
         blocks = self.live.get(f"/*/_settings/{BLOCK}?expand_wildcards=open")
         how = self.dice.choice(["bare", "named", "by hand", "by hand", "not at all"])
         if how == "by hand":
             self.set_blocks(blocks, None)
         elif how != "not at all":
-            self.run("health fix --timeout 1s" + " blocks.index writes.closed" * (how == "named"), False)
+            findings = "blocks.index writes.closed" if how == "named" else ""
+            self.run(f"health fix --timeout 1s {findings}", False)
+        in_play = [name for name in self.in_play if name in self.ledger.lives()]
+        if in_play and self.dice.random() < 0.3:
+            name = self.dice.choice([*in_play, in_play[-1]])
+            self.log.append(f"{name} is deleted and made again")
+            self.ledger.remake(name)
         for _ in range(self.dice.randint(0, 5)):
-            self.ledger.write()
+            self.ledger.write(self.dice.choice([*in_play, None]))
         if self.dice.random() < 0.8:
             self.set_blocks(blocks, True)
 
@@ -174,7 +194,7 @@ class Week:
         for number in range(ROUNDS):
             end = self.job(number)
             for _ in range(2):
-                if end != "exit 0" or self.dice.random() < 0.2:
+                if end != "exit 0" or self.dice.random() < 0.4:
                     self.pause()
                     end = self.run(
                         self.dice.choice(["resume", "resume", "undo"] if end == "killed" else ["undo"])
@@ -200,6 +220,8 @@ def test_every_acknowledged_write_is_kept_unless_a_plan_named_its_loss(
     week.live_through()
 
     lost = week.ledger.lost()
-    record_property("counts", dict(week.counts + week.ledger.counts) | {"named losses": len(lost)})
-    assert lost.keys() <= week.named_losses, "\n".join(week.log)
+    unnamed = lost.keys() - week.named_losses
+    losses = {"jobs": ROUNDS, "named losses": len(lost) - len(unnamed), "unnamed losses": len(unnamed)}
+    record_property("counts", dict(week.counts + week.ledger.counts) | losses)
+    assert not unnamed, "\n".join(week.log)
     assert week.ledger.acknowledged and any(end.endswith("killed") for end in week.counts)

@@ -200,3 +200,53 @@ def test_the_loser_of_two_replaces_tells_the_truth_and_leaves_nothing(
     assert (codes, loser.code) == ([0], 1) and "did not come back whole" not in loser.text
     assert live.index_names() == ["orders"] and "second" in documents(live, "orders")
     assert not list(history.open_entries())
+
+
+def test_a_resumed_replace_keeps_what_has_become_a_write_index(eskit, live, killed):
+    take(live)
+    killed(REPLACE, "POST", "_restore")
+    add_alias(live, "current", "orders", is_write_index=True)
+    live.request("PUT", "/current/_doc/new?refresh=true", {"n": 1})
+
+    result = eskit("resume --yes")
+
+    assert result.code == 1 and "has become the write index of current" in result.text
+    assert "Lost: What is now in orders (21 documents, " in result.text
+    assert live.index_names() == ["orders"] and len(documents(live, "orders")) == 21
+
+
+def test_a_resumed_replace_takes_a_closed_write_index(eskit, live, kill):
+    take(live)
+    live.request(*WRITES["index"])
+    add_alias(live, "current", "orders", is_write_index=True)
+    live.request("POST", "/orders/_close")
+    kill(REPLACE, "POST", "_restore")
+
+    assert eskit("resume --yes").code == 0 and len(documents(live, "current")) == 20
+
+
+@pytest.mark.parametrize("release", ["now", "earlier"])
+def test_undo_does_not_close_what_has_become_a_write_index(eskit, live, release):
+    live.request("POST", "/orders/_close")
+    assert eskit("index open orders --yes").code == 0
+    if release == "earlier":
+        as_an_earlier_eskit_wrote_it()
+        journal().write_text(journal().read_text().replace("indices.no_write_index", "indices.unchanged"))
+    add_alias(live, "current", "orders", is_write_index=True)
+
+    result = eskit("undo --yes")
+
+    assert result.code == 3 and "has become the write index of current" in result.text
+    assert len(documents(live, "current")) == 20
+
+
+@pytest.mark.parametrize("verb", ["close", "forcemerge"])
+def test_a_resumed_step_leaves_what_has_become_a_write_index(eskit, live, proxy, verb):
+    live.request("PUT", "/orders/_doc/new?refresh=true", {"n": 1})
+    proxy.fault(403, "POST", f"/_{verb}", times=1)
+    eskit(f"index {verb} orders --yes")
+    journal().write_bytes(journal().read_bytes().splitlines(keepends=True)[0])  # killed before it was sent
+    add_alias(live, "current", "orders", is_write_index=True)
+    proxy.clear()
+
+    assert "has become the write index of current" in eskit("resume --yes").text and proxy.writes == []

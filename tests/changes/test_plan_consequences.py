@@ -155,3 +155,34 @@ def test_no_option_keeps_the_last_of_two_values(cli, name):
 
 def test_the_same_value_may_be_given_twice(cli):
     assert cli("--host", "demo", "index", "list", "--host", "demo").code == 0
+
+
+def test_a_restore_names_the_aliases_whose_writers_it_may_disturb(eskit, live):
+    assert eskit("snapshot create b/s --yes").code == 0
+    live.request("DELETE", "/orders")
+    live.create_index("orders-2")
+    live.request("PUT", "/orders-2/_alias/shop")
+
+    assert "restored index: shop (writes to orders-2)." in eskit("snapshot restore b/s --dry-run").text
+    assert "writes to orders-2" not in eskit("snapshot restore b/s --no-aliases --dry-run").text
+
+
+def test_the_undoing_of_an_alias_move_says_which_documents_drop_out(eskit, live):
+    live.create_index("next")
+    assert eskit("alias set shop next --move --yes").code == 0
+
+    said = "Documents written through shop since the change stay in next, and drop out of the alias."
+    assert said in eskit("undo --dry-run").text
+
+
+def test_a_rollover_shows_its_condition(eskit):
+    result = eskit("index rollover shop --new-index next --max-docs 10 --dry-run")
+
+    assert "Roll shop over from orders, if it has reached max_docs=10" in result.text
+
+
+def test_a_snapshot_step_shows_none_of_eskits_bookkeeping(eskit):
+    text = eskit("snapshot create b/s --dry-run").text
+    [step] = eskit("snapshot create b/s --dry-run --json").json["plan"]["steps"]
+
+    assert "partial=false" in text and step["request"]["body"]["metadata"]["writes"] not in text

@@ -113,3 +113,27 @@ def test_a_fix_that_was_undone_is_not_applied_again(eskit, live, proxy):
     undoing = eskit(f"undo {fix} --yes --json").json["id"]
 
     assert_left_until_named(eskit, proxy, "writes.refresh", undoing)
+
+
+@pytest.mark.needs("reindex")
+def test_a_setting_that_was_given_to_a_reindex_stays(eskit, proxy):
+    line = "index reindex orders copy --setting refresh_interval=-1 --swap-alias shop --yes --json"
+
+    assert_left_until_named(eskit, proxy, "writes.refresh", eskit(line).json["id"])
+
+
+@pytest.mark.parametrize(
+    ("line", "path", "stays"),
+    [("index reindex orders copy", "^/copy", False), ("index retire orders --repo b", "^/_snapshot", True)],
+)
+@pytest.mark.needs("reindex")
+def test_a_flood_stage_block_is_held_only_by_a_job_that_relies_on_it(eskit, live, kill, line, path, stays):
+    flood = "index.blocks.read_only_allow_delete"
+    set_cluster(live, {"cluster.routing.allocation.disk.threshold_enabled": False})  # or the server lifts it
+    set_index(live, "orders", {flood: True})
+    kill(f"{line} --yes", "PUT", path)
+
+    eskit("health fix --yes")
+
+    assert (flood in settings(live, "orders")) == stays
+    assert eskit("resume --yes").code == 0

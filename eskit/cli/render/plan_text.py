@@ -68,7 +68,10 @@ def _step_lines(number: int, step: Step, brief: bool) -> Iterator[Line]:
     if step.previous:  # then the summary has the new values
         yield Line(_in_words(step.previous), "     now: ")
     elif step.request and step.request.body and not brief:
-        parts = [_in_words({key: value}) for key, value in step.request.body.items() if value != {}]
+        body = dict(step.request.body)
+        if step.check.name == "snapshots.taken":
+            body.pop("metadata", None)  # eskit's own bookkeeping
+        parts = [_in_words({key: value}) for key, value in body.items() if value != {}]
         yield Line(", ".join(parts), "     with: ")
 
 

@@ -1,9 +1,10 @@
 """What one index holds: its definition, its documents, the writes it has taken, and its segments."""
 
+import json
 from typing import Any
 
 from eskit.base.errors import EskitError
-from eskit.cluster.model.settings import Settings, flatten
+from eskit.cluster.model.settings import IndexState, Settings, flatten
 from eskit.cluster.readers.reader import Reader, parser
 
 
@@ -12,6 +13,11 @@ def read_definition(reader: Reader, index: str) -> tuple[Settings, dict[str, Any
     """Settings and mapping, unmasked: a copy with `max_token_length` masked would be no copy."""
     entry = reader.get("definition", index)[index]
     return flatten(entry["settings"]), entry["mappings"]
+
+
+def data_identity(state: IndexState) -> str:
+    """Changes when the index is made anew or restored. Restoring over a closed index keeps its UUID."""
+    return f"{state.uuid}/{state.settings.get('index.history.uuid', '')}"
 
 
 def _whole(index: str, answered: int, asked: int) -> None:
@@ -41,6 +47,29 @@ def read_writes(reader: Reader, index: str) -> int:
     health = reader.get("index_health", index)["indices"][index]
     _whole(index, len(numbers), health["number_of_shards"])
     return int(sum(numbers))
+
+
+@parser
+def read_created_by(reader: Reader, task: str) -> int:
+    """How many documents a reindex task has created. Those that it found in its way do not count."""
+    reply = reader.get("task", task)
+    status = reply.get("response") or reply["task"].get("status") or {}
+    return int(status.get("created", 0))
+
+
+@parser
+def sample_matches(reader: Reader, copy: str, source: str) -> bool:
+    """Whether the copy's first documents are all in the source, with the same ids and contents."""
+    sample = _hits(reader.get("sample", copy))
+    if not sample:
+        return True
+    ids = json.dumps([id for id, _ in sample])
+    originals = _hits(reader.get("documents", source, ids))
+    return all(document in originals for document in sample)
+
+
+def _hits(reply: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [(hit["_id"], hit.get("_source")) for hit in reply["hits"]["hits"]]
 
 
 @parser

@@ -57,6 +57,12 @@ def _primaries(stats: dict[str, Any], name: str) -> list[dict[str, Any]]:
     return [copy for copy in copies if copy["routing"]["primary"] and "seq_no" in copy and "commit" in copy]
 
 
+def split_mark(mark: str) -> tuple[str, int]:
+    """The history, and the number of writes."""
+    history, _, total = mark.partition(":")
+    return history, int(total)
+
+
 def read_marks(reader: Reader, names: Iterable[str]) -> dict[str, str]:
     """By index, a word that every write changes. An index that lacks a primary is an error."""
     return {name: mark for batch in batches(names) for name, mark in _read_marks(reader, *batch).items()}

@@ -1,5 +1,6 @@
 """Every request that a read can make. None of them changes the cluster."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -66,6 +67,10 @@ def _privileges(index: str, *privileges: str) -> dict[str, Any]:
 def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
     where = {"current_node": node} if node else {}
     return {"index": index, "shard": int(shard), "primary": copy == "p", **where}
+
+
+def _with_ids(index: str, ids: str) -> dict[str, Any]:
+    return {"query": {"ids": {"values": json.loads(ids)}}}
 
 
 SOURCES = {
@@ -138,6 +143,9 @@ SOURCES = {
     "tasks_doing": Source("/_tasks?detailed=true&actions={}", secrets=True),
     "definition": Source(f"/{{}}?{_FLAT}"),  # never shown or kept as it is: see `read_definition`
     "count": Source("/{}/_count"),
+    # These two hold users' documents: they are compared, and never shown or kept.
+    "sample": Source("/{}/_search?size=100&sort=_doc"),
+    "documents": Source("/{}/_search?size=1000", body=_with_ids, method="POST"),
     "sequence_numbers": Source("/{}/_stats/docs?level=shards"),
     "segments": Source("/{}/_segments", costly=True),
     "voting": Source(

@@ -20,9 +20,11 @@ from eskit.registry.declaration import operation
 @operation("index close", Risk.MODIFY, example="eskit index close 'logs-2025.*'", agent=True)
 def index_close(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Close indices: they keep their data, but refuse searches and writes."""
-    if not (chosen := select_to_change(cluster, names, filters)):
+    chosen = select_to_change(cluster, names, filters)
+    if not chosen:
         return nothing_selected(chosen)
-    if not (opened := [index for index in chosen if index.status != "close"]):
+    opened = [index for index in chosen if index.status != "close"]
+    if not opened:
         return Plan(f"Already closed: {named(chosen)}.")
     refuse_write_indices(cluster, opened, "close")
     steps = [replace(close_step(*batch), undo=open_step(*batch)) for batch in in_batches(opened)]

@@ -15,7 +15,7 @@ from eskit.cluster.model.shards import read_shards
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, path
 from eskit.commands.shared.filters import ALL, Filters
-from eskit.commands.shared.index_steps import in_batches, still_the_same
+from eskit.commands.shared.index_steps import in_batches, still_no_write_index
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.selection import (
     Names,
@@ -77,7 +77,7 @@ def index_forcemerge(
     for batch, members in in_batches(due):
         request = Request("POST", path("/{}/_forcemerge?", batch) + query)
         check = expect(merged, names=batch, most=max_segments)
-        steps.append(Step(f"Merge {some(batch)}", request, check, still_the_same(members), long=True))
+        steps.append(Step(f"Merge {some(batch)}", request, check, still_no_write_index(members), long=True))
         request = Request("POST", path("/{}/_refresh", batch))
         check = expect(merge_released, names=batch, most=max_segments)
         steps.append(

@@ -64,7 +64,8 @@ def index_retire(
     if writable_repo(cluster, repo).type == "source":
         message = f"Repository {repo} is source-only: an index restored from it cannot be searched."
         raise Refused(message, "Choose another repository.")
-    if not (chosen := select_to_change(cluster, names, filters)):
+    chosen = select_to_change(cluster, names, filters)
+    if not chosen:
         return nothing_selected(chosen)
     states = read_states(cluster, [index.name for index in chosen])
     _check(cluster, chosen, states)
@@ -156,7 +157,8 @@ def writes_blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
     """Writes are blocked, and those that were in flight have finished."""
     if refused := [one["name"] for one in (reply or {}).get("indices", ()) if not one.get("blocked")]:
         return Verdict("failed", f"Not every shard confirmed the block: {some(refused)}.")
-    if (verdict := indices_unchanged(reader, reply, uuids)).state != "done":
+    verdict = indices_unchanged(reader, reply, uuids)
+    if verdict.state != "done":
         return verdict
     if left := [name for name, state in read_states(reader, uuids).items() if not has_block(state, WRITE)]:
         return Verdict("absent", f"Not blocked: {some(left)}.")
@@ -188,7 +190,8 @@ def block_lifted(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
 @condition("retire.frozen")
 def takes_no_writes(reader: Reader, reply: Reply, uuids: Uuids, flooded: dict[str, int | None]) -> Verdict:
     """They take no writes. How many they have taken is noted, for the snapshot that comes next."""
-    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+    verdict = _still_blocked(reader, uuids, flooded)
+    if verdict.state != "done":
         return verdict
     return Verdict("done", seen={"marks": read_marks(reader, uuids)})
 
@@ -199,7 +202,8 @@ def _still_blocked(reader: Reader, uuids: Uuids, flooded: dict[str, int | None])
     The server lifts and sets a flood-stage block by itself, so that one counts only while the
     settings have the version in `flooded`.
     """
-    if (verdict := indices_deletable(reader, None, uuids)).state != "done":
+    verdict = indices_deletable(reader, None, uuids)
+    if verdict.state != "done":
         return verdict
     for name, state in read_states(reader, uuids).items():
         stands = state.settings_version == flooded[name] if name in flooded else True
@@ -223,9 +227,11 @@ def snapshot_is_current(
     snapshot = read_snapshot(reader, repo, name)
     if not snapshot or name in read_deletions(reader, repo):
         return Verdict("failed", f"Snapshot {repo}/{name} has been deleted.")
-    if (verdict := snapshot_taken(reader, reply, repo, name, mark, list(uuids))).state != "done":
+    verdict = snapshot_taken(reader, reply, repo, name, mark, list(uuids))
+    if verdict.state != "done":
         return verdict
-    if (verdict := _still_blocked(reader, uuids, flooded)).state != "done":
+    verdict = _still_blocked(reader, uuids, flooded)
+    if verdict.state != "done":
         return verdict
     again = "Nothing more is deleted. Run the command again, for a new snapshot."
     if marks := (seen or {}).get("marks"):

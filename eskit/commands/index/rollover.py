@@ -42,7 +42,8 @@ def index_rollover(
     """Send an alias's or data stream's writes to a new index. Of several conditions, any one is enough."""
     at_least(1, max_docs=max_docs)
     stream, alias = read_stream_stores(cluster).get(name), read_aliases(cluster).get(name)
-    if not (found := stream or alias):
+    found = stream or alias
+    if not found:
         raise _not_rollable(cluster, name)
     if not found.write_index:
         raise Refused(f"Alias {name} has no write index.", "Give it one with `eskit alias set`.")
@@ -54,12 +55,18 @@ def index_rollover(
         raise UsageError("A data stream names its own indices.", "Leave out --new-index.")
     # A failure store's indices are made without a template.
     templates = optional(read_templates, cluster) if stream and not name.endswith(FAILURES) else None
-    if stream and templates is not None and (why := stream_obstacle(stream, templates)):
+    why = stream_obstacle(stream, templates) if stream and templates is not None else None
+    if why:
         raise Refused(f"{name} cannot roll over: {why}.", "`eskit template list` shows the templates.")
     target = path("/{}/_rollover/{}", name, new_index) if new_index else path("/{}/_rollover", name)
+    body = _conditions(max_age, max_size, max_docs)
+    summary = f"Roll {name} over from {old.name}"
+    if body:
+        reached = " or ".join(f"{key}={value}" for key, value in body["conditions"].items())
+        summary += f", if it has reached {reached}"
     step = Step(
-        f"Roll {name} over from {old.name}",
-        Request("POST", f"{target}?wait_for_active_shards=0", _conditions(max_age, max_size, max_docs)),
+        summary,
+        Request("POST", f"{target}?wait_for_active_shards=0", body),
         expect(rolled_over, name=name, old=old.name),
         guard=expect(writes_to, name=name, index=old.name),
         previous={"write_index": old.name},
@@ -133,7 +140,8 @@ def _write_index(reader: Reader, name: str) -> str | None:
 
 @condition("lifecycle.writes_to")
 def writes_to(reader: Reader, reply: Reply, name: str, index: str) -> Verdict:
-    if (now := _write_index(reader, name)) == index:
+    now = _write_index(reader, name)
+    if now == index:
         return Verdict("done")
     return Verdict("failed", f"The write index of {name} is now {now or 'none'}, not {index}.")
 

@@ -75,6 +75,25 @@ def aliases_step(before: dict[str, Members], after: dict[str, Members]) -> Step:
     )
 
 
+def writes_left_behind(cluster: Reader, undo: Step) -> list[str]:
+    """A note for each alias from which the undoing of an alias change takes the index that has its writes."""
+    by_members_alone = undo.guard and undo.guard.name in ("aliases.has_members", "aliases.have_members")
+    if not (by_members_alone and undo.request and undo.request.body):
+        return []  # the guard of a reindex proves that there are no such writes
+    aliases = read_aliases(cluster)
+    notes = []
+    for action in undo.request.body["actions"]:
+        if "remove" not in action:
+            continue
+        name = action["remove"]["alias"]
+        index = action["remove"]["index"]
+        if name in aliases and aliases[name].write_index == index:
+            notes.append(
+                f"Documents written through {name} since the change stay in {index}, and drop out of the alias."
+            )
+    return notes
+
+
 def _actions(alias: str, before: Members, after: Members) -> list[dict[str, Any]]:
     actions = [{"remove": {"index": name, "alias": alias}} for name in before if name not in after]
     for name, member in after.items():

@@ -30,6 +30,11 @@ def still_the_same(batch: Sequence[Index]) -> Check:
     return expect(indices_unchanged, uuids={index.name: index.uuid for index in batch})
 
 
+def still_no_write_index(batch: Sequence[Index]) -> Check:
+    """The guard for any step whose plan refuses a write index."""
+    return expect(no_write_index, uuids={index.name: index.uuid for index in batch})
+
+
 def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[Step]:
     """`saved` has those that the plan calls backed up, which is proved again just before they go."""
     steps = []
@@ -58,7 +63,7 @@ def close_step(names: list[str], batch: list[Index]) -> Step:
     request = Request("POST", path("/{}/_close?wait_for_active_shards=0", names))
     check = expect(indices_closed, names=names)
     impacts = [Impact(Effect.CLOSED, names)]
-    return Step(f"Close {some(names)}", request, check, still_the_same(batch), impacts=impacts)
+    return Step(f"Close {some(names)}", request, check, still_no_write_index(batch), impacts=impacts)
 
 
 @condition("indices.unchanged")
@@ -66,11 +71,21 @@ def indices_unchanged(reader: Reader, reply: Reply, uuids: dict[str, str | None]
     """Each name still stands for the same index."""
     states = read_states(reader, uuids)
     others = [name for name, uuid in uuids.items() if name not in states or states[name].uuid != uuid]
-    return (
-        Verdict("failed", f"Deleted or made anew since the plan: {some(others)}.")
-        if others
-        else Verdict("done")
-    )
+    if others:
+        return Verdict("failed", f"Deleted or made anew since the plan: {some(others)}.")
+    return Verdict("done")
+
+
+@condition("indices.no_write_index")
+def no_write_index(reader: Reader, reply: Reply, uuids: dict[str, str | None]) -> Verdict:
+    """They are the same indices, and no alias or data stream is set to write to them."""
+    verdict = indices_unchanged(reader, reply, uuids)
+    if verdict.state != "done":
+        return verdict
+    if writers := read_write_indices(reader, uuids):
+        name, front = next(iter(writers.items()))
+        return Verdict("failed", f"{name} has become the write index of {front} since the plan.")
+    return Verdict("done")
 
 
 @condition("indices.deletable")
@@ -78,11 +93,9 @@ def indices_deletable(
     reader: Reader, reply: Reply, uuids: dict[str, str | None], saved: Sequence[str] = ()
 ) -> Verdict:
     """They are the same indices, and no write indices. A snapshot holds those in `saved` as they are now."""
-    if (verdict := indices_unchanged(reader, reply, uuids)).state != "done":
+    verdict = no_write_index(reader, reply, uuids)
+    if verdict.state != "done":
         return verdict
-    if writers := read_write_indices(reader, uuids):
-        name, front = next(iter(writers.items()))
-        return Verdict("failed", f"{name} has become the write index of {front} since the plan.")
     for name in saved:
         if not read_covers(reader)[name].backed_up:
             return Verdict(
@@ -102,7 +115,8 @@ def indices_deleted(reader: Reader, reply: Reply, uuids: dict[str, str | None]) 
 @condition("indices.closed")
 def indices_closed(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
     states = read_states(reader, names)
-    if not (left := [name for name in names if name not in states or not states[name].closed]):
+    left = [name for name in names if name not in states or not states[name].closed]
+    if not left:
         return Verdict("done")
     refused = any(entry.get("closed") is False for entry in (reply or {}).get("indices", {}).values())
     return Verdict("failed" if refused else "absent", f"Not closed: {some(left)}.")

@@ -38,9 +38,6 @@ def unfinished_jobs(
 def _finding(entry: Entry, state: str, is_half_done: bool) -> Finding:
     intent = entry.intent
     sent = some(step.summary for step in entry.standing.values())
-    advice = f"`eskit resume {intent.id}` finishes it."
-    if any(step.undo for step in entry.standing.values()):
-        advice += f" `eskit undo {intent.id}` rolls it back."
     return Finding(
         "jobs.unfinished",
         "warning" if is_half_done else "info",
@@ -48,5 +45,17 @@ def _finding(entry: Entry, state: str, is_half_done: bool) -> Finding:
         f"{intent.user} began it on {show_time(intent.started_at)}. Sent so far: {sent}.",
         [target.name for target in intent.plan.targets],
         {"change": intent.id, "operation": intent.call.operation},
-        advice=advice,
+        advice=_advice(entry),
     )
+
+
+def _advice(entry: Entry) -> str:
+    id = entry.intent.id
+    if entry.is_stuck:
+        return f"The cluster does not show its last request, so it cannot go on. {entry.start_over_advice}"
+    advice = f"`eskit resume {id}` finishes it."
+    if any(key not in entry.replies and not step.repeatable for key, step in entry.standing.items()):
+        advice = f"`eskit resume {id}` looks whether its last request arrived, and if so finishes it."
+    if any(step.undo for step in entry.standing.values()):
+        advice += f" `eskit undo {id}` rolls it back."
+    return advice

@@ -112,3 +112,34 @@ def test_a_model_names_one_alias_or_several_and_gets_the_diff(old, hosts, given,
     assert [(one["name"], one["before"], one["after"]) for one in result["diff"]] == [
         ("index.number_of_shards", "1", "2")
     ]
+
+
+@pytest.mark.parametrize(
+    "path, said", [("/old", "aliases read, write"), ("/_index_template/x", "aliases all; index_patterns")]
+)
+def test_a_paste_of_an_index_or_a_template_gives_its_mapping(cli, old, tmp_path, path, said):
+    template = {"index_patterns": ["x-*"], "template": {"mappings": MAPPING, "aliases": {"all": {}}}}
+    old.request("PUT", "/_index_template/x", template)
+    file = tmp_path / "m.json"
+    file.write_text(json.dumps(old.get(path)))
+
+    result = cli(*REINDEX, "--mapping", file, "--yes")
+
+    assert result.code == 0 and f"Not taken from the file: {said}." in " ".join(result.err.split())
+    assert old.get("/new/_mapping")["new"] == old.get("/old/_mapping")["old"] and aliases_of(old, "new") == {}
+
+
+@pytest.mark.parametrize(
+    "content, said",
+    [
+        ({"index_templates": [{}, {}]}, "lists 2 templates"),
+        ({"index_templates": [{"index_template": {"composed_of": ["a"]}}]}, "made of components"),
+        ({"mappings": MAPPING, "properties": {"a": KEYWORD}}, "has properties beside"),
+    ],
+)
+def test_a_paste_whose_meaning_is_not_plain_is_refused(cli, old, tmp_path, content, said):
+    (tmp_path / "m.json").write_text(json.dumps(content))
+
+    result = cli(*REINDEX, "--mapping", tmp_path / "m.json", "--yes")
+
+    assert result.code == 2 and said in " ".join(result.err.split())

@@ -34,6 +34,7 @@ def test_a_dead_master_with_a_write_index_is_named_and_the_advice_works(cli, nod
     (id,) = cluster.get("/_nodes/node-3")["nodes"]
     cluster.create_index("everywhere", docs=1, replicas=2)
     cluster.create_index("orders", docs=5, settings={"index.routing.allocation.require._name": "node-3"})
+    cluster.create_index("refunds", docs=2, settings={"index.routing.allocation.require._name": "node-3"})
     add_alias(cluster, "shop", "orders", is_write_index=True)
     cluster.create_repo("b")
     take(cluster)
@@ -67,7 +68,7 @@ def test_a_dead_master_with_a_write_index_is_named_and_the_advice_works(cli, nod
             restore, last_resort = suggested(found["allocation.copy-lost"]["advice"])
             follow(cli, last_resort)
             follow(cli, restore, "--yes")
-            assert documents(cluster, "shop") == saved
+            assert documents(cluster, "shop") == saved and len(documents(cluster, "refunds")) == 2
             assert cluster.request("POST", "/shop/_doc", {"n": 1})["_index"] == "orders"
         finally:
             cluster.start_node("node-3")

@@ -14,7 +14,7 @@ from eskit.cluster.model.pipelines import INGEST_KEYS
 from eskit.cluster.model.settings import Settings, flatten
 from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.index.reindex.mapping_diff import compare_mappings
+from eskit.commands.index.reindex.mapping_diff import compare_mappings, mapping_digest
 from eskit.commands.index.reindex.mapping_file import read_mapping_file
 
 SHARDS = "index.number_of_shards"
@@ -38,6 +38,7 @@ class Definition:
     notes: list[str]
     diff: list[Difference]  # from the source
     loses: str
+    mapping_digest: str  # of the mapping that the index will have, with what templates add
 
 
 def define(cluster: Reader, source: str, dest: str, file: str | None, given: Settings) -> Definition:
@@ -48,11 +49,15 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
         message = f"{source} {why}, so a copy would lose data."
         raise Refused(message, "Index the documents again from where they came from.")
     from_file: Settings = {}
+    not_taken: list[str] = []
     if file is not None:
-        mapping, beside = read_mapping_file(Path(file), source)
-        mapping = _without_stream_mark(mapping)
-        from_file = {_full(key): value for key, value in flatten(beside).items()}
+        given_file = read_mapping_file(Path(file), source)
+        mapping = _without_stream_mark(given_file.mapping)
+        from_file = {_full(key): value for key, value in flatten(given_file.settings).items()}
+        not_taken = given_file.not_taken
     settings, notes = _carried(old_settings | from_file)
+    if not_taken:
+        notes.append(f"Not taken from the file: {'; '.join(not_taken)}. Only --swap-alias moves an alias.")
     if SHARDS in given | from_file and "index.number_of_routing_shards" not in from_file:
         settings.pop("index.number_of_routing_shards", None)
     if source.startswith(".ds-"):
@@ -60,9 +65,10 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
     settings = {key: value for key, value in (settings | given).items() if value is not None}
 
     templates = templates_for(read_templates(cluster), dest)
-    if streaming := next((template for template in templates if template.makes_stream), None):
-        message = f"Template {streaming.name} keeps the name {dest} for a data stream."
-        raise Refused(message, "Choose another name.")
+    for template in templates:
+        if template.makes_stream:
+            message = f"Template {template.name} keeps the name {dest} for a data stream."
+            raise Refused(message, "Choose another name.")
     inherited = {_full(key): value for template in templates for key, value in template.settings.items()}
     aliases = sorted({name.replace("{index}", dest) for template in templates for name in template.aliases})
     if templates:
@@ -74,15 +80,16 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
         if why := _incomplete_source(found, inherited | settings):
             notes.append(f"The new mapping {why}: keep {source}, or those values cannot be read back.")
             break
-    pipelines = {
-        key: name for key in INGEST_KEYS if (name := (inherited | settings).get(key, "_none")) != "_none"
-    }
+    effective = inherited | settings
+    pipelines = {key: effective[key] for key in INGEST_KEYS if effective.get(key, "_none") != "_none"}
     body = {"settings": settings | dict.fromkeys(pipelines, "_none"), "mappings": seal(mapping)}
     if aliases:
         body["aliases"] = {name: {"is_write_index": False} for name in aliases}
-    diff, lost = compare_mappings(old_mapping, mapping, [template.mappings for template in templates])
+    template_mappings = [template.mappings for template in templates]
+    diff, lost = compare_mappings(old_mapping, mapping, template_mappings)
     diff += compare(_by_key(_carried(old_settings)[0]), _by_key(inherited | settings))
-    return Definition(body, pipelines, aliases, notes, diff, _loss(source, dest, lost))
+    digest = mapping_digest(mapping, template_mappings)
+    return Definition(body, pipelines, aliases, notes, diff, _loss(source, dest, lost), digest)
 
 
 def _without_stream_mark(mapping: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """What a new mapping changes, and which definitions it loses without saying so."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,11 +18,21 @@ def compare_mappings(
 ) -> tuple[list[Difference], list[Difference]]:
     """All differences, and the losses among them. The templates, weakest first, lie under the new mapping."""
     named = dict(_entries(new))
+    diff = compare(dict(_entries(old)), _merged(new, templates))
+    return diff, [one for one in diff if one.change != "added" and (one.kind, one.name) not in named]
+
+
+def mapping_digest(mapping: Mapping, templates: Sequence[Mapping] = ()) -> str:
+    """The same for two mappings that define the same. A plan can carry it, whatever secrets they hold."""
+    entries = sorted(_merged(mapping, templates).items(), key=lambda entry: entry[0])
+    return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _merged(new: Mapping, templates: Sequence[Mapping]) -> dict[tuple[str, str], Any]:
     inherited = {key: value for template in templates for key, value in _entries(template)}
     if "_meta" in new:  # the server merges the other sections, and takes this one whole
         inherited = {key: value for key, value in inherited.items() if key[0] != "_meta"}
-    diff = compare(dict(_entries(old)), inherited | named)
-    return diff, [one for one in diff if one.change != "added" and (one.kind, one.name) not in named]
+    return inherited | dict(_entries(new))
 
 
 def _entries(mapping: Mapping) -> Iterator[Entry]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from eskit.base.errors import Refused
 from eskit.base.text import some
@@ -10,16 +10,18 @@ from eskit.base.units import show_size
 from eskit.changes.conditions import expect
 from eskit.changes.plan import Check, Effect, Impact, Plan, Risk, Step, Target
 from eskit.cluster.inference.room import total_room_for_writes
-from eskit.cluster.model.contents import read_document_count, read_writes
+from eskit.cluster.model.contents import read_document_count
 from eskit.cluster.model.indices import Index, read_aliases
+from eskit.cluster.model.shard_writes import read_marks, split_mark
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, exact, path
 from eskit.commands.index.reindex import conditions
 from eskit.commands.index.reindex.definition import Definition, define
+from eskit.commands.index.reindex.identity import read_mapping_digest, same_copy
 from eskit.commands.shared.aliases import Members, aliases_step
 from eskit.commands.shared.assignments import Assignments, parse_assignments
 from eskit.commands.shared.index_settings import describe_values, indices_have_settings
-from eskit.commands.shared.index_steps import indices_deleted, indices_started, refreshed
+from eskit.commands.shared.index_steps import indices_deleted, refreshed
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.new_names import check_new_name, holder_of
 from eskit.commands.shared.selection import one_index, split_names, target_of
@@ -35,6 +37,7 @@ class _Source(TypedDict):
     source: str
     uuid: str | None
     writes: int
+    mark: str
 
 
 @operation(
@@ -62,41 +65,44 @@ def index_reindex(
     """
     at_least(1, rate=rate, slices=slices)
     index = one_index(cluster, source)
-    if index.status == "close" or index.health == "red":
-        state, hint = ("red", "See `eskit health report`.")
-        if index.status == "close":
-            state, hint = ("closed", "Open it with `eskit index open`.")
-        raise Refused(f"{source} is {state}, so not all of its documents can be read.", hint)
+    unreadable = "so not all of its documents can be read."
+    if index.status == "close":
+        raise Refused(f"{source} is closed, {unreadable}", "Open it with `eskit index open`.")
+    if index.health == "red":
+        raise Refused(f"{source} is red, {unreadable}", "See `eskit health report`.")
     check_new_name(cluster, dest)
     _check_disk(cluster, index)
     definition = define(cluster, source, dest, mapping, parse_assignments(setting, prefix="index."))
     # Taken before the refresh, so that every write it counts is one that the copy will see.
-    writes = read_writes(cluster, source)
+    mark = read_marks(cluster, [source])[source]
+    _, writes = split_mark(mark)
     docs = read_document_count(cluster, source)
-    original = _Source(source=source, uuid=index.uuid, writes=writes)
-    expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, **original)
-    steps = [*_create(dest, definition, expendable), *_copy(index, dest, rate, slices)]
+    original = _Source(source=source, uuid=index.uuid, writes=writes, mark=mark)
+    old_mapping = read_mapping_digest(cluster, source)
+    planned = {"mapping": definition.mapping_digest, "settings": definition.body["settings"]}
+    expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, planned=planned, **original)
+    steps = _create(dest, definition, planned, expendable)
+    steps += _copy(index, old_mapping, dest, rate, slices)
     if values := definition.pipelines:
         request = Request("PUT", path("/{}/_settings", dest), values)
         check = expect(indices_have_settings, names=[dest], values=values)
-        steps.append(Step(f"{describe_values(values)} on {dest}", request, check))
-    steps.append(
-        Step(f"Compare {dest} with {source}", None, expect(conditions.complete, dest=dest, **original))
-    )
+        steps.append(
+            Step(f"{describe_values(values)} on {dest}", request, check, expect(same_copy, dest=dest))
+        )
+    complete = expect(conditions.complete, dest=dest, mapping=old_mapping, **original)
+    steps.append(Step(f"Compare {dest} with {source}", None, complete))
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]
     notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
     existing = read_aliases(cluster)
     moving = list(dict.fromkeys(split_names(swap_alias)))
     if moving:
         can_leave = expect(conditions.can_leave, dest=dest, docs=docs, sent=None, **original)
-        steps += _swap(cluster, moving, dest, original, can_leave)
+        steps += _swap(cluster, moving, dest, original, complete, can_leave)
     for alias in moving:
-        targets.append(
-            Target("alias", alias, note="" if alias in existing else "new: there is no such alias yet")
-        )
-    if staying := [
-        name for name, alias in existing.items() if source in alias.members and name not in moving
-    ]:
+        note = "" if alias in existing else "new: there is no such alias yet"
+        targets.append(Target("alias", alias, note=note))
+    staying = [name for name, alias in existing.items() if source in alias.members and name not in moving]
+    if staying:
         notes.append(f"These aliases stay on {source}: {some(staying, 10)}.")
     return Plan(f"Reindex {source} into {dest}", targets, steps, notes, diff=definition.diff)
 
@@ -108,7 +114,7 @@ def _check_disk(cluster: Reader, index: Index) -> None:
         raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
 
 
-def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
+def _create(dest: str, definition: Definition, planned: dict[str, Any], expendable: Check) -> list[Step]:
     remove = Step(
         f"Delete the copy {dest}",
         Request("DELETE", path("/{}", dest)),
@@ -118,17 +124,19 @@ def _create(dest: str, definition: Definition, expendable: Check) -> list[Step]:
         impacts=[Impact(Effect.OVERWRITTEN, [dest])],  # not DELETED: its aliases leave it in an earlier step
     )
     request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
-    started = expect(indices_started, names=[dest])
-    steps = [Step(f"Create {dest}", request, started, loses=definition.loses, undo=remove)]
+    created = expect(conditions.created, dest=dest, planned=planned)
+    steps = [Step(f"Create {dest}", request, created, loses=definition.loses, undo=remove)]
     if names := definition.template_aliases:
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
         summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
         request = Request("POST", "/_aliases", {"actions": actions})
-        steps.append(Step(summary, request, expect(conditions.unaliased, dest=dest)))
+        steps.append(
+            Step(summary, request, expect(conditions.unaliased, dest=dest), expect(same_copy, dest=dest))
+        )
     return steps
 
 
-def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list[Step]:
+def _copy(index: Index, mapping: str, dest: str, rate: int | None, slices: int | None) -> list[Step]:
     unused = expect(conditions.unaliased, dest=dest)
     make_visible = Step(
         f"Refresh {index.name}, so that its latest writes are copied",
@@ -143,39 +151,45 @@ def _copy(index: Index, dest: str, rate: int | None, slices: int | None) -> list
         f"Stop the copying, by blocking writes to {dest}",
         Request("PUT", path("/{}/_settings", dest), {"index.blocks.write": "true"}),
         expect(conditions.idle, dest=dest),
-        guard=unused,
+        guard=expect(conditions.can_stop, dest=dest),
         long=True,
     )
     query = f"wait_for_completion=false&refresh=true&slices={slices or 'auto'}"
-    # The server throttles by pausing between batches, so a slow copy needs small ones.
-    size = min(max(rate // (slices or index.primaries or 1), 1), BATCH) if rate else BATCH
+    size = BATCH
+    if rate:
+        query += f"&requests_per_second={rate}"
+        # The server throttles by pausing between batches, so a slow copy needs small ones.
+        rate_of_slice = rate // (slices or index.primaries or 1)
+        size = min(max(rate_of_slice, 1), BATCH)
     body = {
         "source": {"index": exact(index.name), "size": size},
         "dest": {"index": dest, "op_type": "create"},
     }
     copy = Step(
         f"Copy the documents into {dest}",
-        Request("POST", f"/_reindex?{query}" + (f"&requests_per_second={rate}" if rate else ""), body),
+        Request("POST", f"/_reindex?{query}", body),
         expect(conditions.copied, source=index.name, dest=dest),
-        guard=expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest),
+        guard=expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest, mapping=mapping),
         undo=stop,
         long=True,
     )
     return [make_visible, copy]
 
 
-def _swap(cluster: Reader, aliases: list[str], dest: str, original: _Source, can_leave: Check) -> list[Step]:
+def _swap(
+    cluster: Reader, aliases: list[str], dest: str, original: _Source, complete: Check, can_leave: Check
+) -> list[Step]:
     source = original["source"]
     before = {alias: _members(cluster, alias, source, dest) for alias in aliases}
     after = {alias: _moved(members, source, dest) for alias, members in before.items()}
-    guard = expect(conditions.can_swap_all, aliases=before, copy={"dest": dest, **original})
+    guard = expect(conditions.can_swap_all, aliases=before, copy=complete.arguments)
     back = replace(aliases_step(after, before), guard=can_leave)
     then = f"They are in {source}, and not behind {some(aliases)}. `eskit undo` reverses the move."
+    quiet = expect(conditions.source_quiet, then=then, **original)
+    # The guard shows that the aliases have not moved, so a request that never arrived can be sent again.
     return [
-        replace(aliases_step(before, after), guard=guard, undo=back),
-        Step(
-            "Make sure that no write slipped in", None, expect(conditions.source_quiet, then=then, **original)
-        ),
+        replace(aliases_step(before, after), guard=guard, undo=back, repeatable=True),
+        Step("Make sure that no write slipped in", None, quiet),
     ]
 
 

@@ -80,7 +80,11 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
     }
     if what.prefix:
         body |= {"rename_pattern": "(?s)(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
-    dropped = [*LIFECYCLE_SETTINGS * (not extras.keep_lifecycle), *PLACEMENT_SETTINGS * extras.anywhere]
+    dropped: list[str] = []
+    if not extras.keep_lifecycle:
+        dropped += LIFECYCLE_SETTINGS
+    if extras.anywhere:
+        dropped += PLACEMENT_SETTINGS
     if dropped:
         body["ignore_index_settings"] = dropped
     if extras.global_state and read_identity(cluster).is_elasticsearch(7, 12):
@@ -115,7 +119,9 @@ def indices_restored(
     """Every primary of these indices has started, from this snapshot. `names_free` held before."""
     states = read_states(reader, names)
     missing = [name for name in names if name not in states or states[name].closed]
-    if missing := missing or [name for name in streams if name not in read_streams(reader)]:
+    if not missing:
+        missing = [name for name in streams if name not in read_streams(reader)]
+    if missing:
         return Verdict("absent", f"Not there, or closed: {some(missing)}.")
     # A snapshot's listing does not show every index of a data stream to be one.
     members = [member for name in streams for member in read_streams(reader)[name].members]
@@ -129,7 +135,8 @@ def indices_restored(
     waiting = [shard for shard, active in primaries.items() if not active]
     if not waiting:
         # A restart or a move erases where a shard came from, and then only the reply can vouch for it.
-        if reply is None and (unproven := sorted(set(names) - {index for index, _ in ours})):
+        unproven = sorted(set(names) - {index for index, _ in ours})
+        if reply is None and unproven:
             return Verdict("unknown", f"Nothing shows whether {some(unproven)} came from {ref}.")
         return Verdict("done", f"Restored {count(len(names), 'index')}; every primary shard has started.")
     stall = ""

@@ -26,7 +26,8 @@ def snapshot_taken(
     features: Sequence[str] = (),
 ) -> Verdict:
     """The snapshot that carries this mark holds every shard of these indices and data streams."""
-    if not (snapshot := read_snapshot(reader, repo, name)):
+    snapshot = read_snapshot(reader, repo, name)
+    if not snapshot:
         # With a reply, it was under way. A server keeps no record of one that it could not finish.
         why = " It was deleted, or could not be written: the master's log says which." if reply else ""
         return Verdict("absent", f"There is no snapshot {repo}/{name}.{why}")
@@ -48,7 +49,8 @@ def snapshot_taken(
 
 
 def _progress(reader: Reader, snapshot: Snapshot) -> Verdict:
-    if not (found := optional(read_progress, reader, snapshot.repo, snapshot.name)):
+    found = optional(read_progress, reader, snapshot.repo, snapshot.name)
+    if not found:
         return Verdict("working", "In progress; the server does not say how far.")
     detail = f"{found.done_shards} of {count(found.shards, 'shard')} done"
     detail += f", {show_size(found.copied_bytes)} of {show_size(found.size_bytes)} copied."

@@ -61,7 +61,9 @@ def are_trial_copies(reader: Reader, reply: Reply, ref: str, names: list[str]) -
     """Whatever has one of these names is a temporary copy from this snapshot."""
     states = read_states(reader, names)
     others = [name for name, state in states.items() if state.settings.get("index.hidden") != "true"]
-    if others := others or made_otherwise(read_recoveries(reader, states), ref):
+    if not others:
+        others = made_otherwise(read_recoveries(reader, states), ref)
+    if others:
         return Verdict("failed", f"Left alone, as not a temporary copy from {ref}: {some(others)}.")
     return Verdict("done")
 
@@ -83,7 +85,8 @@ def temporary_copies(
     for name in names:
         check_new_name(cluster, prefix + name, inherited=True)
     # Without these, the copy would be restored, and could then be neither counted nor removed.
-    if names and (lacking := lacking_privileges(cluster, prefix + names[0], ("read", "delete_index"))):
+    lacking = lacking_privileges(cluster, prefix + names[0], ("read", "delete_index")) if names else []
+    if lacking:
         message = f"The account lacks {' and '.join(lacking)} on the trial copies, named eskit-{purpose}-*."
         raise Refused(message, "Grant its role the index privileges read and delete_index on eskit-*.")
     lots = batches(prefix + name for name in names)
@@ -102,7 +105,9 @@ def trial_steps(cluster: Reader, what: Restoration, anywhere: bool = False) -> t
     step = restore_step(cluster, what)
     assert step.request and step.request.body
     # A block would keep the copy from being counted, or from being removed.
-    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS, *PLACEMENT_SETTINGS * anywhere]
+    ignored = [*LIFECYCLE_SETTINGS, *BLOCK_SETTINGS]
+    if anywhere:
+        ignored += PLACEMENT_SETTINGS
     body = step.request.body | {"index_settings": TEMPORARY, "ignore_index_settings": ignored}
     make = replace(
         step,

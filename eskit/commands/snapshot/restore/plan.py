@@ -93,6 +93,8 @@ def _restore_indices(
     notes.insert(0, f"{found.ref}: {snapshot_target(found).note}.")
     joins = extras.brings_aliases(prefix) and (new.new_names or extras.aliases)
     after = _alias_check(cluster, what) if joins else []
+    if joins:
+        notes += _writers_at_risk(cluster, what)
     if old:
         steps, more = replace_steps(cluster, what, old, extras)
         summary += f", replacing {some(one.name for one in old.values())}"
@@ -105,6 +107,32 @@ def _alias_check(cluster: Reader, what: Restoration) -> list[Step]:
     writers = {name: alias.write_index for name, alias in read_aliases(cluster).items() if alias.write_index}
     check = expect(aliases_still_writable, writers=writers, restored=list(what.new_names.values()))
     return [Step("Make sure that aliases still take writes", None, check)] if writers else []
+
+
+def _writers_at_risk(cluster: Reader, what: Restoration) -> list[str]:
+    """Any alias that takes writes may be among the snapshot's. Those of similar indices come first."""
+    restored = set(what.new_names.values())
+    series = {_series_of(name) for name in what.new_names}
+    likely, others = [], []
+    for name, alias in read_aliases(cluster).items():
+        index = alias.write_index
+        if index is None or index in restored:
+            continue
+        if _series_of(index) in series:
+            likely.append(f"{name} (writes to {index})")
+        elif not name.startswith("."):
+            others.append(f"{name} (writes to {index})")
+    if not likely and not others:
+        return []
+    return [
+        "A snapshot does not list its aliases. If a restored index had one of these, writes through it may "
+        f"then fail or go to the restored index: {some([*likely, *others], 10)}."
+    ]
+
+
+def _series_of(index: str) -> str:
+    """`orders-v` for `orders-v2`, and `logs` for `logs-2026.01.01`."""
+    return index.rstrip("0123456789.-_")
 
 
 def check_names(cluster: Reader, what: Restoration) -> None:
@@ -146,7 +174,10 @@ def aliases_still_writable(
     back = set(restored)
     broken, remedies, joined = [], [], []
     for name, alias in read_aliases(reader).items():
-        if name not in writers or not (came := sorted(back.intersection(alias.members) - {writers[name]})):
+        if name not in writers:
+            continue
+        came = sorted(back.intersection(alias.members) - {writers[name]})
+        if not came:
             continue
         if alias.write_index and alias.write_index not in came:
             joined.append(name)

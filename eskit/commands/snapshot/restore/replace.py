@@ -5,7 +5,7 @@ again. So at every moment the cluster holds the old data or the new. A clone of 
 promise that: an index that needs replacing is often red or closed, and neither can be cloned.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +14,14 @@ from eskit.base.text import some
 from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.keep_list import refuse_kept
 from eskit.changes.plan import Check, Effect, Impact, Step
+from eskit.cluster.model.contents import data_identity
 from eskit.cluster.model.indices import Index, read_aliases, read_hidden, read_indices, read_streams
 from eskit.cluster.model.mounts import read_mounts
-from eskit.cluster.model.settings import IndexState, read_states
+from eskit.cluster.model.settings import read_states
 from eskit.cluster.model.snapshots import read_shard_counts
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.cluster.requests import Request, path
-from eskit.commands.shared.index_steps import delete_steps, indices_closed, still_the_same
+from eskit.commands.shared.index_steps import delete_steps, indices_closed, no_write_index, still_the_same
 from eskit.commands.shared.selection import contents, refuse_write_indices
 from eskit.commands.shared.snapshots.restoring import Extras, Restoration, indices_restored, restore_step
 from eskit.commands.shared.snapshots.trial import are_trial_copies, temporary_copies, trial_steps
@@ -36,9 +37,7 @@ def to_replace(cluster: Reader, what: Restoration, asked: Collection[str]) -> di
         if stream.name in what.new_streams or set(names).intersection(stream.indices):
             message = f"Will not replace data stream {stream.name}, or any index of it."
             raise Refused(message, "Restore beside it with --prefix, or leave it out with --exclude.")
-    # A red or closed write index takes no writes that could be cut off, and restoring it is the cure.
-    working = [index for index in old.values() if index.health != "red" and index.status != "close"]
-    refuse_write_indices(cluster, working, "replace")
+    refuse_write_indices(cluster, _working(old.values()), "replace")
     # A leading dot has to be asked for, but the snapshot's listing shows no other way of hiding.
     unasked = [index.name for source, index in old.items() if source not in asked and source[0] != "."]
     if hidden := [name for name in unasked if read_hidden(cluster).get(name)]:
@@ -48,6 +47,11 @@ def to_replace(cluster: Reader, what: Restoration, asked: Collection[str]) -> di
         hint = "Restore beside it with --prefix, or unmount it with `eskit index delete`."
         raise Refused(f"Will not replace {some(mounted)}: it is a searchable snapshot.", hint)
     return {source: index for source, index in old.items() if source in what.indices}
+
+
+def _working(indices: Iterable[Index]) -> list[Index]:
+    """A red or closed write index takes no writes that could be cut off, and restoring it is the cure."""
+    return [index for index in indices if index.health != "red" and index.status != "close"]
 
 
 def without(what: Restoration, sources: Collection[str]) -> Restoration:
@@ -70,7 +74,7 @@ def replace_steps(
         for lot in temporary_copies(cluster, what.snapshot, sources, "replace"):
             going, copies = [old[source] for source in lot.indices], list(lot.new_names.values())
             states = read_states(cluster, [index.name for index in going])
-            before = {name: _data_identity(state) for name, state in states.items()}
+            before = {name: data_identity(state) for name, state in states.items()}
             make, tally, remove = trial_steps(cluster, lot, extras.anywhere)
             remove = replace(remove, guard=expect(copies_not_needed, ref=ref, old=before, copies=copies))
             trials += [replace(make, undo=remove), tally]
@@ -98,7 +102,8 @@ def _overwrite(going: list[Index], bring: Step, guard: Check) -> list[Step]:
     """The name never falls free, so no client can create an index there, and the aliases stay."""
     impacts = [*bring.impacts, Impact(Effect.OVERWRITTEN, [index.name for index in going])]
     steps = [replace(bring, guard=guard, loses=f"{_loss(going)} {bring.loses}".strip(), impacts=impacts)]
-    if not (names := [index.name for index in going if index.status != "close"]):
+    names = [index.name for index in going if index.status != "close"]
+    if not names:
         return steps
     reopen = Step(
         f"Open {some(names)}",
@@ -145,11 +150,6 @@ def _notes(cluster: Reader, old: dict[str, Index], unlike: list[str], extras: Ex
     return notes
 
 
-def _data_identity(state: IndexState) -> str:
-    """Restoring over a closed index keeps its UUID, and gives it a new history."""
-    return f"{state.uuid}/{state.settings.get('index.history.uuid', '')}"
-
-
 @condition("drill.intact")
 def old_data_intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdict:
     """Each name still has the index, and the data, that it had when the plan was made."""
@@ -160,7 +160,7 @@ def old_data_intact(reader: Reader, reply: Reply, old: dict[str, str]) -> Verdic
 
 def _changed(reader: Reader, old: dict[str, str]) -> list[str]:
     states = read_states(reader, old)
-    return [name for name in old if name not in states or _data_identity(states[name]) != old[name]]
+    return [name for name in old if name not in states or data_identity(states[name]) != old[name]]
 
 
 @condition("drill.replaceable")
@@ -168,7 +168,16 @@ def replaceable(reader: Reader, reply: Reply, ref: str, old: dict[str, str], cop
     """The old indices may go, because whole copies of the new ones are in the cluster."""
     if indices_restored(reader, {}, ref, copies, temporary=True).state != "done":
         return Verdict("failed", f"The trial copies are no longer whole: {some(copies)}.")
-    return old_data_intact(reader, reply, old)
+    verdict = old_data_intact(reader, reply, old)
+    if verdict.state != "done":
+        return verdict
+    for stream in read_streams(reader).values():
+        if joined := old.keys() & stream.indices:
+            return Verdict(
+                "failed", f"{some(sorted(joined))} has joined data stream {stream.name} since the plan."
+            )
+    working = _working(index for index in read_indices(reader).values() if index.name in old)
+    return no_write_index(reader, reply, {index.name: index.uuid for index in working})
 
 
 @condition("drill.spare")

@@ -23,6 +23,7 @@ class AllocationState:
     disks: list[Disk]
     backups: Backups | None
     absent: list[AbsentNode]
+    groups: list[UnassignedGroup]  # of all unassigned shards
 
     def setting(self, group: UnassignedGroup, suffix: str) -> Setting:
         """A setting that exists for both an index and the cluster. The index's value wins."""

@@ -1,8 +1,10 @@
 """Causes that lie in lost nodes, lost copies and failed recoveries."""
 
 import re
+from collections import defaultdict
+from typing import Any
 
-from eskit.base.text import one_line, shell_line, shell_word
+from eskit.base.text import one_line, shell_line, shell_word, some
 from eskit.changes.plan import Call
 from eskit.cluster.model.allocation import UnassignedGroup, filters_against
 from eskit.cluster.model.settings import Setting
@@ -34,13 +36,13 @@ def _last_failure(found: Explanation) -> str:
 
 def stopped_recoveries(scene: AllocationState) -> list[Cause]:
     limits = {f"cluster.routing.allocation.{name}": usual for name, usual in _RECOVERY_LIMITS.items()}
-    return [
-        caused_by(
-            setting, scene, "allocation.throttled", "no shard may start", "No recovery is allowed.", usual
-        )
-        for key, usual in limits.items()
-        if (setting := scene.settings.get(key)).origin != "default" and str(setting.value) == "0"
-    ]
+    causes = []
+    for key, usual in limits.items():
+        setting = scene.settings.get(key)
+        if setting.origin != "default" and str(setting.value) == "0":
+            why = "No recovery is allowed."
+            causes.append(caused_by(setting, scene, "allocation.throttled", "no shard may start", why, usual))
+    return causes
 
 
 def node_lost(group: UnassignedGroup, scene: AllocationState) -> Cause:
@@ -61,47 +63,85 @@ def node_lost(group: UnassignedGroup, scene: AllocationState) -> Cause:
 
 
 def copy_lost(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> Cause:
-    stores = [node.get("store", {}) for node in found._raw.get("node_allocation_decisions", [])]
+    why = _why_no_copy(group, found, scene)
+    accept = "eskit shard accept-loss"
+    usable = any("allocation_id" in store and "store_exception" not in store for store in _stores(found))
+    if scene.nodes and not usable:
+        accept = f"{accept} --empty-on {shell_word(scene.nodes[0].name)}"
+    accept = f"{shell_line(accept, found.index)} {found.shard}"
+    # Groups with the same cause become one finding, so its advice is for all of them.
+    alike = [other for other in scene.groups if _is_lost_because(why, other, scene)] or [group]
+    each = ", and likewise for each other shard" if sum(len(one.shards) for one in alike) > 1 else ""
+    return cause(
+        "allocation.copy-lost",
+        "no valid copy of a primary is left",
+        why,
+        evidence={"server_says": found.explanation, "details": found.details and one_line(found.details)},
+        advice=f"Bring back the node that held the data: that loses nothing. Failing that, "
+        f"{_restore_advice(alike, scene)}. The last resort is `{accept}`{each}, which gives up the missing "
+        "writes for good.",
+    )
+
+
+def _stores(found: Explanation) -> list[dict[str, Any]]:
+    return [node.get("store", {}) for node in found._raw.get("node_allocation_decisions", [])]
+
+
+def _is_lost_because(why: str, group: UnassignedGroup, scene: AllocationState) -> bool:
+    found = group.explanation
+    if found is None or found.decision != "no_valid_shard_copy":
+        return False
+    return _why_no_copy(group, found, scene) == why
+
+
+def _why_no_copy(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> str:
+    stores = _stores(found)
     damage = next((store["store_exception"] for store in stores if "store_exception" in store), None)
-    stale = any(store.get("in_sync") is False for store in stores)
     if damage:
         state = f"The copy on disk is damaged: {one_line(str(damage.get('reason')), 300)}."
+    elif any(store.get("in_sync") is False for store in stores):
+        state = "Only a stale copy is left."
     else:
-        state = "Only a stale copy is left." if stale else "No node that is here has a copy."
+        state = "No node that is here has a copy."
     if holders := [node for node in scene.absent if node.id == group.left_with]:
         event = f"Its node left (NODE_LEFT): {describe_absent(holders)}."
     elif group.left_with is not None:
         event = "The node that held it left (NODE_LEFT)."
     else:
         event = f"Last failure: {_last_failure(found)}."
-    accept = "eskit shard accept-loss"
-    usable = any("allocation_id" in store and "store_exception" not in store for store in stores)
-    if scene.nodes and not usable:
-        accept = f"{accept} --empty-on {shell_word(scene.nodes[0].name)}"
-    accept = f"{shell_line(accept, found.index)} {found.shard}"
-    return cause(
-        "allocation.copy-lost",
-        "no valid copy of a primary is left",
-        f"{state} {event} (no_valid_shard_copy)",
-        evidence={"server_says": found.explanation, "details": found.details and one_line(found.details)},
-        advice=f"Bring back the node that held the data: that loses nothing. Failing that, "
-        f"{_restore_advice(group, found, scene)}. The last resort is `{accept}`, which gives up the missing "
-        "writes for good.",
-    )
+    return f"{state} {event} (no_valid_shard_copy)"
 
 
-def _restore_advice(group: UnassignedGroup, found: Explanation, scene: AllocationState) -> str:
+def _restore_advice(groups: list[UnassignedGroup], scene: AllocationState) -> str:
+    """One command for the indices that come from the same snapshot in the same way."""
+    group_of = {shard.index: group for group in groups for shard in group.shards}
+    them = "it" if len(group_of) == 1 else "them"
     if scene.backups is None:
-        return "restore it from a snapshot"
-    backup = next((s for s in reversed(scene.backups.snapshots) if found.index in s.complete_indices), None)
-    if backup is None:
-        return f"it would take a snapshot, and none holds {found.index}"
-    in_stream = stream_or_own_name(found.index) != found.index
+        return f"restore {them} from a snapshot"
+    newest: dict[str, str] = {}
+    for snapshot in scene.backups.snapshots:
+        newest |= dict.fromkeys(group_of.keys() & snapshot.complete_indices, snapshot.ref)
+    together: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for index in sorted(newest):
+        together[_restore_command(index, group_of[index], scene), newest[index]].append(index)
+    lines = []
+    for (command, ref), indices in together.items():
+        options = " ".join(f"--index {shell_word(index)}" for index in indices)
+        lines.append(f"`{shell_line(f'{command} {options}', ref)}`")
+    unsaved = some(sorted(group_of.keys() - newest.keys()))
+    if not lines:
+        return f"it would take a snapshot, and none holds {unsaved}"
+    advice = f"restore {them} with {' and '.join(lines)}"
+    return f"{advice} (no snapshot holds {unsaved})" if unsaved else advice
+
+
+def _restore_command(index: str, group: UnassignedGroup, scene: AllocationState) -> str:
+    in_stream = stream_or_own_name(index) != index
     command = "eskit snapshot restore --prefix restored-" if in_stream else "eskit snapshot restore --replace"
     own = [Setting(key, value, "index") for key, value in group.settings.items()]
     if all(filters_against(own, node) for node in scene.nodes):
         command += " --anywhere"
-    return f"restore it with `{shell_line(f'{command} --index {shell_word(found.index)}', backup.ref)}`"
+    return command
 
 
 def retries_used_up(group: UnassignedGroup, found: Explanation) -> Cause:

@@ -48,7 +48,7 @@ def shard_allocation(
     present = {node.id for node in nodes}
     away = any(group.left_with is not None and group.left_with not in present for group in groups)
     data_nodes = [node for node in nodes if node.holds_data]
-    state = AllocationState(settings, data_nodes, present, away, disks or [], backups, absent or [])
+    state = AllocationState(settings, data_nodes, present, away, disks or [], backups, absent or [], groups)
     causes: dict[tuple[str, str], Cause] = {}
     stuck: dict[tuple[str, str], list[Shard]] = defaultdict(list)
     for group in groups:
