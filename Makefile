@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Each worker starts nodes of its own.
 WORKERS ?= 2
+# Hundreds of tests start eskit anew, and would each compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
 
 .PHONY: test check lint demo bench eval docs

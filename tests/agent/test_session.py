@@ -9,7 +9,7 @@ import pytest
 from eskit.agent import transcript
 from eskit.base import files
 from eskit.changes import journal
-from eskit.cli.render import plans
+from eskit.cli.interactive import prompts
 from tests.support.fake_model import Turn, call, http_error, say, think
 
 DELETE = call("index_delete", names=["orders"])
@@ -41,8 +41,8 @@ def person(monkeypatch):
             return prompt.partition("(")[2].partition(")")[0] or "y"
 
     someone = Person()
-    monkeypatch.setattr(plans, "at_terminal", lambda: True)
-    monkeypatch.setattr(plans, "read_line", someone.read_line)
+    monkeypatch.setattr(prompts, "at_terminal", lambda: True)
+    monkeypatch.setattr(prompts, "read_line", someone.read_line)
     return someone
 
 

@@ -12,13 +12,12 @@ from eskit.agent.tools.toolbox import Toolbox
 from eskit.base.errors import UsageError
 from eskit.base.units import show_time
 from eskit.cli.framework.options import Options
-from eskit.cli.interactive import piped
-from eskit.cli.interactive.prompts import at_terminal
+from eskit.cli.interactive import piped, prompts
 from eskit.cli.render import ai_screen, output
 
 
 def can_chat(options: Options) -> bool:
-    return at_terminal() and not options.json
+    return prompts.at_terminal() and not options.json
 
 
 def resume_line(options: Options, read_only: bool, id: str) -> str:
@@ -80,7 +79,7 @@ class Turns:
         if prompt:
             # With no terminal, a change that awaits confirmation would block the new prompt for ever.
             context = piped.context(session.toolbox.mask.pasted)
-            session.say(prompt, context, sets_aside=not at_terminal())
+            session.say(prompt, context, sets_aside=not prompts.at_terminal())
         elif can_chat(options) and (header.chat or not unfinished):
             from eskit.cli.interactive.chat import chat
 

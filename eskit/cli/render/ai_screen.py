@@ -20,7 +20,7 @@ from eskit.base.text import count, one_line
 from eskit.changes.gate import Decision, Proposal
 from eskit.changes.plan import Receipt
 from eskit.cli.framework.advice import review
-from eskit.cli.interactive.prompts import ask, at_terminal, read_line
+from eskit.cli.interactive import prompts
 from eskit.cli.render import output, plans
 from eskit.cli.render.markdown import say_markdown
 from eskit.cli.render.progress import waiting
@@ -30,7 +30,7 @@ _AT_A_TERMINAL = "The run is saved, to go on at a terminal. Piped input never co
 
 def _approve(proposal: Proposal) -> Decision:
     try:
-        return ask(proposal)
+        return prompts.ask(proposal)
     except NobodyToAsk:
         message = f"There is no terminal to confirm at, so this was not done: {proposal.plan.summary}."
         raise NobodyToAsk(message, _AT_A_TERMINAL) from None
@@ -38,10 +38,10 @@ def _approve(proposal: Proposal) -> Decision:
 
 def _answer(question: str) -> str:
     question = " ".join(review(question).marked.split())
-    if not at_terminal():
+    if not prompts.at_terminal():
         raise NobodyToAsk(f"There is no terminal, and the model asks: {question}", _AT_A_TERMINAL)
     _indented(question, "The model asks: ", bold=True)
-    return read_line("Your answer: ")
+    return prompts.read_line("Your answer: ")
 
 
 AT_TERMINAL = Person(_approve, _answer, waiting, lambda plan: plans.show_plan(plan, sys.stderr))
