@@ -17,6 +17,8 @@ from eskit.cluster.transport.connection import Connection
 SEEDS = int(os.environ.get("ESKIT_TEST_SEEDS", "3"))
 ROUNDS = 12
 BLOCK = "index.blocks.write"
+# Seeds take turns. A week of one kind of job meets that job's rare orders of events far sooner than a mix does.
+THEMES = ("retire", "reindex", "mix")
 
 
 class Killed(BaseException):
@@ -95,6 +97,7 @@ class Week:
     def __init__(self, live, cli, capsys, seed):
         self.live, self.cli, self.capsys = live, cli, capsys
         self.dice = random.Random(seed)
+        self.theme = THEMES[seed % len(THEMES)]
         self.ledger = Ledger(live, random.Random(seed))
         self.log, self.counts = [], Counter()
         self.named_losses = set()
@@ -117,9 +120,14 @@ class Week:
             raise Killed
 
     def run(self, line, may_be_killed=True):
-        self.writes_seen, self.is_busy = 0, self.dice.random() < 0.5
+        # A reindex fails under a writer, and only one that gets far leaves a copy that undo would delete.
+        is_calm = self.theme == "reindex" and self.dice.random() < 0.6
+        self.writes_seen = 0
+        self.is_busy = not is_calm and self.dice.random() < 0.5
         at = self.dice.randint(1, 3), self.dice.choice(["before", "after", "after"])
-        self.kill_at = at if may_be_killed and self.dice.random() < 0.6 else None
+        if self.theme == "retire" and self.dice.random() < 0.6:
+            at = 2, "after"  # between the snapshot and the delete
+        self.kill_at = at if may_be_killed and not is_calm and self.dice.random() < 0.6 else None
         earlier = self.ledger.lives()
         try:
             result = self.cli(*line.split(), "--yes")
@@ -155,6 +163,8 @@ class Week:
         if saved:
             restore = f"snapshot restore b/{self.dice.choice(saved)['snapshot']}"
             lines += [restore, f"{restore} --replace", f"{restore} --replace"]
+        if self.theme != "mix":
+            lines = [line for line in lines if line.startswith(f"index {self.theme}")]
         return self.run(self.dice.choice(lines))
 
     def pause(self):
@@ -168,11 +178,11 @@ class Week:
             findings = "blocks.index writes.closed" if how == "named" else ""
             self.run(f"health fix --timeout 1s {findings}", False)
         in_play = [name for name in self.in_play if name in self.ledger.lives()]
-        if in_play and self.dice.random() < 0.3:
+        if in_play and self.dice.random() < (0.7 if self.theme == "reindex" else 0.15):
             name = self.dice.choice([*in_play, in_play[-1]])
             self.log.append(f"{name} is deleted and made again")
             self.ledger.remake(name)
-        for _ in range(self.dice.randint(0, 5)):
+        for _ in range(self.dice.choice([0, 0, 2] if self.theme == "reindex" else [0, 1, 3, 5])):
             self.ledger.write(self.dice.choice([*in_play, None]))
         if self.dice.random() < 0.8:
             self.set_blocks(blocks, True)
@@ -193,8 +203,8 @@ class Week:
     def live_through(self):
         for number in range(ROUNDS):
             end = self.job(number)
-            for _ in range(2):
-                if end != "exit 0" or self.dice.random() < 0.4:
+            for _ in range(2 if end == "killed" else 1):
+                if end != "exit 0" or self.dice.random() < (0.8 if self.theme == "reindex" else 0.3):
                     self.pause()
                     end = self.run(
                         self.dice.choice(["resume", "resume", "undo"] if end == "killed" else ["undo"])
