@@ -9,9 +9,12 @@ from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import UNDO, Damaged, Entry
 from eskit.changes.plan import Call, Change, Plan, Risk, Step
 from eskit.cluster.model.identity import read_identity
+from eskit.cluster.model.indices import read_indices
+from eskit.cluster.model.settings import read_states
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.aliases import writes_left_behind
 from eskit.commands.shared.past_changes import ChangeId, change_to_act_on
+from eskit.commands.shared.write_block import block_step, has_block
 from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
 
@@ -77,7 +80,28 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     if not steps:
         return Plan(f"Nothing of change {intent.id} is left to undo.", notes=notes)
     targets = [replace(target, note="") for target in intent.plan.targets]
-    return Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
+    plan = Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
+    return _with_write_blocks(cluster, plan) if any(step.destroys for step in steps) else plan
+
+
+def _with_write_blocks(cluster: Reader, plan: Plan) -> Plan:
+    """A write could land between a delete's guard and the delete. If the guard refuses, only the block is lifted."""
+    steps = []
+    for step in plan.steps:
+        writable = [read_indices(cluster)[name] for name in step.destroys if _takes_writes(cluster, name)]
+        if writable:
+            steps.append(replace(block_step(writable), guard=step.guard))
+        steps.append(replace(step, undo=None))
+    return replace(plan, steps=steps, rollback=True)
+
+
+def _takes_writes(cluster: Reader, name: str) -> bool:
+    index = read_indices(cluster).get(name)
+    if index is None or index.status == "close" or index.health == "red":
+        return False
+    state = read_states(cluster, [name])[name]
+    blocks = ("write", "read_only", "read_only_allow_delete")
+    return not any(has_block(state, f"index.blocks.{block}") for block in blocks)
 
 
 def _informed_by_job(entry: Entry, undo: Step) -> Step:

@@ -16,9 +16,8 @@ from eskit.cluster.model.settings import IndexState, read_states
 from eskit.cluster.model.shard_writes import read_marks
 from eskit.cluster.model.snapshots import parse_snapshot, read_deletions, read_snapshot
 from eskit.cluster.readers.reader import Reader
-from eskit.cluster.requests import Request, path
 from eskit.commands.shared.filters import ALL, Filters
-from eskit.commands.shared.index_steps import delete_steps, in_batches, indices_deletable, indices_unchanged
+from eskit.commands.shared.index_steps import delete_steps, in_batches, indices_deletable
 from eskit.commands.shared.selection import (
     Names,
     contents,
@@ -33,16 +32,14 @@ from eskit.commands.shared.snapshots.choosing import check_room_for
 from eskit.commands.shared.snapshots.names import new_snapshot_name, writable_repo
 from eskit.commands.shared.snapshots.taking import create_step, snapshot_taken
 from eskit.commands.shared.snapshots.trial import temporary_copies, trial_steps
+from eskit.commands.shared.write_block import WRITE, Uuids, block_step, has_block, uuids_of
 from eskit.registry.declaration import operation
 
 NOT_READ_BACK = (
     "The snapshot's files are not read back, so damage to those that it shares with earlier snapshots "
     "goes unnoticed. --verify restores a trial copy before the delete."
 )
-WRITE = "index.blocks.write"
 FLOOD = "index.blocks.read_only_allow_delete"
-WRITE_BLOCK_ID = "8"
-Uuids = dict[str, str | None]
 
 
 @operation(
@@ -78,11 +75,11 @@ def index_retire(
     saved = {"repo": repo, "name": name, "mark": save.check.arguments["mark"], "flooded": flooded}
     for batch_names, batch in in_batches(chosen):
         if writable := [index for index in batch if index.name not in already]:
-            steps.append(_block(writable))
-        guard = expect(snapshot_is_current, uuids=_uuids(batch), **saved)
+            steps.append(block_step(writable))
+        guard = expect(snapshot_is_current, uuids=uuids_of(batch), **saved)
         loses = f"{contents(batch)}, in {some(batch_names)}: only {repo}/{name} will hold them."
         deletes += [replace(step, guard=guard, loses=loses) for step in delete_steps(batch)]
-    steps += [replace(save, guard=expect(takes_no_writes, uuids=_uuids(chosen), flooded=flooded))]
+    steps += [replace(save, guard=expect(takes_no_writes, uuids=uuids_of(chosen), flooded=flooded))]
     drill, about = _drill(cluster, repo, name, chosen) if verify else ([], NOT_READ_BACK)
     steps += [*drill, *deletes]
     restore = shell_line("eskit snapshot restore", f"{repo}/{name}")
@@ -116,75 +113,6 @@ def _drill(cluster: Reader, repo: str, name: str, chosen: Sequence[Index]) -> tu
     room = check_room_for(cluster, size, replicas=False, fewer="retire fewer indices at once")
     steps = [step for lot in lots for step in trial_steps(cluster, lot)]
     return steps, f"Hidden trial copies are restored, counted and removed before the delete. {room}"
-
-
-def _uuids(chosen: Sequence[Index]) -> Uuids:
-    return {index.name: index.uuid for index in chosen}
-
-
-def _block(batch: list[Index]) -> Step:
-    """Unlike the setting, this API returns only once the writes in flight have finished."""
-    uuids = _uuids(batch)
-    lift = Step(
-        f"Lift the write block on {some(uuids)}",
-        Request("PUT", path("/{}/_settings?ignore_unavailable=true", uuids), {WRITE: None}),
-        expect(block_lifted, uuids=uuids),
-        guard=expect(block_is_ours, uuids=uuids),
-    )
-    return Step(
-        f"Block writes to {some(uuids)}",
-        Request("PUT", path("/{}/_block/write", uuids)),
-        expect(writes_blocked, uuids=uuids),
-        guard=expect(not_yet_blocked, uuids=uuids),
-        undo=lift,
-    )
-
-
-def has_block(state: IndexState, block: str) -> bool:
-    return state.settings.get(block) == "true"
-
-
-@condition("retire.unblocked")
-def not_yet_blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
-    """A block that is set next is eskit's own to lift."""
-    if others := [name for name, state in read_states(reader, uuids).items() if has_block(state, WRITE)]:
-        return Verdict("failed", f"Blocked by someone else since the plan: {some(others)}.")
-    return indices_unchanged(reader, reply, uuids)
-
-
-@condition("retire.blocked")
-def writes_blocked(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
-    """Writes are blocked, and those that were in flight have finished."""
-    if refused := [one["name"] for one in (reply or {}).get("indices", ()) if not one.get("blocked")]:
-        return Verdict("failed", f"Not every shard confirmed the block: {some(refused)}.")
-    verdict = indices_unchanged(reader, reply, uuids)
-    if verdict.state != "done":
-        return verdict
-    if left := [name for name, state in read_states(reader, uuids).items() if not has_block(state, WRITE)]:
-        return Verdict("absent", f"Not blocked: {some(left)}.")
-    # The setting shows at once. The block itself carries a UUID until every shard has drained.
-    blocks = reader.get("blocks").get("blocks", {}).get("indices", {})
-    if draining := [name for name in uuids if "uuid" in blocks.get(name, {}).get(WRITE_BLOCK_ID, {})]:
-        return Verdict("working", f"Writes in flight have not finished on {some(draining)}.")
-    return Verdict("done")
-
-
-@condition("retire.liftable")
-def block_is_ours(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
-    """One index that went missing must not keep the others blocked, but a stranger's block stays."""
-    states = read_states(reader, uuids)
-    if others := [
-        name for name, state in states.items() if state.uuid != uuids[name] and has_block(state, WRITE)
-    ]:
-        return Verdict("failed", f"Made anew and blocked by someone else: {some(others)}.")
-    return Verdict("done") if states else Verdict("failed", f"No longer there: {some(uuids)}.")
-
-
-@condition("retire.lifted")
-def block_lifted(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
-    states = read_states(reader, uuids)
-    left = [name for name, state in states.items() if state.uuid == uuids[name] and has_block(state, WRITE)]
-    return Verdict("absent", f"Still blocked: {some(left)}.") if left else Verdict("done")
 
 
 @condition("retire.frozen")

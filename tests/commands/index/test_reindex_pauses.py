@@ -6,7 +6,7 @@ import pytest
 
 from eskit.base import files
 from eskit.cluster.transport.connection import Connection
-from tests.support.backups import documents, take
+from tests.support.backups import before, documents, take
 
 pytestmark = pytest.mark.needs("reindex")
 COPY = "index reindex orders copy --yes"
@@ -190,3 +190,22 @@ def test_a_job_that_cannot_go_on_is_to_be_undone_and_run_again(eskit, live, kill
         assert f"Roll it back first, with `eskit undo {job['evidence']['change']}`" in advice
         assert "`eskit resume" not in advice
     assert (eskit("undo --yes").code, eskit(SWAP).code, behind_shop(live)) == (0, 0, ["copy"])
+
+
+def test_no_write_slips_into_the_copy_between_the_last_check_and_the_delete(eskit, live, proxy, monkeypatch):
+    assert eskit(SWAP).code == 0
+    late = []
+    before(
+        proxy, monkeypatch, "DELETE", "^/copy", lambda: late.append(live.status("PUT", "/copy/_doc/late", {}))
+    )
+
+    assert eskit("undo --yes").code == 0 and late == [403]
+
+
+def test_a_write_just_before_the_block_keeps_the_copy_and_it_stays_writable(eskit, live, proxy, monkeypatch):
+    assert eskit(SWAP).code == 0
+    before(proxy, monkeypatch, "PUT", "_block", lambda: live.request("PUT", "/copy/_doc/late", {}))
+
+    assert eskit("undo --yes").code == 1 and behind_shop(live) == ["orders"]
+
+    assert "late" in documents(live, "copy") and live.status("PUT", "/copy/_doc/later", {}) == 201
