@@ -209,7 +209,9 @@ class Run:
                 hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
             elif status == "failed" or undone:
                 hint = self._error.hint if self._error else ""
-            elif self._reversible() and not must_undo_first:
+            elif self._reversible() and must_undo_first:
+                hint += f" What still stands: {some(self._reversible())}."
+            elif self._reversible():
                 hint += (
                     f" Or `eskit undo {intent.id}` rolls back what still stands: {some(self._reversible())}."
                 )

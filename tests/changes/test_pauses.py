@@ -144,7 +144,8 @@ def test_resume_is_not_advised_where_it_can_show_no_more(eskit, proxy):
 
 @pytest.mark.parametrize("condition", ["--max-docs 10", "--max-size 2kb"])
 def test_a_rollover_sends_its_condition(eskit, live, proxy, monkeypatch, condition):
-    live.create_index("logs-000001", docs=20)
+    # The server otherwise reports a size that is up to 10 s old.
+    live.create_index("logs-000001", docs=20, settings={"index.store.stats_refresh_interval": "0s"})
     add_alias(live, "logs", "logs-000001", is_write_index=True)
     live.request("POST", "/logs-000001/_flush")
     before(proxy, monkeypatch, "POST", "_rollover", lambda: live.request("POST", "/logs/_rollover"))

@@ -167,6 +167,4 @@ def test_retire_with_verify_counts_the_trial_copy_and_leaves_nothing(eskit, live
 def test_an_unconfirmed_delete_names_undo_and_what_stands(eskit, proxy):
     inject(proxy, "lost before", "DELETE", "^/orders")
     for line in (f"{RETIRE} --verify", "resume --yes"):
-        assert re.search(
-            r"`eskit undo \S+` rolls back what still stands: Block writes to orders\.", eskit(line).text
-        )
+        assert re.search(r"`eskit undo \S+`.* still stands: Block writes to orders\.", eskit(line).text)
