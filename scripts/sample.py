@@ -91,6 +91,9 @@ class Sample:
     def license(self):
         return {"license": {"type": "basic"}}
 
+    def deprecations(self):
+        return {"cluster_settings": [], "node_settings": [], "ml_settings": [], "index_settings": {}}
+
     def certificates(self):
         return []
 

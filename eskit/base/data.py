@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 Row = TypeVar("Row")
 
@@ -19,6 +19,13 @@ class Listing(list[Row]):
         super().__init__(rows)
         self.notes = [note for note in notes if note]
         self.totals = dict(totals or {})
+
+
+@runtime_checkable
+class HoldsValues(Protocol):
+    """A result with values from documents, which a model gets only where the host allows that."""
+
+    def without_values(self, mark: str) -> Self: ...
 
 
 def fields_of(value: Any) -> dict[str, Any]:

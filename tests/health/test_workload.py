@@ -86,3 +86,19 @@ def test_a_healthy_look_alike_gets_no_warning_and_no_write(cli, cluster, watched
 
     assert alarms(cli, cluster, incident) == []
     assert cli("health", "fix", "--yes").code == 0 and watched.writes == []
+
+
+def test_node_check_says_what_losing_a_zone_would_do(cli, cluster, watched):
+    def blockers(*words):
+        result = cli("node", "check", *words, "--json").json
+        return result["node"], {one["topic"]: one["detail"] for one in result["concerns"] if one["blocks"]}
+
+    cluster.create_index("in-a", replicas=1, settings={"index.routing.allocation.require.zone": "a"})
+    cluster.create_index("everywhere", replicas=2)
+    settle(cluster)
+
+    names, zone_a = blockers("--attribute", "zone=a")
+
+    assert (names, zone_a) == blockers("two", "solo") and names == "solo, two"
+    assert zone_a.keys() == {"copies", "quorum"} and "turn red: in-a." in zone_a["copies"]
+    assert blockers("solo") == ("solo", {}) and blockers("--attribute", "zone=b") == ("three", {})

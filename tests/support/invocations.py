@@ -34,6 +34,7 @@ class Invocation:
     code: int = 0
     local: bool = False  # it sends no request
     needs: Sequence[str] = ()  # features of the engine
+    reads_documents: bool = False  # so the read role is not enough
     may_be_empty: bool = False  # `{}` is how the server itself says that it has none of what this reads
     only_the_reply_tells: bool = False  # no read shows whether the write happened, so a lost reply fails
 

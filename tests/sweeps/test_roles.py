@@ -77,7 +77,9 @@ def test_every_row_of_the_table_is_a_change():
 
 @each([name for name in REMOTE if name not in CHANGES and name != "host add"])
 def test_the_read_role_allows_every_read(play, name):
-    result = play(name, READ_ROLE)
+    documents = [{"names": NAMES, "privileges": ["read"]}] if INVOCATIONS[name].reads_documents else []
+
+    result = play(name, READ_ROLE | {"indices": READ_ROLE["indices"] + documents})
 
     said = result.out + result.err
     assert result.code == INVOCATIONS[name].code and "403" not in re.findall(r"HTTP (\d+)", said), said

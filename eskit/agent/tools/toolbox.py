@@ -13,7 +13,7 @@ from eskit.agent.tools.offer import COMMAND_RUN, allowed_operations, choose_tool
 from eskit.agent.tools.results import Draft, Result
 from eskit.agent.tools.schema import tool_name, tool_of
 from eskit.agent.tools.values import HIDDEN, hide_values
-from eskit.base.data import to_json
+from eskit.base.data import HoldsValues, to_json
 from eskit.base.errors import EskitError, NobodyToAsk, UsageError, did_you_mean
 from eskit.base.secrets import MASK, mask_pasted
 from eskit.base.text import count, some
@@ -155,6 +155,9 @@ class Toolbox:
         )
         if operation.risk is Risk.READ:
             value = running.run(operation, caller, arguments)
+            if isinstance(value, HoldsValues) and not host.ai_sees_values:
+                value = value.without_values(HIDDEN)
+                notices.append(f"{HIDDEN} stands for a value that only the person may see.")
             return results.of_read(operation, host.name, value, notices, self.operations)
         if any(mark in to_json(arguments) for mark in (MASK, HIDDEN)):
             message = f"{MASK} and {HIDDEN} stand for values that you cannot see, so nothing ran."

@@ -83,6 +83,7 @@ SOURCES = {
     "license": Source("/_license?filter_path=license.type,license.expiry_date_in_millis"),
     "certificates": Source("/_ssl/certificates", list),
     "privileges": Source("/_security/user/_has_privileges", body=_privileges),
+    "deprecations": Source("/_migration/deprecations", costly=True, secrets=True),
     # Nodes
     "clock": Source("/_nodes/_local/stats/process?filter_path=nodes.*.timestamp"),
     "nodes": Source(f"/_nodes/settings,jvm,process?{_FLAT}", secrets=True),
@@ -103,6 +104,14 @@ SOURCES = {
     "index_templates": Source("/_index_template", secrets=True),
     "component_templates": Source("/_component_template", secrets=True),
     "legacy_templates": Source("/_template", secrets=True),
+    # Documents. Only `index peek` reads these, and no capture holds them.
+    "searchable_fields": Source("/{}/_field_caps?fields=*&allow_no_indices=false", costly=True),
+    "peek": Source(
+        "/{}/_search?allow_no_indices=false",
+        body=lambda name, body: json.loads(body),
+        method="POST",
+        costly=True,
+    ),
     # Pipelines
     "pipelines": Source("/_ingest/pipeline", secrets=True),
     "search_pipelines": Source("/_search/pipeline", secrets=True),

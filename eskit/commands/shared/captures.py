@@ -51,6 +51,7 @@ def fetch_everything(cluster: Reader) -> None:
     optional(read_covers, cluster)
     optional(_read_lifecycle, cluster)
     optional(read_all_policies, cluster)
+    cluster.error_of(("deprecations",))  # few accounts may read them, so that is no gap
     for key in list(cluster.fetched):
         error = cluster.error_of(key)
         if isinstance(error, Unreachable) and not isinstance(error, TimedOut):
