@@ -137,6 +137,7 @@ class Sample:
                 "pri": str(index.shards),
                 "rep": str(index.replicas),
                 "docs.count": str(index.docs),
+                "docs.deleted": "0",
                 "store.size": str(index.size),
                 "pri.store.size": str(index.size),
                 "creation.date": str(millis(index.created)),
@@ -238,10 +239,30 @@ class Sample:
             for number in range(index.shards):
                 shard = {"index": index.name, "shard": str(number)}
                 size = {"docs": str(index.docs // index.shards), "store": str(index.size // index.shards)}
-                rows.append({**shard, "prirep": "p", "state": "STARTED", **size, "node": NODE})
+                counts = {"iito": size["docs"], "iiti": str(index.docs // index.shards // 20)}
+                rows.append({**shard, "prirep": "p", "state": "STARTED", **size, **counts, "node": NODE})
                 waiting = {"prirep": "r", "state": "UNASSIGNED", "unassigned.reason": "INDEX_CREATED"}
                 rows += [shard | waiting] * index.replicas
         return rows
+
+    def shard_stats(self, names):
+        def primary(index):
+            writes = index.docs // index.shards
+            indexing = {"index_total": writes, "index_time_in_millis": writes // 20}
+            return {"routing": {"primary": True, "node": uuid(NODE)}, "indexing": indexing}
+
+        found = [self.by_name[name] for name in names.split(",")]
+        shards = {one.name: {str(n): [primary(one)] for n in range(one.shards)} for one in found}
+        return {"indices": {name: {"shards": own} for name, own in shards.items()}}
+
+    def search_usage(self):
+        return {"indices": {"search": {"total": 0, "queries": {}, "sections": {}}}}
+
+    def searches_first(self):
+        return {"nodes": {}}
+
+    search_usage_again = search_usage
+    searches_second = searches_third = searches_first
 
     def explain(self, index, shard, copy):
         reason = "this node already holds a copy of the shard"

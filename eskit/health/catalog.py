@@ -25,6 +25,16 @@ from eskit.health.checks import (
 )
 from eskit.health.checks.coverage import coverage
 from eskit.health.checks.repositories import repositories
+from eskit.health.checks.topology import replicas, zones
+from eskit.health.checks.workload import (
+    churn,
+    costly_searches,
+    hot_nodes,
+    oversharding,
+    search_memory,
+    slow_nodes,
+    uneven_shards,
+)
 from eskit.health.finding import UNKNOWN
 
 CHECKS = (
@@ -50,6 +60,15 @@ CHECKS = (
     limits.shard_documents,
     limits.file_descriptors,
     request_limits.request_limits,
+    uneven_shards.uneven_shards,
+    hot_nodes.hot_nodes,
+    costly_searches.costly_searches,
+    search_memory.field_memory,
+    search_memory.open_scrolls,
+    churn.refreshes_and_merges,
+    churn.rewrites,
+    slow_nodes.node_processors,
+    slow_nodes.node_latency,
     pressure.heap,
     breakers.rejected_work,
     pressure.leaks,
@@ -66,6 +85,10 @@ CHECKS = (
     lifecycle.stream_lifecycle_errors,
     lifecycle_delays.lifecycle_progress,
     lifecycle.rollover,
+    zones.zones,
+    zones.master_zones,
+    replicas.replicas,
+    oversharding.oversharding,
     shape.shard_sizes,
     shape.dated_series,
     membership.node_mix,

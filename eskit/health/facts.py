@@ -2,15 +2,16 @@
 
 from datetime import datetime
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, Any
 
 from eskit.changes.journal import Entry
-from eskit.cluster.inference import provenance, unseen, usage
+from eskit.cluster.inference import placement, provenance, unseen, usage
 from eskit.cluster.model import (
     allocation,
     disks,
     identity,
     indices,
+    load,
     mappings,
     nodes,
     pipelines,
@@ -36,6 +37,9 @@ Usage = Annotated[usage.IndexUsage, usage.read_usage]
 MappingSizes = Annotated[mappings.MappingSizes, mappings.read_mapping_sizes]
 Pipelines = Annotated[pipelines.Pipelines, pipelines.read_pipelines]
 Shards = Annotated[list[shards.Shard], shards.read_shards]
+Placement = Annotated[placement.Placement, placement.read_placement]
+Load = Annotated[load.Load, load.read_load]
+Mappings = Annotated[dict[str, dict[str, Any]], mappings.read_mappings_in_use]
 Unassigned = Annotated[list[allocation.UnassignedGroup], allocation.read_unassigned]
 Backups = Annotated[snapshots.Backups, snapshots.read_backups]
 OwnSnapshots = Annotated[list[snapshots.Snapshot], provenance.read_own_snapshots]

@@ -32,7 +32,8 @@ def cluster(nodes):
 
 
 @pytest.fixture
-def watched(cluster, configure):
+def watched(cluster, configure, monkeypatch):
+    monkeypatch.setattr("eskit.cluster.model.counters.SAMPLE_SECONDS", 1.0)  # time for the load to show
     with Proxy(cluster.url) as proxy:
         configure(f'[hosts.test]\nurl = "{proxy.url}"\nprotected = false\n')
         yield proxy

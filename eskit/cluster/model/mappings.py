@@ -51,8 +51,8 @@ def measure(mapping: dict[str, Any]) -> MappingSize:
 
 
 @parser
-def read_mapping_sizes(reader: Reader) -> MappingSizes:
-    """One request's worth: first those with a limit of their own, then write indices, then the newest."""
+def _read_wanted(reader: Reader) -> list[Index]:
+    """First those with a limit of their own, then write indices, then the newest."""
     usage, settings = read_usage(reader), read_index_settings(reader)
 
     def urgency(index: Index) -> tuple[bool, bool, float]:
@@ -64,8 +64,22 @@ def read_mapping_sizes(reader: Reader) -> MappingSizes:
         for index in read_indices(reader).values()
         if usage.in_use(index) and settings.get(index.name, {}).get("index.blocks.metadata") != "true"
     ]
-    wanted.sort(key=urgency, reverse=True)
-    names = next(batches(index.name for index in wanted[:MOST_MAPPINGS]), [])
+    return sorted(wanted, key=urgency, reverse=True)
+
+
+def _sampled(reader: Reader) -> list[str]:
+    return next(batches(index.name for index in _read_wanted(reader)[:MOST_MAPPINGS]), [])
+
+
+@parser
+def read_mappings_in_use(reader: Reader) -> dict[str, dict[str, Any]]:
+    """One request's worth."""
+    names = _sampled(reader)
     reply = reader.get("mappings", ",".join(names)) if names else {}
-    sizes = {name: measure(entry["mappings"]) for name, entry in sorted(reply.items())}
-    return MappingSizes(sizes, len(wanted) - len(names))
+    return {name: entry["mappings"] for name, entry in sorted(reply.items())}
+
+
+@parser
+def read_mapping_sizes(reader: Reader) -> MappingSizes:
+    sizes = {name: measure(mapping) for name, mapping in read_mappings_in_use(reader).items()}
+    return MappingSizes(sizes, len(_read_wanted(reader)) - len(_sampled(reader)))

@@ -23,8 +23,11 @@ METADATA_BLOCK = "9"  # its id in the reply about blocks
 _CAT = "format=json&bytes=b"
 _INDEX_COLUMNS = (
     "health,status,index,uuid,pri,rep,docs.count,store.size,pri.store.size,dataset.size,creation.date"
+    ",docs.deleted"
 )
 _SHARD_COLUMNS = "index,shard,prirep,state,docs,store,node,unassigned.reason"
+# By their short names, which each row repeats. `model/shard_counts.py` says what they are.
+_SHARD_COUNTS = "iito,idto,iiti,gto,sqto,sqti,sfti,scc,scto,mtd,fm,refresh.external_total&time=ms"
 _PAGE = "sort=start_time&size=500"
 _NODE_STATS = "/_nodes/stats/os,jvm,fs,process,breaker,thread_pool,http,indexing_pressure,indices/search"
 _RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
@@ -58,6 +61,18 @@ _WRITES = _only(
     "indexing.index_total",
     "indexing.delete_total",
 )
+_SHARD_STATS = _only(
+    "indices.*.shards.*",
+    "routing",
+    "indexing",
+    "get.total",
+    "search",
+    "refresh.external_total",
+    "merges.total_docs",
+    "fielddata",
+)
+_SEARCH_USAGE = "/_cluster/stats?filter_path=indices.search"
+_SEARCH_TASKS = "/_tasks?detailed=true&actions=indices:data/read/search"
 
 
 def _privileges(index: str, *privileges: str) -> dict[str, Any]:
@@ -119,7 +134,12 @@ SOURCES = {
         "/_nodes/stats/ingest?filter_path=*.*.*.pipelines.*.count,*.*.*.pipelines.*.failed"
     ),
     # Shards
-    "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS}", list, costly=True),
+    "shards": Source(f"/_cat/shards{{all}}?{_CAT}&h={_SHARD_COLUMNS},{_SHARD_COUNTS}", list, costly=True),
+    "shard_stats": Source(
+        "/{}/_stats/indexing,get,search,refresh,merge,fielddata"
+        f"?level=shards&fielddata_fields=*&ignore_unavailable=true&{_SHARD_STATS}",
+        costly=True,
+    ),
     "shard_health": Source(f"/_cluster/health/{{}}?level=shards&timeout=0s&{_EVERY}"),
     "recoveries": Source("/{}/_recovery"),
     "starts": Source(f"{{all}}/_recovery?{_EVERY}&{_STARTS}", costly=True),
@@ -132,6 +152,12 @@ SOURCES = {
     ),
     "active_recoveries": Source("/_recovery?active_only=true"),
     "explain": Source("/_cluster/allocation/explain", body=_shard, method="POST", secrets=True),
+    # Searches
+    "search_usage": Source(_SEARCH_USAGE, costly=True),
+    "search_usage_again": Source(_SEARCH_USAGE, costly=True),
+    "searches_first": Source(_SEARCH_TASKS, secrets=True),
+    "searches_second": Source(_SEARCH_TASKS, secrets=True),
+    "searches_third": Source(_SEARCH_TASKS, secrets=True),
     # Lifecycle
     "ilm_status": Source("/_ilm/status"),
     "ilm_policies": Source("/_ilm/policy", secrets=True),

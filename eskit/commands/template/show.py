@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from eskit.base.data import fields_of
-from eskit.base.errors import NotFound, UsageError, did_you_mean
-from eskit.base.text import count
 from eskit.changes.plan import Risk
 from eskit.cluster.model.templates import merged_mappings, read_templates
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.templates import TemplateKind, TemplateRow, template_row
+from eskit.commands.shared.templates import TemplateKind, TemplateRow, one_template, template_row
 from eskit.registry.declaration import operation
 
 
@@ -29,18 +27,7 @@ def template_show(
 ) -> TemplateDetail:
     """Show one template: its settings, aliases and mappings, with those of its components."""
     templates = read_templates(cluster)
-    candidates = [one for one in templates if kind in (None, one.kind)]
-    found = [one for one in candidates if one.name == name]
-    if not found:
-        hint = did_you_mean(
-            name, (one.name for one in candidates), "`eskit template list` shows what exists."
-        )
-        what = f"{kind} template" if kind else "template"
-        raise NotFound(f"There is no {what} named '{name}'.", hint)
-    if len(found) > 1:
-        choices = " or ".join(f"--kind {one.kind}" for one in found)
-        raise UsageError(f"{count(len(found), 'template')} are named '{name}'.", f"Add {choices}.")
-    template = found[0]
+    template = one_template(templates, name, kind)
     components = {one.name: one for one in templates if one.kind == "component"}
     layers = [*(components[part] for part in template.components if part in components), template]
     sources = dict(sorted({key: layer for layer in layers for key in layer.settings}.items()))

@@ -16,7 +16,7 @@ from eskit.health.finding import Finding
 
 MB, GB = 1024**2, 1024**3
 LARGEST_SHARD = 65 * GB
-TINY_SHARD, MANY_SHARDS, SHARDS_PER_NODE = 10 * MB, 500, 20
+TINY_SHARD, MANY_SHARDS, LEAST_SPLIT, SHARDS_PER_NODE = 10 * MB, 500, 20, 5
 OUTLIER_RATIO, LEAST_SIBLINGS = 5, 5
 GRACE, FORGOTTEN = timedelta(days=1, hours=2), timedelta(days=30)
 
@@ -41,8 +41,9 @@ Series = Annotated[dict[str, list[tuple[NameDate, Index]]], read_series]
     "shard sizes",
     {
         "shape.large-shards": f"An index's primary shards average over {show_size(LARGEST_SHARD)}.",
-        "shape.tiny-shards": f"An index has {SHARDS_PER_NODE} primary shards of under {show_size(TINY_SHARD)} for "
-        f"each data node. Over {MANY_SHARDS} such shards in all, if they are the majority, is info.",
+        "shape.tiny-shards": f"An index has {LEAST_SPLIT} primary shards of under {show_size(TINY_SHARD)}, and "
+        f"{SHARDS_PER_NODE} for each data node. Over {MANY_SHARDS} such shards in all, "
+        "if they are the majority, is info.",
     },
 )
 def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> Iterator[Finding]:
@@ -64,7 +65,7 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
             advice="Roll over at a smaller size, or reindex into more shards.",
         )
     tiny = [name for name in sizes if sizes[name][0] < TINY_SHARD]
-    most = SHARDS_PER_NODE * (health.data_nodes if health else 1)
+    most = max(LEAST_SPLIT, SHARDS_PER_NODE * (health.data_nodes if health else 1))
     if split := [name for name in tiny if sizes[name][1] >= most]:
         yield Finding(
             "shape.tiny-shards",

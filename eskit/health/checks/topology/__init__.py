@@ -1,0 +1,1 @@
+"""What the loss of one zone, machine or node would take away."""

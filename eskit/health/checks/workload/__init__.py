@@ -1,0 +1,1 @@
+"""What clients do to the cluster: uneven load, costly searches and waste."""
