@@ -121,3 +121,21 @@ def test_many_indices_are_sampled_in_one_request_and_the_report_says_so():
 
     assert [key[0] for key in cluster.reader.fetched].count("shard_stats") == 1
     assert "Present load was sampled on 100 of 300 indices in use." in cluster.reader.notices
+
+
+def test_scheduled_refreshes_do_not_make_an_old_burst_present():
+    counts = {"iito": 600, "refresh.external_total": 600}
+    copies = [Copy("chat", 0, "n1", docs=600, total=counts, rise={"iito": 90, "refresh.external_total": 1})]
+
+    assert BusyCluster(copies, age=timedelta(minutes=1)).findings()["waste.refreshes"].severity == "info"
+
+
+def test_primaries_on_one_node_matter_only_for_updates():
+    def found(gets):
+        busy = {"total": {"iito": 200, "gto": 10 * gets}, "rise": {"iito": 20, "gto": gets}}
+        primaries = [Copy("carts", n, "n1", **busy) for n in range(3)]
+        replicas = [Copy("carts", n, "n2", False, **WRITTEN) for n in range(3)]
+        return BusyCluster(primaries + replicas, {"n1": {}, "n2": {}}).findings()
+
+    assert "All primaries of carts" in found(gets=20)["load.hot-node"].cause
+    assert "load.hot-node" not in found(gets=0)

@@ -1,6 +1,7 @@
 """Which nodes could hold the shards of an index."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from eskit.cluster.model.allocation import entries, filters_against
@@ -20,27 +21,27 @@ class Placement:
     nodes: dict[str, Node]  # those that hold data, by name
     holders: dict[tuple[str, int], list[str]]  # the nodes that have a copy of each shard
     awareness: list[str]  # the attributes across which copies are spread
-    _settings: dict[str, Settings]
+    settings: dict[str, Settings]
     _cluster_filters: list[Setting]
     _allowed: dict[str, list[Node]] = field(default_factory=dict)
 
     def filters(self, index: str) -> list[Setting]:
-        own = self._settings.get(index, {}).items()
+        own = self.settings.get(index, {}).items()
         return [
             Setting(key, value, "index") for key, value in own if key.startswith(_INDEX_FILTERS) and value
         ]
 
     def tier(self, index: str) -> list[Node]:
         """The nodes of the first of its preferred tiers that has any."""
-        for tier in entries(Setting(TIERS, self._settings.get(index, {}).get(TIERS), "index")):
+        for tier in entries(Setting(TIERS, self.settings.get(index, {}).get(TIERS), "index")):
             members = [node for node in self.nodes.values() if tier in node.roles or "data" in node.roles]
             if members:
                 return members
         return list(self.nodes.values())
 
-    def allowed(self, index: str) -> list[Node]:
+    def allowed(self, index: str, without: Sequence[Setting] = ()) -> list[Node]:
         """The nodes of its tier that no filter forbids. Most indices share the answer."""
-        filters = self.filters(index)
+        filters = [one for one in self.filters(index) if one not in without]
         key = repr(filters)
         if key not in self._allowed:
             filters += self._cluster_filters

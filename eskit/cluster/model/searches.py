@@ -11,13 +11,22 @@ from eskit.base.errors import EskitError
 from eskit.base.text import matcher, one_line
 from eskit.cluster.inference.query_costs import Cost, costs_of
 from eskit.cluster.model import counters
-from eskit.cluster.model.indices import read_groups
+from eskit.cluster.model.indices import read_groups, read_indices
 from eskit.cluster.model.load import read_load
+from eskit.cluster.model.shard_counts import Counts
 from eskit.cluster.readers.reader import ODD_DATA, Reader, optional, parser
 
-LEAST_MS = 1.5  # searches that are quicker than this are not looked into
+LEAST_MS, DOCS_PER_MS, SLOW_MS, LEAST_SEARCHES = 1.5, 20_000, 500, 5
 _DESCRIPTION = re.compile(r"indices\[(.*?)\], .*?source\[(\{.*\})\]", re.DOTALL)
 _SAMPLES = ("searches_first", "searches_second", "searches_third")
+
+
+@dataclass(frozen=True)
+class SlowIndex:
+    name: str
+    docs: int  # in a shard
+    rise: Counts
+    total: Counts
 
 
 @dataclass(frozen=True)
@@ -36,14 +45,25 @@ class Searches:
 
 
 @parser
-def read_searches(reader: Reader) -> Searches:
-    """It sends no request unless some index is being searched, and not quickly."""
+def read_slow_indices(reader: Reader) -> list[SlowIndex]:
+    """Those that are being searched, and slowly for their size. The one that takes most time comes first."""
     slow = []
     for name, load in read_load(reader).indices.items():
-        if not (load.rise and load.rise.on_all.searches):
+        if not load.rise:
             continue
-        if max(load.rise.on_all.search_ms, load.total.on_all.search_ms) >= LEAST_MS:
-            slow.append(name)
+        index = read_indices(reader)[name]
+        docs = (index.docs or 0) // (index.primaries or 1)
+        rise, total = load.rise.on_all, load.total.on_all
+        is_slow = rise.search_ms >= min(SLOW_MS, max(LEAST_MS, docs / DOCS_PER_MS))
+        if is_slow and rise.searches and total.searches + rise.searches >= LEAST_SEARCHES:
+            slow.append(SlowIndex(name, docs, rise, total))
+    return sorted(slow, key=lambda index: -index.rise.query_ms - index.rise.fetch_ms)
+
+
+@parser
+def read_searches(reader: Reader) -> Searches:
+    """It sends no request unless some index is slow."""
+    slow = [index.name for index in read_slow_indices(reader)]
     if not slow:
         return Searches([], 0, Counter())
     before = optional(_read_query_usage, reader, "search_usage")

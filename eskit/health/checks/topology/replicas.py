@@ -11,7 +11,7 @@ from eskit.health.finding import Finding
 from eskit.health.fixes import set_on_indices
 
 REPLICAS = "index.number_of_replicas"
-LEAST_DOCS = 100
+LEAST_DOCS, LEAST_READS = 100, 10
 
 
 def _may_have_replica(settings: Settings) -> bool:
@@ -24,7 +24,8 @@ def _may_have_replica(settings: Settings) -> bool:
     "replicas",
     {
         "topology.no-replica": "An index in use has no replica, and a second node could hold one. It is being "
-        f"written, or is the head of an alias, stream or series, or has {LEAST_DOCS} documents."
+        f"written, or is the head of an alias, stream or series, or has {LEAST_DOCS} documents "
+        f"or has had {LEAST_READS} reads."
     },
 )
 def replicas(
@@ -34,15 +35,16 @@ def replicas(
     placement: facts.Placement,
     load: facts.Load,
 ) -> Iterator[Finding]:
+    used = {name: one.total.on_all for name, one in load.indices.items()}
     written = {name for name, one in load.indices.items() if one.rise and one.rise.on_primaries.writes}
     alone = []
     for name, index in indices.items():
         if index.replicas != 0 or not index.docs or not _may_have_replica(settings.get(name, {})):
             continue
-        is_live = (
-            name in written or name in usage.written or (usage.in_use(index) and index.docs >= LEAST_DOCS)
-        )
-        if is_live and len(placement.allowed(name)) > 1:
+        reads = used[name].searches + used[name].gets if name in used else 0
+        is_written = name in written or name in usage.written
+        is_needed = usage.in_use(index) and (index.docs >= LEAST_DOCS or reads >= LEAST_READS)
+        if (is_written or is_needed) and len(placement.allowed(name)) > 1:
             alone.append(name)
     if not alone:
         return

@@ -1,5 +1,6 @@
 """Refreshes, rewrites, merges and deleted documents that are out of proportion to the data."""
 
+import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -44,15 +45,17 @@ def _refreshing(
         return None
     is_small = 0 < total.writes + total.deletes <= SMALL_BATCH * total.refreshes
     ever = is_small and _most_refreshes(load.total) > REFRESH_RATIO * age.total_seconds() / pace
-    if load.rise and seconds:
-        rise = load.rise.on_primaries
-        is_fast = _most_refreshes(load.rise) > REFRESH_RATIO * seconds / pace + 1
-        if is_fast and 0 < rise.writes + rise.deletes <= SMALL_BATCH * rise.refreshes:
-            return Sighting(total if ever else rise, is_present=True, was_sampled=True)
-    if not ever:
-        return None
-    goes_on = bool(load.rise and _most_refreshes(load.rise) > 1)
-    return Sighting(total, goes_on, was_sampled=load.rise is not None)
+    if not load.rise:
+        return Sighting(total, is_present=False, was_sampled=False) if ever else None
+    rise, lately = load.rise.on_primaries, _most_refreshes(load.rise)
+    changes = rise.writes + rise.deletes
+    scheduled = seconds / pace if seconds else math.inf
+    if ever:
+        goes_on = lately > scheduled + 1 or (lately > 1 and 0 < changes <= 1.5 * rise.refreshes)
+        return Sighting(total, goes_on, was_sampled=True)
+    if lately > REFRESH_RATIO * scheduled + 1 and 0 < changes <= SMALL_BATCH * rise.refreshes:
+        return Sighting(rise, is_present=True, was_sampled=True)
+    return None
 
 
 def _age(index: Index, now: datetime) -> timedelta:

@@ -1,18 +1,26 @@
 """Searches that cost far more than their data calls for, and what shape they have."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 from eskit.base.text import count, some
-from eskit.cluster.model.searches import LEAST_MS, Searches, read_searches
-from eskit.cluster.model.shard_counts import Counts
+from eskit.cluster.model.searches import (
+    DOCS_PER_MS,
+    LEAST_MS,
+    SLOW_MS,
+    Searches,
+    SlowIndex,
+    read_searches,
+    read_slow_indices,
+)
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
 
-SLOW_MS, CRITICAL_MS, DOCS_PER_MS, LEAST_SEARCHES = 500, 10_000, 20_000, 5
-LEAST_SHARE = 0.25
+UNSEEN_MS, VAGUE_MS, CRITICAL_MS = 4, 25, 10_000
+LEAST_SHARE, MANY_SEARCHES, VAGUE_DOCS = 0.25, 20, 100_000
+UNKNOWN_SHAPE = "", "No costly shape was seen."
 WINDOW, USUAL_WINDOW = "index.max_result_window", 10_000
 # By their names in the usage counters.
 COSTLY_TYPES = {
@@ -25,6 +33,11 @@ COSTLY_TYPES = {
     "runtime_mappings": "runtime fields",
     "has_child": "has_child joins",
     "has_parent": "has_parent joins",
+}
+VAGUE_TYPES = {
+    "terms": "terms queries, which are slow if they have a huge terms list",
+    "aggs": "aggregations, which are slow if they ask for very many buckets",
+    "query_string": "query strings, which are slow if they have a leading wildcard",
 }
 # By a word in the shape.
 REMEDIES = {
@@ -42,43 +55,20 @@ REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class SlowIndex:
-    name: str
-    counts: Counts  # what the latency rests on
-    docs: int  # in a shard
-    present_ms: int  # spent on searches between the samples
-
-    @property
-    def is_slow_for_size(self) -> bool:
-        return self.counts.search_ms >= min(SLOW_MS, max(LEAST_MS, self.docs / DOCS_PER_MS))
-
-
-def _searched(load: facts.Load, indices: facts.Indices) -> list[SlowIndex]:
-    """Those that are being searched, the costliest first."""
-    found = []
-    for name, one in load.indices.items():
-        if not (one.rise and one.rise.on_all.searches) or one.total.on_all.searches < LEAST_SEARCHES:
-            continue
-        rise = one.rise.on_all
-        docs = (indices[name].docs or 0) // (indices[name].primaries or 1)
-        found.append(SlowIndex(name, rise, docs, rise.query_ms + rise.fetch_ms))
-    return sorted(found, key=lambda index: -index.present_ms)
-
-
 @check(
     "costly searches",
     {
         "searches.costly": f"An index's present searches take {LEAST_MS} ms a shard, and 1 ms for every "
-        f"{DOCS_PER_MS:,} documents, and have a costly shape: one was caught running, {LEAST_SHARE:.0%} of all "
-        f"searches use a costly type of query, or none was caught and {WINDOW} is raised. Any "
-        f"shape from {SLOW_MS} ms; critical from {CRITICAL_MS // 1000} s.",
+        f"{DOCS_PER_MS:,} documents, and one with a costly shape was caught running. From {UNSEEN_MS} ms, it will do "
+        f"that {LEAST_SHARE:.0%} of all searches use a costly type of query, or that {WINDOW} is raised; from "
+        f"{VAGUE_MS} ms, on a shard under {VAGUE_DOCS:,} documents, so do terms, aggregations and query strings. "
+        f"Any shape from {SLOW_MS} ms; critical from "
+        f"{CRITICAL_MS // 1000} s.",
         "searches.deep-paging": f"{WINDOW} is above {USUAL_WINDOW:,} (info).",
     },
 )
 def costly_searches(
-    load: facts.Load,
-    indices: facts.Indices,
+    slow: Annotated[list[SlowIndex], read_slow_indices],
     settings: facts.IndexSettings,
     usage: facts.Usage,
     searches: Annotated[Searches, read_searches],
@@ -88,13 +78,11 @@ def costly_searches(
         for name, own in sorted(settings.items())
         if int(own.get(WINDOW, 0)) > USUAL_WINDOW and name not in usage.internal
     }
-    searched = _searched(load, indices)
     by_shape: dict[str, list[Finding]] = {}
-    for index in searched:
-        shape, proof = _shape(index, searches, windows.get(index.name), is_costliest=index is searched[0])
-        is_always_slow = load.indices[index.name].total.on_all.search_ms >= SLOW_MS
-        is_slow = index.counts.search_ms >= SLOW_MS and (is_always_slow or index.counts.searches >= 20)
-        if is_slow or (shape and index.is_slow_for_size):
+    for index in slow:
+        shape, proof = _shape(index, searches, windows.get(index.name), is_costliest=index is slow[0])
+        is_usual = index.total.search_ms >= SLOW_MS or index.rise.searches >= MANY_SEARCHES
+        if shape or (index.rise.search_ms >= SLOW_MS and is_usual):
             by_shape.setdefault(shape, []).append(_finding(index, shape, proof, searches))
             windows.pop(index.name, None)
     for first, *others in by_shape.values():
@@ -122,20 +110,29 @@ def _shape(index: SlowIndex, searches: Searches, window: int | None, is_costlies
         clients = sorted({search.client for search in caught if search.costs and search.client})
         sender = f", sent with X-Opaque-Id {some(clients)}" if clients else ""
         return some(map(str, costs)), f"Running searches have {some(map(str, costs))}{sender}.{allowed}"
-    common = [name for name in COSTLY_TYPES if searches.uses[name] >= max(LEAST_SHARE * searches.counted, 1)]
-    # Those that were caught show that the wildcards are harmless, if every search has one.
+    if index.rise.search_ms < UNSEEN_MS:
+        return UNKNOWN_SHAPE
+    types = dict(COSTLY_TYPES)
+    if (
+        not caught
+        and index.docs < VAGUE_DOCS
+        and min(index.rise.search_ms, index.total.search_ms) >= VAGUE_MS
+    ):
+        types |= VAGUE_TYPES
+    # If every search has a wildcard, then those that were caught show it to be harmless.
     if caught and searches.uses["wildcard"] == searches.counted:
-        common = [name for name in common if name != "wildcard"]
+        del types["wildcard"]
+    common = [name for name in types if searches.uses[name] >= max(LEAST_SHARE * searches.counted, 1)]
     if common and is_costliest:
         used = f"{searches.uses[common[0]]:,} of {count(searches.counted, 'search')}"
-        return COSTLY_TYPES[common[0]], f"Of the cluster's latest, {used} used {COSTLY_TYPES[common[0]]}."
+        return types[common[0]], f"Of the cluster's latest, {used} used {types[common[0]]}.{allowed}"
     if window and not caught:
         return "deep paging, it seems", f"None was caught running.{allowed}"
-    return "", "No costly shape was seen."
+    return UNKNOWN_SHAPE
 
 
 def _finding(index: SlowIndex, shape: str, proof: str, searches: Searches) -> Finding:
-    ms = index.counts.search_ms
+    ms = index.rise.search_ms
     remedies = dict.fromkeys(remedy for word, remedy in REMEDIES.items() if word in shape)
     advice = "Set index.search.slowlog.threshold.query.warn, and the slow log will show the queries."
     return Finding(
@@ -146,7 +143,7 @@ def _finding(index: SlowIndex, shape: str, proof: str, searches: Searches) -> Fi
         [index.name],
         {
             "search_ms": round(ms, 1),
-            "shard_searches_in_sample": index.counts.searches,
+            "shard_searches_in_sample": index.rise.searches,
             "query_types_in_sample": dict(searches.uses.most_common(10)),
         },
         advice=f"The application must {'; '.join(remedies)}." if remedies else advice,

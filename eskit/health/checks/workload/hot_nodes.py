@@ -1,7 +1,7 @@
 """One node that has the busy shards."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import mean
@@ -14,11 +14,12 @@ from eskit.cluster.model.nodes import Node
 from eskit.cluster.model.settings import Setting
 from eskit.health import facts
 from eskit.health.check import check
-from eskit.health.checks.workload.presence import FEW
+from eskit.health.checks.workload.presence import FEW, WHEN, Sighting, present_then_past, sight
 from eskit.health.finding import Finding
 from eskit.health.fixes import set_on_indices
 
 RATIO, LEAST_WORK, BUSY_SHARE = 1.8, 100, 0.2
+LEAST_UPDATES, UPDATE_SHARE = 50, 0.25
 PER_NODE = "index.routing.allocation.total_shards_per_node"
 _BY_IDENTITY = ("._name", "._id", "._ip", "._host", "._host_ip", "._publish_ip")
 
@@ -27,8 +28,14 @@ _BY_IDENTITY = ("._name", "._id", "._ip", "._host", "._host_ip", "._publish_ip")
 class BusyCopy:
     index: str
     node: str
-    primary: bool
     work: float
+
+
+@dataclass(frozen=True)
+class Crowd:
+    names: list[str]  # of the indices, the busiest first
+    shards: int
+    work: dict[str, float]  # of the node, and then of its peers
 
 
 def _work(name: str, activity: Activity) -> Iterator[BusyCopy]:
@@ -37,7 +44,7 @@ def _work(name: str, activity: Activity) -> Iterator[BusyCopy]:
         searches = mean(copy.counts.searches for copy in copies)
         for copy in copies:
             work = copy.counts.writes + copy.counts.deletes + copy.counts.gets + searches
-            yield BusyCopy(name, copy.node, copy.primary, work)
+            yield BusyCopy(name, copy.node, work)
 
 
 def _pins(placement: Placement, index: str) -> list[Setting]:
@@ -48,7 +55,7 @@ def _pins(placement: Placement, index: str) -> list[Setting]:
 
 def _peers(placement: Placement, index: Index, node: Node) -> list[str]:
     """The other nodes that could take its shards. Under awareness, replicas tie a shard to its zone."""
-    nodes = placement.tier(index.name) if _pins(placement, index.name) else placement.allowed(index.name)
+    nodes = placement.allowed(index.name, without=_pins(placement, index.name))
     tied = placement.awareness if index.replicas else []
     return [
         other.name
@@ -60,59 +67,108 @@ def _peers(placement: Placement, index: Index, node: Node) -> list[str]:
 @check(
     "hot nodes",
     {
-        "load.hot-node": f"Between two samples, a node did {RATIO} times the work of its average peer, and it has "
-        "more than its share of the busy shards, or all of an index's three or more primaries. Those indices have "
-        f"had {LEAST_WORK} operations."
+        "load.hot-node": f"A node does {RATIO} times the work of its average peer, and has more than its share of the "
+        f"busy shards, from {LEAST_WORK} operations. Or it has all of an index's three or more primaries, and "
+        f"{UPDATE_SHARE:.0%} of the writes are updates, from {LEAST_UPDATES}. {WHEN}"
     },
 )
-def hot_nodes(load: facts.Load, placement: facts.Placement, indices: facts.Indices) -> Iterator[Finding]:
-    copies = [copy for name, one in load.indices.items() if one.rise for copy in _work(name, one.rise)]
-    work: dict[str, float] = dict.fromkeys(placement.nodes, 0)
-    for copy in copies:
-        work[copy.node] = work.get(copy.node, 0) + copy.work
+def hot_nodes(
+    load: facts.Load, placement: facts.Placement, indices: facts.Indices, usage: facts.Usage
+) -> Iterator[Finding]:
+    sampled = {name: one for name, one in load.indices.items() if one.rise}
+    now = [copy for name, one in sampled.items() if one.rise for copy in _work(name, one.rise)]
+    ever = [copy for name, one in sampled.items() for copy in _work(name, one.total)]
+    unfinished = [copy for copy in ever if copy.index not in usage.retired]
+    named: set[str] = set()
     for node in placement.nodes.values():
-        own = sorted((copy for copy in copies if copy.node == node.name), key=lambda copy: -copy.work)
-        if work[node.name] < 2 * FEW:
-            continue
-        peers = _peers(placement, indices[own[0].index], node)
-        if not peers or work[node.name] < RATIO * mean(work[peer] for peer in peers):
-            continue
-        busy = [copy for copy in copies if copy.work >= BUSY_SHARE * own[0].work]
-        here = [copy for copy in busy if copy.node == node.name]
-        names = list(dict.fromkeys(copy.index for copy in here))
-        if sum(copy.work for name in names for copy in _work(name, load.indices[name].total)) < LEAST_WORK:
-            continue
-        # By whole indices, as a short sample can miss some shards of one.
-        held = Counter(copy.node for copy in copies if copy.index in {one.index for one in busy})
-        fair = math.ceil(sum(held[name] for name in (node.name, *peers)) / (len(peers) + 1))
-        index = indices[own[0].index]
-        primaries = sum(copy.primary for copy in own if copy.index == index.name)
-        has_all_primaries = primaries == index.primaries and primaries >= 3
-        is_crowded = len(here) > 1 and held[node.name] > fair
-        if not (is_crowded or has_all_primaries):
-            continue
-        share = work[node.name] / sum(work[name] for name in (node.name, *peers))
-        finding = Finding(
-            "load.hot-node",
-            "warning",
-            f"The busy shards of {some(names)} are concentrated on one node, {node.name}",
-            f"{node.name} does {share:.0%} of the present work of {count(len(peers) + 1, 'node')}, as it holds "
-            f"{count(len(here), 'busy shard')}.",
-            [*names, node.name],
-            {"operations_in_sample": {name: round(work[name]) for name in (node.name, *peers[:9])}},
-            advice="Move one of the busy shards to a quiet node. The server balances by numbers of shards.",
-            automatic=False,
-        )
-        if has_all_primaries:
-            finding = replace(
-                finding, cause=f"{finding.cause} All primaries of {index.name} are on that same node."
-            )
-        yield _with_cure(finding, index, sum(copy.index == index.name for copy in own), placement)
+        present = _crowd(node, now, placement, indices, 2 * FEW)
+        crowd = present or _crowd(node, unfinished, placement, indices, LEAST_WORK)
+        if crowd and sum(copy.work for copy in ever if copy.index in crowd.names) >= LEAST_WORK:
+            named.update(crowd.names)
+            index = indices[crowd.names[0]]
+            held = sum(copy.node == node.name for copy in load.indices[index.name].total.copies)
+            finding = _crowded(node, Sighting(crowd, is_present=bool(present), was_sampled=True))
+            yield from _with_cure(finding, index, held, placement)
+    updated = {}
+    for name, one in sampled.items():
+        sighting = sight(one, _updates_on_one_node, LEAST_UPDATES)
+        if sighting and name not in named and len(placement.allowed(name)) > 1:
+            updated[name] = sighting
+    for names, sighting in present_then_past(updated):
+        yield _primaries_together(names, sighting)
 
 
-def _with_cure(finding: Finding, index: Index, held: int, placement: Placement) -> Finding:
+def _crowd(
+    node: Node, copies: list[BusyCopy], placement: Placement, indices: facts.Indices, least: int
+) -> Crowd | None:
+    work: dict[str, float] = defaultdict(float)
+    for copy in copies:
+        work[copy.node] += copy.work
+    if work[node.name] < least:
+        return None
+    own = sorted((copy for copy in copies if copy.node == node.name), key=lambda copy: -copy.work)
+    peers = _peers(placement, indices[own[0].index], node)
+    if not peers or work[node.name] < RATIO * mean(work[peer] for peer in peers):
+        return None
+    enough = BUSY_SHARE * own[0].work
+    here = [copy for copy in own if copy.work >= enough]
+    # By whole indices, as a short sample can miss some shards of one.
+    busy = {copy.index for copy in copies if copy.work >= enough}
+    held = Counter(copy.node for copy in copies if copy.index in busy)
+    group = [node.name, *peers]
+    if len(here) < 2 or held[node.name] <= math.ceil(sum(held[name] for name in group) / len(group)):
+        return None
+    return Crowd(
+        list(dict.fromkeys(copy.index for copy in here)), len(here), {name: work[name] for name in group}
+    )
+
+
+def _crowded(node: Node, sighting: Sighting[Crowd]) -> Finding:
+    crowd = sighting.what
+    share = crowd.work[node.name] / sum(crowd.work.values())
+    return Finding(
+        "load.hot-node",
+        sighting.severity,
+        f"The busy shards of {some(crowd.names)} are concentrated on one node, {node.name}",
+        f"{node.name} does {share:.0%} of the work of {count(len(crowd.work), 'node')}, as it holds "
+        f"{count(crowd.shards, 'busy shard')}. {sighting.when}",
+        [*crowd.names, node.name],
+        {"operations": {name: round(work) for name, work in list(crowd.work.items())[:10]}},
+        advice="Move one of the busy shards to a quiet node. The server does not balance by present load.",
+        automatic=False,
+    )
+
+
+def _updates_on_one_node(activity: Activity, least: int) -> tuple[str, int] | None:
+    """The node with all the primaries, and their updates: the gets that replicas had no share in."""
+    nodes = [copy.node for copy in activity.copies if copy.primary]
+    if len(nodes) < 3 or len(set(nodes)) > 1:
+        return None
+    primaries = activity.on_primaries
+    updates = min(primaries.writes, 2 * primaries.gets - activity.on_all.gets)
+    return (nodes[0], updates) if updates >= max(least, UPDATE_SHARE * primaries.writes) else None
+
+
+def _primaries_together(names: list[str], sighting: Sighting[tuple[str, int]]) -> Finding:
+    node, updates = sighting.what
+    return Finding(
+        "load.hot-node",
+        sighting.severity,
+        f"One node does the work of every update: {some(names)}",
+        f"All primaries of {names[0]} are on the same node, {node}, and only a primary fetches and merges the "
+        f"document for an update. It did so {count(updates, 'time')}. {sighting.when}",
+        [*names, node],
+        {"updates": updates},
+        advice="Move some of the primaries to other nodes, or have the application send whole documents.",
+    )
+
+
+def _with_cure(finding: Finding, index: Index, held: int, placement: Placement) -> Iterator[Finding]:
+    """Nothing if a limit is already moving the shards away."""
     pins = _pins(placement, index.name)
-    nodes = len(placement.tier(index.name) if pins else placement.allowed(index.name))
+    if not pins and 0 < int(placement.settings.get(index.name, {}).get(PER_NODE, 0)) < held:
+        return
+    nodes = len(placement.allowed(index.name, without=pins))
     copies = (index.primaries or 1) * (1 + (index.replicas or 0))
     # With replicas, the limit leaves room for the loss of a node.
     limit = math.ceil(copies / max(nodes - 1 if index.replicas else nodes, 1))
@@ -120,9 +176,10 @@ def _with_cure(finding: Finding, index: Index, held: int, placement: Placement) 
     if limit < held and not (placement.awareness and index.replicas):
         values[PER_NODE] = limit
     if not values:
-        return finding
+        yield finding
+        return
     why = f"{pins[0]} pins them there." if pins else f"No {PER_NODE} spreads them."
-    return replace(
+    yield replace(
         finding,
         cause=f"{finding.cause} {why}",
         fix=[set_on_indices([index.name], values)],

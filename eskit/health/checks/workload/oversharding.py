@@ -10,6 +10,7 @@ from eskit.base.text import count, some
 from eskit.base.units import show_size
 from eskit.changes.plan import Call
 from eskit.cluster.inference.name_dates import NameDate, date_in
+from eskit.cluster.inference.usage import ROLLED
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.templates import Template, source_of, stream_or_own_name, templates_for
 from eskit.health import facts
@@ -61,6 +62,7 @@ def _shard_bytes(index: Index) -> float:
 def oversharding(indices: facts.Indices, usage: facts.Usage, templates: facts.Templates) -> Iterator[Finding]:
     families = _families(indices, usage.internal)
     by_template: dict[tuple[str, str], list[Index]] = defaultdict(list)
+    by_client = {}
     for family, members in families.items():
         if (members[-1].primaries or 1) == 1:
             continue
@@ -68,8 +70,11 @@ def oversharding(indices: facts.Indices, usage: facts.Usage, templates: facts.Te
         if template and int(template.settings[SHARDS]) > 1:
             by_template[template.kind, template.name] += members
         elif not template and _is_oversharded(members):
-            cause = "No template sets that, so the client that creates them does."
-            yield _oversharded(family, members, cause, "Have that client ask for one shard.")
+            by_client[family] = members
+    if by_client:
+        members = [index for own in by_client.values() for index in own]
+        cause = f"No template sets {SHARDS}, so the client that creates them does."
+        yield _oversharded(some(by_client), members, cause, "Have that client ask for one shard.")
     for template in templates:
         members = by_template.get((template.kind, template.name), [])
         small = [index for index in members if _shard_bytes(index) < SMALL_SHARD]
@@ -77,9 +82,9 @@ def oversharding(indices: facts.Indices, usage: facts.Usage, templates: facts.Te
             yield _from_template(template, members, templates)
         elif members:
             yield from _beside_large_ones(template, members)
-    for family, members in families.items():
-        if len(members) >= MANY_INDICES:
-            yield from _tiny_indices(family, members)
+    tiny = {family: members for family, members in families.items() if _are_many_and_tiny(members)}
+    if tiny:
+        yield _tiny_indices(tiny)
 
 
 def _is_oversharded(members: list[Index]) -> bool:
@@ -134,26 +139,38 @@ def _oversharded(label: str, members: list[Index], cause: str, advice: str) -> F
     )
 
 
-def _tiny_indices(family: str, members: list[Index]) -> Iterator[Finding]:
+def _median_bytes(members: list[Index]) -> float:
+    return median(index.primary_size_bytes or 0 for index in members)
+
+
+def _periods(members: list[Index]) -> int:
     dates = [date_in(index.name) for index in members]
-    periods = {dated.start for dated in dates if isinstance(dated, NameDate)}
-    is_by_date = 2 * len(periods) > len(members)
-    size = median(index.primary_size_bytes or 0 for index in members)
-    if size >= TINY_SHARD or (is_by_date and len(members) < MANY_DATED):
-        return
+    return len({dated.start for dated in dates if isinstance(dated, NameDate)})
+
+
+def _are_many_and_tiny(members: list[Index]) -> bool:
+    if len(members) < MANY_INDICES or _median_bytes(members) >= TINY_SHARD:
+        return False
+    is_by_date = 2 * _periods(members) > len(members)
+    return not is_by_date or len(members) >= MANY_DATED
+
+
+def _tiny_indices(families: dict[str, list[Index]]) -> Finding:
+    names = sorted(families, key=lambda family: -len(families[family]))
+    members = families[names[0]]
     advice = (
         "The application must keep them in one index, with a field and filtered aliases to tell them apart."
     )
-    if periods or members[0].name.startswith(".ds-") or re.search(r"-\d{6}$", members[0].name):
+    if _periods(members) or ROLLED.fullmatch(members[0].name):
         advice = "Use monthly indices, or roll over by size."
     shards = sum((index.primaries or 0) * (1 + (index.replicas or 0)) for index in members)
-    yield Finding(
+    return Finding(
         "waste.tiny-indices",
         "warning",
-        f"Too many tiny indices: {family}",
-        f"{count(len(members), 'index')} with a median of {show_size(size)} take {count(shards, 'shard')}. Each "
-        "index costs heap and cluster state, however small it is.",
-        [index.name for index in members],
-        {"indices": len(members), "median_bytes": round(size), "shards": shards},
+        f"Too many tiny indices: {some(names)}",
+        f"{names[0]} has {count(len(members), 'index')} with a median of {show_size(_median_bytes(members))}, in "
+        f"{count(shards, 'shard')}. Each index costs heap and cluster state, however small it is.",
+        [index.name for family in names for index in families[family]],
+        {"indices": {family: len(families[family]) for family in names[:10]}},
         advice=advice,
     )

@@ -51,6 +51,8 @@ def node_processors(nodes: facts.Nodes) -> Iterator[Finding]:
 
 def _slow_node(activity: Activity, least: int) -> tuple[str, Counts, Counts] | None:
     """A node, its searches, and those of the same shards on other nodes."""
+    if all(copy.counts.search_ms < SLOW_MS for copy in activity.copies):
+        return None
     here: dict[str, list[Counts]] = defaultdict(list)
     elsewhere: dict[str, list[Counts]] = defaultdict(list)
     for copies in activity.by_shard.values():
