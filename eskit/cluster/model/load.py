@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 
 from eskit.cluster.inference.usage import read_usage
 from eskit.cluster.model import counters
@@ -29,15 +30,15 @@ class Activity:
 
     copies: list[ShardCopy]
 
-    @property
+    @cached_property
     def on_primaries(self) -> Counts:
         return added(copy.counts for copy in self.copies if copy.primary)
 
-    @property
+    @cached_property
     def on_all(self) -> Counts:
         return added(copy.counts for copy in self.copies)
 
-    @property
+    @cached_property
     def by_shard(self) -> dict[int, list[ShardCopy]]:
         shards = defaultdict(list)
         for copy in self.copies:

@@ -59,6 +59,8 @@ def write_skew(activity: Activity, least: int) -> Skew | None:
 
 def _load_skew(activity: Activity, least: int) -> Skew | None:
     shards = activity.by_shard.items()
+    if len(shards) < 2:
+        return None
     searches = {shard: sum(copy.counts.searches for copy in copies) for shard, copies in shards}
     gets = {shard: sum(copy.counts.gets for copy in copies) for shard, copies in shards}
     return write_skew(activity, least) or _skew("searches", searches, least) or _skew("gets", gets, least)
