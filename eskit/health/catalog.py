@@ -24,6 +24,9 @@ from eskit.health.checks import (
     writes,
 )
 from eskit.health.checks.coverage import coverage
+from eskit.health.checks.logs import nodes as node_logs
+from eskit.health.checks.logs import searches as search_logs
+from eskit.health.checks.logs import writes as write_logs
 from eskit.health.checks.repositories import repositories
 from eskit.health.checks.topology import replicas, zones
 from eskit.health.checks.workload import (
@@ -97,6 +100,15 @@ CHECKS = (
     membership.certificates,
     indicators.server_health_report,
 )
+# These run only with `--logs`.
+LOG_CHECKS = (
+    search_logs.slow_searches,
+    write_logs.rejected_documents,
+    write_logs.slow_indexing,
+    node_logs.memory,
+    node_logs.departures,
+    node_logs.refusals,
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +119,7 @@ class FindingKind:
 
 
 def finding_kinds() -> list[FindingKind]:
-    kinds = [FindingKind(id, check.name, when) for check in CHECKS for id, when in check.kinds.items()]
+    checks = (*CHECKS, *LOG_CHECKS)
+    kinds = [FindingKind(id, check.name, when) for check in checks for id, when in check.kinds.items()]
     kinds.sort(key=lambda kind: kind.id.partition(".")[0])
     return [*kinds, FindingKind(UNKNOWN, "any", "A check could not read its data. The cause says why.")]

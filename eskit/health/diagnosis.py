@@ -78,6 +78,13 @@ def diagnose(reader: Reader) -> Diagnosis:
     )
 
 
+def with_findings(diagnosis: Diagnosis, more: list[Finding], reader: Reader) -> Diagnosis:
+    """Add findings from another source than the cluster."""
+    kept, ignored = _apply_ignore_rules(more, reader.host.ignore)
+    findings = sorted([*diagnosis.findings, *kept], key=lambda finding: WORST_FIRST.index(finding.severity))
+    return replace(diagnosis, findings=findings, ignored=[*diagnosis.ignored, *ignored])
+
+
 def _apply_ignore_rules(
     findings: list[Finding], rules: Sequence[Ignored]
 ) -> tuple[list[Finding], list[Finding]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eskit.base.data import to_json
 from eskit.base.errors import INTERRUPTED, Refused, UsageError, did_you_mean
 from eskit.changes.plan import Receipt
-from eskit.health.catalog import finding_kinds
+from eskit.health.catalog import LOG_CHECKS, finding_kinds
 from eskit.health.diagnosis import Diagnosis
 from eskit.health.finding import Finding
 
@@ -49,6 +49,11 @@ def findings_to_fix(diagnosis: Diagnosis, ids: Sequence[str]) -> list[Finding]:
     if unknown := next((id for id in ids if id not in known), None):
         hint = did_you_mean(unknown, known, "`eskit health checks` lists the ids.")
         raise UsageError(f"'{unknown}' is not the id of a finding.", hint)
+    from_logs = [id for check in LOG_CHECKS for id in check.kinds if id in ids]
+    if from_logs:
+        raise UsageError(
+            f"{from_logs[0]} has no fix.", "`eskit health report --logs PATH` says what must change."
+        )
     return [f for f in diagnosis.findings if (f.id in ids if ids else f.severity in ("critical", "warning"))]
 
 

@@ -29,11 +29,15 @@ class _ZipBytes(io.FileIO):
         self.close()  # as ZipFile does with a file that it opened itself
 
 
+def open_zip(path: Path) -> zipfile.ZipFile:
+    return zipfile.ZipFile(_ZipBytes(path))
+
+
 class ArchiveFiles:
     def __init__(self, path: Path, landmarks: tuple[str, ...]) -> None:
         """The top is the folder that holds one of the `landmarks`, however deep an archiver has put it."""
         self.path = path
-        self._zip = None if path.is_dir() else zipfile.ZipFile(_ZipBytes(path))
+        self._zip = None if path.is_dir() else open_zip(path)
         if self._zip:
             found = [PurePosixPath(name.replace("\\", "/")) for name in self._zip.namelist()]
             self._names = dict(zip(found, self._zip.namelist(), strict=True))

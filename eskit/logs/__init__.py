@@ -1,0 +1,1 @@
+"""Reading the log files of Elasticsearch and OpenSearch, in bounded memory."""
