@@ -10,7 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import clusters, tools
+from bench import clusters, slow_logs, tools
 from bench.measure import interleaved, once, row
 from tests.support.engine import catalog, start_cluster, start_server
 from tests.support.fake_model import FakeModel, call, say
@@ -154,9 +154,26 @@ class Bench:
             "`health report`, 20 hosts at 100 ms: time against one", every.wall / one.wall, 3, detail=times
         )
 
+    def logs(self):
+        path = self.home / "slowlog.json"
+        lines = slow_logs.generate(path, 1024**3)
+        jq = shutil.which("jq") or sys.exit("This part needs jq, from Debian or conda-forge.")
+        # Each run takes most of a minute, so there is one of each.
+        mine = once(*self.eskit(f"log digest {path}", f"{lines:,} lines in 1 file, 0 unread"))
+        theirs = once(["sh", "-c", 'exec "$0" -c . "$1" >/dev/null', jq, path], self.env, "")
+        path.unlink()
+        times = f"{mine.cpu:.1f} s against {theirs.cpu:.1f} s"
+        yield row(
+            "`log digest`, 1 GB of JSON slow log: CPU against `jq -c .`",
+            mine.cpu / theirs.cpu,
+            1,
+            detail=times,
+        )
+        yield row("the same: peak memory", round(mine.peak_mb), 200, " MB")
+
 
 def main():
-    parts = ("scale", "fleet", "startup", "load")
+    parts = ("scale", "fleet", "startup", "load", "logs")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--runs", type=int, default=21)

@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from eskit.logs.limits import LONGEST_NAME, LONGEST_TEXT, MOST_NAMES
 
+# `shape_cache` counts on these being powers of ten.
 DEEP_FROM = 1_000
 LARGE_SIZE = 10_000
 MANY_TERMS = 1_000

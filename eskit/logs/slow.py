@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from eskit.logs.events import SlowEntry
 from eskit.logs.groups import Group, Groups
-from eskit.logs.shapes import Shape, shape_of
+from eskit.logs.shape_cache import ShapeCache
+from eskit.logs.shapes import Shape
 from eskit.logs.wording import shown
 
 _REQUEST_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16,}|\d{5,}")
@@ -15,11 +16,13 @@ class SlowTally:
     def __init__(self) -> None:
         self.searches: Groups[Shape] = Groups(_by_time)
         self.indexing: Groups[str] = Groups(_by_time)
-        # A search is logged once for each shard, so the same source tends to come again at once.
-        self._shape_of = lru_cache(maxsize=4)(shape_of)
+        self._shapes = ShapeCache()
 
     def add(self, entry: SlowEntry) -> None:
-        group = self.searches[self._shape_of(entry.source)] if entry.is_search else self.indexing[entry.index]
+        if entry.is_search:
+            group = self.searches[self._shapes.shape_of(entry.source)]
+        else:
+            group = self.indexing[entry.index]
         group.add(entry.at, entry.node, entry.took_ms)
         group.indices.add(entry.index, entry.took_ms)
         if entry.client:
