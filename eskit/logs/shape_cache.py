@@ -16,7 +16,8 @@ def _literals(quote: str) -> re.Pattern[str]:
     other_key = "".join(f"(?<!{key}{quote}:)" for key in _KEYS_THAT_MATTER)
     return re.compile(
         rf"""":(?![{{tfn]|\d\.){other_key}(?:
-            {quote} (\*?) \w [\w .@+:-]*+ \*? {quote}  # text, of which a leading star is kept
+            (?<!query{quote}:) {quote} ([*?]*+) [^"\\]++  # text, of which the leading wildcards are kept
+          | {quote} ((?:[\w.]++:)?\*|) \w [^"\\*?/]*+ \*? {quote}  # a query string can have them anywhere
           | (?: \d{{5,}}() | \d{{4}}() | \d+ )  # the thresholds of `from` and `size` are 1,000 and 10,000
           | (\[) [\w .@:,"\\-]{{1,1900}}+ \]  # too short for 1,000 terms
         )""",

@@ -19,16 +19,18 @@ class SlowTally:
         self._shapes = ShapeCache()
 
     def add(self, entry: SlowEntry) -> None:
-        if entry.is_search:
-            group = self.searches[self._shapes.shape_of(entry.source)]
-        else:
-            group = self.indexing[entry.index]
+        group = self._group_of(entry)
         group.add(entry.at, entry.node, entry.took_ms)
         group.indices.add(entry.index, entry.took_ms)
         if entry.client:
             group.clients.add(client_name(entry.client))
         if entry.user:
             group.clients.add(f"user {entry.user}")
+
+    def _group_of(self, entry: SlowEntry) -> Group:
+        if entry.is_search:
+            return self.searches[self._shapes.shape_of(entry.source)]
+        return self.indexing[entry.index]
 
 
 def _by_time(key: object, group: Group) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 import json
 import uuid
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -98,7 +99,9 @@ def test_a_finding_from_logs_has_no_fix(cli, live, hosts):
 
 def test_a_search_box_that_starts_with_a_star_is_named_until_its_index_is_gone(cli, live, hosts, proxy):
     """After https://github.com/elastic/elasticsearch/issues/19239, with the threshold scaled down with the data."""
-    if not hasattr(live, "log_folder"):
+    [node] = live.get("/_nodes/settings")["nodes"].values()
+    folder = node["settings"]["path"]["logs"]
+    if not any(Path(folder).glob(f"{node['settings']['cluster']['name']}*slowlog*")):
         pytest.skip("this server's logs are not on this machine")
     fields = {"caller": {"type": "keyword"}, "page": {"type": "keyword"}}
     settings = {"number_of_replicas": 0, "search.slowlog.threshold.query.warn": "5ms"}
@@ -106,11 +109,12 @@ def test_a_search_box_that_starts_with_a_star_is_named_until_its_index_is_gone(c
     documents = (
         {"caller": f"{n}.10.7.{n}.example.net", "page": f"/{n}{'/shelf/row' * 12}/{n}"} for n in range(12_000)
     )
-    live.bulk("visits", documents)
+    bulk = "".join(f'{{"index":{{}}}}\n{json.dumps(document)}\n' for document in documents)
+    live.request("POST", "/visits/_bulk?refresh=true", bulk)
     for n in range(15):
         should = [{"wildcard": {field: f"*.7.{n}*{uuid.uuid4().hex[:8]}*"}} for field in fields]
         live.request("POST", "/visits/_search", {"query": {"bool": {"should": should}}})
-    words = ("health", "report", "--logs", str(live.log_folder), "--json")
+    words = ("health", "report", "--logs", folder, "--json")
 
     [finding] = [found for found in from_logs(cli(*words)) if found["resources"] == ["visits"]]
 
