@@ -79,6 +79,7 @@ _MAPPING_ERROR = re.compile(
     r"(?:DocumentParsing|MapperParsing|StrictDynamicMapping)Exception|Limit of total f"
 )
 _FIELD = re.compile(r"(?:object mapping for|parse field|introduction of|mapper|field) \[([^\]]+)\]")
+_PARSE_FAILURE = re.compile(r"Error while parsing document for index \[([^\]]+)\]")
 _BULK_INDEX = re.compile(r"(?:\[([^\]]+)\]\[\d+\] ?)+(?:failed to execute bulk item|mapping update rejected)")
 
 
@@ -87,7 +88,7 @@ def notables_in(event: Event) -> Iterator[Notable]:
         yield _pause(event.at, event.node, "full" if event.is_full else "", event.took_ms, "GC log")
     elif isinstance(event, Message) and not event.is_deprecation:
         yield from _membership(event)
-        if found := _by_start(event) or _collection(event) or _failure(event):
+        if found := _by_start(event) or _collection(event) or _mapping_rejection(event) or _failure(event):
             yield found
 
 
@@ -166,16 +167,25 @@ def _pause(at: datetime, node: str, generation: str, took_ms: float, log: str) -
     return Notable(at, node, Kind.GC_PAUSE, node, summary, log, took_ms)
 
 
+def _mapping_rejection(message: Message) -> Notable | None:
+    errors = f"{message.error} {message.root_cause}"
+    index = _PARSE_FAILURE.match(message.text)
+    if not index and _MAPPING_ERROR.search(errors):
+        index = _BULK_INDEX.match(message.text)
+    if not index:
+        return None
+    reason = message.error or message.text[index.end() + 2 :]
+    field = _FIELD.search(f"{reason} {errors}")
+    summary = f"The mapping of {index[1]} rejected a document: {reason}"
+    return _notable(message, Kind.MAPPING_REJECTION, index[1], summary, field[1] if field else "")
+
+
 def _failure(message: Message) -> Notable | None:
     if message.level == "INFO" and not message.error:
         return None
     words = message.text.partition("source[")[0]  # a document can say anything
     errors = f"{message.error} {message.root_cause}"
     everything = f"{words} {errors}"
-    if _MAPPING_ERROR.search(errors) and (index := _BULK_INDEX.match(words)):
-        field = _FIELD.search(errors)
-        summary = f"The mapping of {index[1]} rejected a document: {message.error}"
-        return _notable(message, Kind.MAPPING_REJECTION, index[1], summary, field[1] if field else "")
     if "java.lang.OutOfMemoryError" in words or errors.startswith("OutOfMemoryError"):
         return _notable(message, Kind.OUT_OF_MEMORY, message.node, f"Out of memory: {message.error or words}")
     if breaker := _BREAKER.search(everything):

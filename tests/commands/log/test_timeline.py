@@ -91,6 +91,7 @@ def test_a_burst_of_rejections_is_its_first_with_a_count(timeline, tmp_path):
         ("flood stage disk watermark [95%] exceeded on [id][n1][/data] free: 1gb[1%]", ["watermark"]),
         ("[parent] Data too large, data for [<http_request>] would be [1/1b]", ["breaker"]),
         ("java.lang.OutOfMemoryError: Java heap space", ["out-of-memory"]),
+        ("Error while parsing document for index [a]: failed to parse field [n]", ["mapping-rejection"]),
         (FULL.replace("Running", "Terminated"), []),
         (f'failed to index {{source[{{"text":"{FULL}"}}]}}', []),
     ],
