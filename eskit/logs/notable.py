@@ -50,11 +50,8 @@ class Notable:
 _SHARD = r"(?:\[(?P<index>[^\]/]+)[^\]]*\](?:\[\d+\])? )?"
 # These are matched at the start of a message, where no client's text can be. The message is the summary.
 _PLAIN = {
-    Kind.NODE_STARTED: r"started(?: \{|$)",
-    Kind.NODE_STOPPED: r"stopping \.\.\.",
     Kind.NO_MASTER: r"(?:master|cluster-manager) (?:not discovered|node \[.*\] (?:failed|disconnected)"
     r"|node changed \{previous \[\{.*\], current \[\]\})",
-    Kind.GC_OVERHEAD: r"\[gc\]\[\d+\] overhead, spent",
     Kind.STALL: r"timer thread slept for|absolute clock went backwards",
     Kind.SETTING: rf"{_SHARD}updating (?P<subject>\[[^\]]+\] from .*|number_of_replicas to .*)",
     Kind.WATERMARK: r"(?P<subject>(?:low|high|flood.stage) disk watermark \[[^\]]*\] (?:no longer )?exceeded on "
@@ -67,11 +64,13 @@ _STARTS = {kind: re.compile(pattern) for kind, pattern in _PLAIN.items()}
 _NODE = re.compile(r"(?<![}\w])\{([^{}]+)\}\{[\w-]+\}(?:\{[^{}]*\})*(?: reason: ([^,\]]+))?")
 _MEMBERSHIP = re.compile(r"(?:Tasks batched with key: .{0,200}?)?(?:node-(left|join)|(removed|added) \{)")
 _REASON = re.compile(r"\] with reason \[([^\]]+)")
-_DELTA = re.compile(r"(removed|added) \{(\{.*?\})\}(?:, (?=[a-z])|$)")
-_ELECTED = re.compile(r"(?:master|cluster-manager) node changed \{previous \[.*?\], current \[\{([^{}]+)\}")
+_DELTA = re.compile(r"(removed|added) \{(\{.*?\}),?\}(?:, (?=[a-z])|$)")
 _ELECTION = re.compile(
-    r"(?:Tasks batched with key: .{0,200}?)?elected-as-|(?:master|cluster-manager) node changed"
+    r"(?:Tasks batched with key: .{0,200}?)?elected-as-"
+    r"|(?:master|cluster-manager) node changed \{previous \[.*?\], current \[\{(?P<master>[^{}]+)\}"
 )
+_OVERHEAD = re.compile(r"\[gc\]\[\d+\] overhead, spent")
+_AT_SHUTDOWN = re.compile("Terminated|Shutting down|shutdown")
 _GC = re.compile(r"\[gc\]\[(\w+)\]\[\d+\]\[\d+\] duration \[([^\]]+)\]")
 _POOL = re.compile(r"name = (?:[^,]*/)?([\w-]+),|of (coordinating|primary|replica) operation")
 _BREAKER = re.compile(r"\[(\w+)\] (?:Data too large|New used memory)")
@@ -88,8 +87,10 @@ def notables_in(event: Event) -> Iterator[Notable]:
         yield _pause(event.at, event.node, "full" if event.is_full else "", event.took_ms, "GC log")
     elif isinstance(event, Message) and not event.is_deprecation:
         yield from _membership(event)
-        if found := _by_start(event) or _collection(event) or _mapping_rejection(event) or _failure(event):
-            yield found
+        for recognise in (_node_life, _election, _by_start, _collection, _mapping_rejection, _failure):
+            if found := recognise(event):
+                yield found
+                break
 
 
 def _notable(message: Message, kind: Kind, subject: str, summary: str, detail: str = "") -> Notable:
@@ -103,33 +104,36 @@ def _notable(message: Message, kind: Kind, subject: str, summary: str, detail: s
     )
 
 
+def _node_life(message: Message) -> Notable | None:
+    node = message.node
+    if message.logger == "Node" and message.text.startswith("started"):
+        return _notable(message, Kind.NODE_STARTED, node, f"{node} started")
+    if message.logger == "Node" and message.text.startswith("stopping"):
+        return _notable(message, Kind.NODE_STOPPED, node, f"{node} is shutting down")
+    return None
+
+
+def _election(message: Message) -> Notable | None:
+    found = _ELECTION.match(message.text)
+    if not found:
+        return None
+    master = found["master"] or message.node
+    return _notable(message, Kind.ELECTION, master, f"{master} was elected master")
+
+
 def _by_start(message: Message) -> Notable | None:
     for kind, pattern in _STARTS.items():
-        found = pattern.match(message.text)
-        if not found:
-            continue
-        if kind in (Kind.NODE_STARTED, Kind.NODE_STOPPED):
-            verb = "started" if kind is Kind.NODE_STARTED else "is shutting down"
-            return (
-                _notable(message, kind, message.node, f"{message.node} {verb}")
-                if message.logger == "Node"
-                else None
-            )
-        if kind is Kind.GC_OVERHEAD:  # at INFO, it is under half of the time
-            return _notable(message, kind, message.node, message.text) if message.level == "WARN" else None
-        subject = " ".join(filter(None, found.groupdict().values()))
-        return _notable(message, kind, subject, _NODE.sub(r"\1", message.text))
+        if found := pattern.match(message.text):
+            subject = " ".join(filter(None, found.groupdict().values()))
+            return _notable(message, kind, subject, _NODE.sub(r"\1", message.text))
     return None
 
 
 def _membership(message: Message) -> Iterator[Notable]:
     text = message.text
     change = _MEMBERSHIP.match(text)
-    is_election = _ELECTION.match(text)
-    if not change and not is_election:
+    if not change and not _ELECTION.match(text):  # nodes also join and leave with an election
         return
-    if is_election and (elected := _ELECTED.search(text)):
-        yield _notable(message, Kind.ELECTION, elected[1], f"{elected[1]} was elected master")
     changed = [(verb, _NODE.findall(nodes)) for verb, nodes in _DELTA.findall(text)]
     if change and not changed:
         changed = [(change[1] or change[2], _NODE.findall(text))]
@@ -146,6 +150,8 @@ def _membership(message: Message) -> Iterator[Notable]:
 
 
 def _collection(message: Message) -> Notable | None:
+    if message.level == "WARN" and _OVERHEAD.match(message.text):  # at INFO, it is under half of the time
+        return _notable(message, Kind.GC_OVERHEAD, message.node, message.text)
     found = _GC.match(message.text)
     if not found:
         return None
@@ -153,11 +159,9 @@ def _collection(message: Message) -> Notable | None:
         took_ms = parse_duration(found[2]).total_seconds() * 1000
     except UsageError:
         return None
-    return (
-        _pause(message.at, message.node, found[1], took_ms, "server log")
-        if took_ms >= LONG_PAUSE_MS
-        else None
-    )
+    if took_ms < LONG_PAUSE_MS:
+        return None
+    return _pause(message.at, message.node, found[1], took_ms, "server log")
 
 
 def _pause(at: datetime, node: str, generation: str, took_ms: float, log: str) -> Notable:
@@ -191,9 +195,7 @@ def _failure(message: Message) -> Notable | None:
     if breaker := _BREAKER.search(everything):
         summary = f"The {breaker[1]} circuit breaker tripped: {everything[breaker.end(1) + 2 :]}"
         return _notable(message, Kind.BREAKER, breaker[1], summary)
-    if "rejected execution of" in everything and not re.search(
-        "Terminated|Shutting down|shutdown", everything
-    ):
+    if "rejected execution of" in everything and not _AT_SHUTDOWN.search(everything):
         found = _POOL.search(everything)
         pool = (found[1] or "indexing pressure") if found else "unknown"
         return _notable(message, Kind.REJECTION, pool, f"Work was rejected: the {pool} queue is full")

@@ -92,6 +92,12 @@ def test_a_burst_of_rejections_is_its_first_with_a_count(timeline, tmp_path):
         ("[parent] Data too large, data for [<http_request>] would be [1/1b]", ["breaker"]),
         ("java.lang.OutOfMemoryError: Java heap space", ["out-of-memory"]),
         ("Error while parsing document for index [a]: failed to parse field [n]", ["mapping-rejection"]),
+        (
+            f"removed {{{N2},}}, term: 1, reason: ApplyCommitRequest{{sourceNode={described('n1')}}}",
+            ["node-left"],
+        ),
+        ("elected-as-master ([2] nodes joined)", ["election"]),
+        ("[gc][9] overhead, spent [900ms] collecting in the last [1s]", ["gc-overhead"]),
         (FULL.replace("Running", "Terminated"), []),
         (f'failed to index {{source[{{"text":"{FULL}"}}]}}', []),
     ],
