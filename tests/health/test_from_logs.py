@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.fake_model import call, say
 from tests.support.log_lines import STAR, gc_pause, joined, later, left, plain, slow_ecs, write
 
 MATCH = {"query": {"match": {"title": {"query": "shoes"}}}}
@@ -122,3 +123,14 @@ def test_a_search_box_that_starts_with_a_star_is_named_until_its_index_is_gone(c
     assert "logs." not in json.dumps(cli("health", "diff", "--json").json) and proxy.writes == []
     live.request("DELETE", "/visits")
     assert [f["severity"] for f in from_logs(cli(*words)) if f["resources"] == ["visits"]] == ["info"]
+
+
+def test_a_model_can_name_no_file(cli, configure, model, tmp_path, hour_ago):
+    path = write(tmp_path / "a.json", *[slow_ecs(STAR, hour_ago)] * 5)
+    configure(model.config)
+    model.script(call("health_report", host="demo", logs=[path]), say("Done."))
+
+    cli("ai", "--host", "demo", "read the logs")
+
+    [result] = model.results()
+    assert result["is_error"] and "logs" in result["content"] and "wildcard" not in result["content"]
