@@ -20,7 +20,7 @@ _ABOUT_INDICES = {"logs.costly-search", "logs.slow-search", "logs.mapping-reject
 
 def log_findings(reader: Reader, paths: Sequence[str]) -> list[Finding]:
     logs = Logs(paths)
-    past, present = split_at(logs, reader.now - PRESENT)
+    past, present = split_at(logs.events(), reader.now - PRESENT)
     indices = optional(read_indices, reader)
     findings = _run_checks(present, indices or {})
     if indices is not None and _are_of_cluster(logs, reader):

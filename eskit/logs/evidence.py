@@ -1,12 +1,12 @@
 """What logs hold for a health report, with the present kept apart from the past."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from eskit.logs.episodes import Episode, Episodes
-from eskit.logs.events import SlowEntry
+from eskit.logs.events import Event, SlowEntry
 from eskit.logs.notable import Kind
-from eskit.logs.reading import Logs
 from eskit.logs.slow import SlowTally
 
 
@@ -19,11 +19,11 @@ class Period:
         return [episode for episode in self.episodes if episode.first.kind is kind]
 
 
-def split_at(logs: Logs, moment: datetime) -> tuple[Period, Period]:
+def split_at(events: Iterable[Event], moment: datetime) -> tuple[Period, Period]:
     """What happened before the moment, and since."""
     before, since = Period(), Period()
     earlier, later = Episodes(), Episodes()
-    for event in logs.events():
+    for event in events:
         if event.at is None:
             continue
         is_recent = event.at >= moment

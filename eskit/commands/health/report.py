@@ -9,7 +9,6 @@ from eskit.cluster.model.identity import read_health
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import archive
 from eskit.health.diagnosis import diagnose, with_findings
-from eskit.health.from_logs import log_findings
 from eskit.health.overview import overview_of
 from eskit.health.report import IgnoredFinding, Report, reported
 from eskit.registry.declaration import operation
@@ -38,6 +37,8 @@ def health_report(
         except EskitError as error:
             cluster.notices.append(f"This report was not kept for `health diff`. {error.message}")
     if logs:  # after the report is kept, or the next one without logs would show these as cleared
+        from eskit.health.from_logs import log_findings
+
         diagnosis = with_findings(diagnosis, log_findings(cluster, logs), cluster)
     health = optional(read_health, cluster)
     overview = overview_of(cluster)
