@@ -13,6 +13,7 @@ from scripts.sample import NOW, Sample, SampleIndex, SampleReader, SampleSnapsho
 
 FOLDER = Path(__file__).parent.parent / "eskit" / "demo"
 MB = 1024**2
+GUESSED_TEXT = {"type": "text", "fields": {"keyword": {"type": "keyword", "ignore_above": 256}}}
 
 
 def sample():
@@ -28,6 +29,11 @@ def sample():
             indices.append(
                 SampleIndex(f"{series}-{day:%Y.%m.%d}", day, size // 610, size, replicas, managed=True)
             )
+    for index in indices:
+        if index.name.startswith("filebeat-"):
+            # A release began to send the status as text.
+            is_recent = index.created > midnight - timedelta(days=3)
+            index.fields = {"status": GUESSED_TEXT if is_recent else {"type": "long"}}
     for name, age, docs in (
         ("customers", 400, 48_210),
         ("orders", 400, 1_204_877),

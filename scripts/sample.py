@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from eskit.cluster.readers.live import LiveReader
-from eskit.cluster.readers.sources import SOURCES
+from eskit.cluster.readers.sources import MOST_COUNTED, SOURCES
 from eskit.config import Host
 
 NOW = datetime(2026, 3, 31, 14, 0, tzinfo=UTC)
@@ -33,6 +33,7 @@ class SampleIndex:
     replicas: int = 0
     shards: int = 1
     managed: bool = False
+    fields: dict = field(default_factory=dict)  # beside @timestamp and message
 
 
 @dataclass
@@ -170,8 +171,19 @@ class Sample:
         return {"metadata": {"indices": states}}
 
     def mappings(self, names):
-        properties = {"@timestamp": {"type": "date"}, "message": {"type": "text"}}
-        return {name: {"mappings": {"properties": properties}} for name in names.split(",")}
+        def mapping(name):
+            own = self.by_name[name].fields
+            return {"properties": {"@timestamp": {"type": "date"}, "message": {"type": "text"}, **own}}
+
+        return {name: {"mappings": mapping(name)} for name in names.split(",")}
+
+    def field_counts(self, names, aggregations):
+        def answer(asked):
+            docs = min(self.by_name[asked["filter"]["term"]["_index"]].docs, MOST_COUNTED)
+            buckets = {key: {"doc_count": 0} for key in asked["aggs"]["fields"]["filters"]["filters"]}
+            return {"doc_count": docs, "fields": {"buckets": buckets}}
+
+        return {"aggregations": {key: answer(asked) for key, asked in json.loads(aggregations).items()}}
 
     def aliases(self):
         return {index.name: {"aliases": {}} for index in self.all}

@@ -4,7 +4,7 @@ import gzip
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from eskit.cluster.model.indices import read_indices
 from eskit.cluster.model.nodes import read_member_ids, read_nodes
 from eskit.cluster.model.settings import read_cluster_settings, read_index_settings
 from eskit.cluster.readers.reader import Reader, optional, parser
+from eskit.health.definitions import StoredDefinitions, summarize_definitions
 
 if TYPE_CHECKING:
     from eskit.health.diagnosis import Diagnosis
@@ -79,6 +80,7 @@ class StoredReport:
     cluster_settings: dict[str, Any] | None
     index_settings: list[tuple[dict[str, Any], list[str]]] | None  # each set of values, with who has it
     roster: list[StoredNode] | None = None  # the nodes, and those that earlier reports saw
+    definitions: StoredDefinitions = field(default_factory=StoredDefinitions)
 
     @property
     def saw_nothing(self) -> bool:
@@ -107,6 +109,7 @@ def summarize(reader: Reader, diagnosis: "Diagnosis") -> StoredReport:
         cluster_settings=settings.persistent | settings.transient if settings else None,
         index_settings=_index_settings(reader),
         roster=optional(read_roster, reader),
+        definitions=summarize_definitions(reader),
     )
 
 

@@ -24,6 +24,7 @@ from eskit.health.checks import (
     writes,
 )
 from eskit.health.checks.coverage import coverage
+from eskit.health.checks.definitions import aliases, conflicts, dropped, growth, stopped, templates, volume
 from eskit.health.checks.logs import nodes as node_logs
 from eskit.health.checks.logs import searches as search_logs
 from eskit.health.checks.logs import writes as write_logs
@@ -93,7 +94,16 @@ CHECKS = (
     replicas.replicas,
     oversharding.oversharding,
     shape.shard_sizes,
+    templates.templates,
+    conflicts.field_definitions,
+    dropped.closed_mappings,
+    dropped.ignored_values,
+    growth.mapping_growth,
+    aliases.alias_overlap,
+    aliases.stale_aliases,
     shape.dated_series,
+    volume.series_volume,
+    stopped.stopped_series,
     membership.node_mix,
     membership.lost_nodes,
     membership.licence,

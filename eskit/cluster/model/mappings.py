@@ -67,14 +67,14 @@ def _read_wanted(reader: Reader) -> list[Index]:
     return sorted(wanted, key=urgency, reverse=True)
 
 
-def _sampled(reader: Reader) -> list[str]:
+def names_in_use(reader: Reader) -> list[str]:
     return next(batches(index.name for index in _read_wanted(reader)[:MOST_MAPPINGS]), [])
 
 
 @parser
 def read_mappings_in_use(reader: Reader) -> dict[str, dict[str, Any]]:
     """One request's worth."""
-    names = _sampled(reader)
+    names = names_in_use(reader)
     reply = reader.get("mappings", ",".join(names)) if names else {}
     return {name: entry["mappings"] for name, entry in sorted(reply.items())}
 
@@ -82,4 +82,4 @@ def read_mappings_in_use(reader: Reader) -> dict[str, dict[str, Any]]:
 @parser
 def read_mapping_sizes(reader: Reader) -> MappingSizes:
     sizes = {name: measure(mapping) for name, mapping in read_mappings_in_use(reader).items()}
-    return MappingSizes(sizes, len(_read_wanted(reader)) - len(_sampled(reader)))
+    return MappingSizes(sizes, len(_read_wanted(reader)) - len(names_in_use(reader)))

@@ -33,6 +33,11 @@ _NODE_STATS = "/_nodes/stats/os,jvm,fs,process,breaker,thread_pool,http,indexing
 _RATES = "filter_path=indices.*.total.search.query_t*,indices.*.primaries.indexing.index_t*"
 _FLAT = "flat_settings=true"
 _EVERY = "expand_wildcards=all"
+MOST_COUNTED = 20_000  # documents of a shard
+_COUNTS_ONLY = (
+    f"size=0&terminate_after={MOST_COUNTED}&timeout=2s&request_cache=false&ignore_unavailable=true"
+    "&filter_path=timed_out,_shards.failed,aggregations"
+)
 
 
 def _only(prefix: str, *fields: str) -> str:
@@ -79,6 +84,10 @@ def _privileges(index: str, *privileges: str) -> dict[str, Any]:
     return {"index": [{"names": [index], "privileges": list(privileges)}]}
 
 
+def _aggregations(indices: str, aggregations: str) -> dict[str, Any]:
+    return {"aggs": json.loads(aggregations)}
+
+
 def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
     where = {"current_node": node} if node else {}
     return {"index": index, "shard": int(shard), "primary": copy == "p", **where}
@@ -112,6 +121,7 @@ SOURCES = {
     "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
     "index_health": Source(f"/_cluster/health/{{}}?level=indices&timeout=0s&{_EVERY}"),
     "mappings": Source("/{}/_mapping?ignore_unavailable=true", costly=True),
+    "field_counts": Source(f"/{{}}/_search?{_COUNTS_ONLY}", body=_aggregations, costly=True),
     "activity": Source(f"{{all}}/_stats/search,indexing?expand_wildcards=open,hidden&{_RATES}", costly=True),
     "aliases": Source(f"{{all}}/_alias?{_EVERY}", skips_system=True),
     "streams": Source("/_data_stream"),

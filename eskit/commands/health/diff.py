@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from eskit.base.data import to_json
+from eskit.base.diff import Difference
 from eskit.base.errors import EskitError, NotFound
 from eskit.base.text import some
 from eskit.base.units import parse_duration, show_duration
@@ -14,6 +15,7 @@ from eskit.cluster.readers.reader import Reader, optional
 from eskit.health import archive
 from eskit.health.absent import read_absent
 from eskit.health.archive import StoredFinding, StoredReport
+from eskit.health.definitions import definitions_changed
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import overlap
 from eskit.registry.declaration import operation
@@ -46,6 +48,7 @@ class Diff:
     new_findings: list[StoredFinding]
     cured_findings: list[StoredFinding]
     settings_changed: list[SettingChange]
+    definitions_changed: list[Difference]  # templates, aliases, and the mappings that both reports read
     indices_come: list[str] | None
     indices_gone: list[str] | None
     nodes_come: list[str] | None
@@ -63,7 +66,8 @@ def health_diff(
 ) -> Diff:
     """Compare the cluster with an earlier health report.
 
-    Use it for "what has changed?": findings, settings, indices and nodes, and how fast the disks fill.
+    Use it for "what has changed?": findings, settings, templates, mappings, aliases, indices and nodes, and
+    how fast the disks fill.
     """
     back = parse_duration(since) if since else timedelta()
     now = archive.summarize(cluster, diagnose(cluster))
@@ -78,6 +82,7 @@ def health_diff(
         new_findings=_findings_only_in(now, then, skip=[]),
         cured_findings=_findings_only_in(then, now, skip=now.unchecked),
         settings_changed=_changed_settings(then, now),
+        definitions_changed=definitions_changed(then.definitions, now.definitions),
         indices_come=_names_only_in(now.indices, then.indices),
         indices_gone=_names_only_in(then.indices, now.indices),
         nodes_come=_names_only_in(now.nodes, then.nodes),

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import Annotated
 
 from eskit.base.text import count, some
-from eskit.base.units import show_duration, show_size
+from eskit.base.units import show_size
 from eskit.cluster.inference.name_dates import NameDate, date_in
 from eskit.cluster.model.indices import Index, read_indices
 from eskit.cluster.readers.reader import Reader, parser
@@ -18,7 +17,6 @@ MB, GB = 1024**2, 1024**3
 LARGEST_SHARD = 65 * GB
 TINY_SHARD, MANY_SHARDS, LEAST_SPLIT, SHARDS_PER_NODE = 10 * MB, 500, 20, 5
 OUTLIER_RATIO, LEAST_SIBLINGS = 5, 5
-GRACE, FORGOTTEN = timedelta(days=1, hours=2), timedelta(days=30)
 
 
 @parser
@@ -96,11 +94,9 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
     {
         "shape.outlier": f"In a dated series of {LEAST_SIBLINGS} or more, an index is {OUTLIER_RATIO} times the "
         "median size, or a finished one as much smaller. A warning from 1 GB of difference; info from 100 KB.",
-        "shape.series-stopped": "A daily series of 3 or more has had no index for yesterday, and ended under "
-        f"{FORGOTTEN.days} days ago.",
     },
 )
-def dated_series(series: Series, now: facts.Now) -> Iterator[Finding]:
+def dated_series(series: Series) -> Iterator[Finding]:
     for name, members in series.items():
         sizes = {
             index.name: index.primary_size_bytes
@@ -109,19 +105,6 @@ def dated_series(series: Series, now: facts.Now) -> Iterator[Finding]:
         }
         if len(sizes) >= LEAST_SIBLINGS:
             yield from _outliers(name, sizes, filling=members[-1][1].name)
-        last, newest = members[-1]
-        recent = [dated.start for dated, _ in members[-3:]]
-        daily = last.period == "day" and len(recent) == 3 and recent[2] - recent[0] == timedelta(days=2)
-        if daily and newest.status != "close" and GRACE < now - last.end < FORGOTTEN:
-            yield Finding(
-                "shape.series-stopped",
-                "warning",
-                f"The daily series {name} has stopped",
-                f"Its newest index is {newest.name}, whose day ended {show_duration(now - last.end)} ago.",
-                [newest.name],
-                {"series": name, "indices": len(members)},
-                advice="Check the shipper that writes it, and any finding here about creating indices.",
-            )
 
 
 def _outliers(series: str, sizes: dict[str, int], filling: str) -> Iterator[Finding]:

@@ -1,3 +1,5 @@
+import gzip
+import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -41,3 +43,31 @@ def test_diff_counts_the_days_until_the_watermark(cli, logs):
     (growth,) = cli("health", "diff", "--since", "1d", "--json").json["disks"]
 
     assert growth["next_watermark"] == "low" and growth["days_left"] == pytest.approx(4, abs=0.5)
+
+
+def test_diff_shows_templates_aliases_and_mappings(cli, live, hosts):
+    live.create_index("shop")
+    live.request("PUT", "/_index_template/web", {"index_patterns": ["web-*"]})
+    cli("health", "report")
+    live.request("PUT", "/_index_template/web", {"index_patterns": ["www-*"]})
+    live.request("PUT", "/shop/_alias/front")
+    live.request("PUT", "/shop/_mapping", {"properties": {"sku": {"type": "keyword"}}})
+
+    changes = cli("health", "diff", "--json").json["definitions_changed"]
+
+    assert [tuple(change.values()) for change in changes] == [
+        ("template", "web (index): index_patterns", "changed", ["web-*"], ["www-*"]),
+        ("alias", "front", "added", None, "shop"),
+        ("mapping", "shop: field sku", "added", None, "keyword"),
+    ]
+
+
+def test_a_report_that_kept_no_definitions_shows_no_change_in_them(cli, live, hosts):
+    live.request("PUT", "/shop", {"aliases": {"front": {}}})
+    cli("health", "report")
+    (path,) = archive.stored("test").values()
+    record = json.loads(gzip.decompress(path.read_bytes()))
+    del record["definitions"]
+    path.write_bytes(gzip.compress(json.dumps(record).encode()))
+
+    assert cli("health", "diff", "--json").json["definitions_changed"] == []
