@@ -8,6 +8,8 @@ from typing import Any
 MOST_TERMS, MOST_CLAUSES, MOST_BUCKETS = 1000, 200, 5000
 DEEPEST_FROM, MOST_HITS = 5000, 5000
 DEEPEST_BODY = 40
+DEEP_PAGE, HUGE_PAGE = "deep paging with a large from", "a huge page size"
+PAGING = (DEEP_PAGE, HUGE_PAGE)
 _LEADING = re.compile(r"(?:^|[\s:(])[*?]+[^\s:)*?.\\]|(?:^|[\s:(])[*?]+\.[^\s:]*(?:\s|$)")
 _QUOTED = re.compile(r'"[^"]*"')
 _REGEXP = re.compile(r"(?:^|[\s:(])/[^/]+/(?:$|[\s)])")
@@ -28,9 +30,9 @@ class Cost:
 def costs_of(body: dict[str, Any]) -> set[Cost]:
     costs = set()
     if body.get("from", 0) >= DEEPEST_FROM:
-        costs.add(Cost("deep paging with a large from"))
+        costs.add(Cost(DEEP_PAGE))
     if body.get("size", 0) > MOST_HITS:
-        costs.add(Cost("a huge page size"))
+        costs.add(Cost(HUGE_PAGE))
     if "script_fields" in body or any("script" in one for one in body.get("runtime_mappings", {}).values()):
         costs.add(Cost("a script"))
     for key, clause in _clauses([body.get(part) for part in ("query", "post_filter", "sort", "rescore")]):

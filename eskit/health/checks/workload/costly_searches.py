@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from eskit.base.text import count, some
+from eskit.cluster.inference.query_costs import PAGING
 from eskit.cluster.model.searches import (
     DOCS_PER_MS,
     LEAST_MS,
@@ -109,7 +110,9 @@ def _shape(index: SlowIndex, searches: Searches, window: int | None, is_costlies
     if costs:
         clients = sorted({search.client for search in caught if search.costs and search.client})
         sender = f", sent with X-Opaque-Id {some(clients)}" if clients else ""
-        return some(map(str, costs)), f"Running searches have {some(map(str, costs))}{sender}.{allowed}"
+        shape = some(map(str, costs))
+        is_paging = any(cost.kind in PAGING for cost in costs)
+        return shape, f"Running searches have {shape}{sender}.{allowed if is_paging else ''}"
     if index.rise.search_ms < UNSEEN_MS:
         return UNKNOWN_SHAPE
     types = dict(COSTLY_TYPES)
