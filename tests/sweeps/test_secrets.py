@@ -132,6 +132,8 @@ def run(stage, name, cli, model, configure, monkeypatch):
 def test_no_command_gives_a_secret_away(run, name, leaks):
     turn = list(INVOCATIONS).index(name)
     login = list(LOGINS)[turn % len(LOGINS)]
+    if login == "proxy" and INVOCATIONS[name].local:
+        login = "password"  # a proxy is part of the address, so the arranged cache would be another host's
     for form in ([], ["--json"])[: 1 if name in CHANGES else 2]:
         result = run(login, *form)
         assert result.code == INVOCATIONS[name].code, result.err
