@@ -158,6 +158,7 @@ class Sample:
             "index.provided_name": index.name,
             "index.routing.allocation.include._tier_preference": "data_content",
             "index.uuid": uuid(index.name),
+            "index.version.created": "8500010",
         } | ({"index.lifecycle.name": POLICY} if index.managed else {})
 
     def settings(self):

@@ -71,11 +71,20 @@ class Episodes:
             self._bursts.clear()
         episode = Episode(notable, notable.at)
         self._all.append(episode)
-        if notable.kind not in _ECHOED and notable.kind not in _SINGLE:
+        if _is_routine(notable) or notable.kind not in _ECHOED | _SINGLE:
             self._bursts[_burst_key(notable)] = episode
 
 
+def _is_routine(notable: Notable) -> bool:
+    """Every new index turns the cluster yellow and green again, and may have its replicas expanded."""
+    if notable.kind is Kind.HEALTH:
+        return "RED" not in notable.subject
+    return notable.kind is Kind.SETTING and notable.subject.startswith("number_of_replicas")
+
+
 def _burst_key(notable: Notable) -> tuple[str, ...]:
+    if _is_routine(notable):
+        return notable.kind, notable.node, notable.subject.partition(" for ")[0]
     return notable.kind, notable.node, notable.subject, notable.detail
 
 

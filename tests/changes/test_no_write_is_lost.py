@@ -234,4 +234,6 @@ def test_every_acknowledged_write_is_kept_unless_a_plan_named_its_loss(
     losses = {"jobs": ROUNDS, "named losses": len(lost) - len(unnamed), "unnamed losses": len(unnamed)}
     record_property("counts", dict(week.counts + week.ledger.counts) | losses)
     assert not unnamed, "\n".join(week.log)
-    assert week.ledger.acknowledged and any(end.endswith("killed") for end in week.counts)
+    assert week.ledger.acknowledged
+    if seed < len(THEMES):  # among many seeds, one may happen to have no kill
+        assert any(end.endswith("killed") for end in week.counts)

@@ -9,7 +9,8 @@ from eskit.cluster.inference.usage import ROLLED
 from eskit.cluster.model.indices import Alias, Index, read_aliases, read_indices
 from eskit.cluster.readers.reader import Reader, parser
 
-MOST_BUILDS = 3  # more indices that differ only in a number are slices of the data
+FEW_BUILDS = 3  # more indices that differ only in a number are slices of the data, unless alike in size
+MOST_BUILDS, ALIKE = 30, 0.9
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ def read_twins(reader: Reader) -> list[Twins]:
 
 def _differ_in_a_number(alias: Alias, members: list[Index]) -> bool:
     if not 1 < len(members) <= MOST_BUILDS or any("filter" in one for one in alias.members.values()):
+        return False
+    docs = [index.docs or 0 for index in members]
+    if len(members) > FEW_BUILDS and min(docs) < ALIKE * max(docs):
         return False
     if alias.declared_write_index and all(ROLLED.fullmatch(index.name) for index in members):
         return False

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from eskit.base.text import matcher, some
 from eskit.cluster.model.indices import read_hidden, read_indices
-from eskit.cluster.model.shards import read_shards
-from eskit.cluster.model.snapshots import stream_in_name
 from eskit.cluster.readers.reader import Reader, optional, parser
 
 GRANT = "Grant its role the index privileges monitor and view_index_metadata on them."
@@ -21,6 +19,8 @@ def read_unseen(reader: Reader) -> list[str]:
 
 
 def _gap(reader: Reader) -> set[str]:
+    from eskit.cluster.model.shards import read_shards  # a listing with no login starts faster without it
+
     seen = set(read_indices(reader))
     resolved = optional(read_hidden, reader) if reader.live else None
     if resolved is not None:
@@ -42,6 +42,8 @@ def unseen_among(reader: Reader, patterns: Sequence[str], hidden: bool) -> list[
     unseen = optional(read_unseen, reader)
     if unseen is None:
         return None
+    from eskit.cluster.model.snapshots import stream_in_name  # as in `_gap`
+
     matches = matcher(patterns).match
     names = {name: stream_in_name(name) or name for name in unseen if name not in read_indices(reader)}
     return [

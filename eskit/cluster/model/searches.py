@@ -11,6 +11,7 @@ from eskit.base.errors import EskitError
 from eskit.base.text import matcher, one_line
 from eskit.cluster.inference.query_costs import Cost, costs_of
 from eskit.cluster.model import counters
+from eskit.cluster.model.allocation import MOST_EXPLANATIONS, read_unassigned
 from eskit.cluster.model.indices import read_groups, read_indices
 from eskit.cluster.model.load import read_load
 from eskit.cluster.model.shard_counts import Counts
@@ -65,6 +66,11 @@ def read_searches(reader: Reader) -> Searches:
     """It sends no request unless some index is slow."""
     slow = [index.name for index in read_slow_indices(reader)]
     if not slow:
+        return Searches([], 0, Counter())
+    if len(optional(read_unassigned, reader) or ()) > MOST_EXPLANATIONS // 2:
+        reader.notices.append(
+            "Slow searches were not watched: this report's requests went to unassigned shards."
+        )
         return Searches([], 0, Counter())
     before = optional(_read_query_usage, reader, "search_usage")
     tasks: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """`eskit index peek`."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -87,7 +88,7 @@ def index_peek(
         documents=limit,
     )
     found = _search(cluster, name, search)
-    cluster.notices += [*found.gaps, *_left_out(found, by)]
+    cluster.notices += [*found.gaps, *_left_out(found, by), *_unknown_fields(fields, query)]
     return Peek(
         found.count, found.oldest, found.newest, time_field, not found.gaps, found.groups, found.documents
     )
@@ -115,7 +116,10 @@ def _time_field(
             raise UsageError(f"{given} is not a date field in every index that has it.", listed)
         return given
     candidates = [name for name in USUAL_TIME_FIELDS if name in dates] or dates
-    if len(candidates) == 1 or (candidates and candidates[0] in USUAL_TIME_FIELDS):
+    if candidates and candidates[0] in USUAL_TIME_FIELDS:
+        return candidates[0]
+    if len(candidates) == 1:
+        cluster.notices.append(f"Times are those of {candidates[0]}, the only date field.")
         return candidates[0]
     hint = f"{listed} Choose one with --time-field." if dates else listed
     if is_needed:
@@ -168,3 +172,14 @@ def _left_out(found: Found, by: str | None) -> list[str]:
     if found.without_group:
         notes.append(f"In no group, for lack of {by}: {count(found.without_group, 'document')}.")
     return notes
+
+
+def _unknown_fields(fields: dict[str, SearchableField], query: str | None) -> list[str]:
+    """The server matches nothing for them, and gives no error."""
+    outside_values = re.sub(r'"[^"]*"|\[[^]]*]', "", query or "")
+    named = re.findall(r"(?:^|[\s(+!-])([a-zA-Z@][\w.@-]*):", outside_values)
+    return [
+        f"There is no field named {name}. {did_you_mean(name, fields)}".strip()
+        for name in dict.fromkeys(named)
+        if name not in fields
+    ]

@@ -22,7 +22,6 @@ from eskit.cluster.model.indices import (
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.commands.shared.exclusions import exclusions
 from eskit.commands.shared.filters import Filters, narrow
-from eskit.commands.shared.write_index_hint import write_index_hint
 
 Names = Annotated[list[str], "Index names, or patterns with *."]
 
@@ -135,6 +134,8 @@ def nothing_selected(selected: Listing[Index]) -> Plan:
 
 
 def refuse_write_indices(cluster: Reader, indices: Sequence[Index], verb: str) -> None:
+    from eskit.commands.shared.write_index_hint import write_index_hint  # a listing starts faster without it
+
     writers = read_write_indices(cluster, {index.name for index in indices})
     if index := next((index for index in indices if index.name in writers), None):
         message = f"Will not {verb} {index.name}: it is the current write index of {writers[index.name]}."

@@ -54,6 +54,15 @@ def test_a_query_and_a_time_narrow_it(cli, logs, words, documents):
     assert found["count"] == documents and (found["newest"] is None) == (documents == 0)
 
 
+def test_a_mistyped_field_and_a_guessed_time_field_are_said(cli, live, hosts):
+    live.request("POST", "/users/_doc?refresh=true", {"user": "a", "deleted_at": ago(9)})
+
+    said = peek(cli, "users", "--query", 'usr:a OR user:"b c:d"').err
+
+    assert "no field named usr. Did you mean user?" in said and "named c" not in said
+    assert "Times are those of deleted_at" in said
+
+
 def test_the_text_gives_ages(cli, logs):
     shown = cli("index", "peek", "logs-*", "--by", "host").out
 

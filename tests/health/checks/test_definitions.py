@@ -188,6 +188,27 @@ def test_an_alias_is_stale_once_the_newer_build_is_complete(docs, ids):
     assert [one.id for one in cluster.alarms()] == ids
 
 
+@pytest.mark.parametrize(
+    ("current", "newer", "docs", "its_alias"),
+    [
+        ("shop-blue", "shop-green", 1010, None),
+        ("shop_v1", "shop_v2", 990, None),
+        ("org-000001", "org-000002", 1010, "another-tenant"),
+    ],
+)
+def test_an_alias_is_not_moved_to_an_idle_build_or_another_tenants_index(current, newer, docs, its_alias):
+    cluster = Constructed().add(current, aliases=["shop"])
+    cluster.add(newer, docs=docs, aliases=[its_alias] if its_alias else [])
+
+    assert cluster.alarms() == [] and not any(one.fix for one in cluster.findings())
+
+
+def test_a_read_alias_is_stale_although_the_write_alias_has_moved_on():
+    cluster = Constructed().add(day(2), aliases=["app-read"]).add(day(1), aliases=["app-read"])
+
+    assert only(cluster.add(day(0), aliases=["app-write"])).id == "aliases.stale"
+
+
 def test_an_alias_that_lacks_the_newest_days_is_stale_unless_it_is_for_the_past():
     aliases = ["app", "app-archive"]
     finding = only(Constructed().add(day(2), aliases=aliases).add(day(1), aliases=aliases).add(day(0)))
@@ -239,6 +260,16 @@ def test_one_search_finds_what_is_dropped_doubled_or_quiet_and_returns_no_value(
     }
     assert sum("/_search?" in request.path for request in proxy.requests) == 1
     assert "canary" not in report.out and proxy.writes == []
+
+
+def test_four_nightly_builds_with_numeric_ids_are_duplicates(cli, live, hosts):
+    for night in range(1, 5):
+        fill(
+            live, f"books_2026120{night}", {"properties": {"id": LONG}}, {"id": "{i}"}, aliases={"books": {}}
+        )
+
+    assert cli("health", "fix", "aliases.duplicates", "--yes").code == 0
+    assert list(live.get("/_alias/books")) == ["books_20261204"]
 
 
 def test_a_stale_alias_is_moved_only_by_name(cli, live, hosts):

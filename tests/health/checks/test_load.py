@@ -83,10 +83,11 @@ def test_a_refresh_for_each_write_is_waste_only_if_it_outruns_the_schedule():
 
 def test_writes_that_wait_for_a_refresh_are_no_rewrites():
     def found(**counts):
-        return BusyCluster([Copy("stock", 0, "n1", total=counts, rise={"iito": 9})]).findings()
+        return BusyCluster([Copy("stock", 0, "n1", docs=1000, total=counts, rise={"iito": 9})]).findings()
 
-    assert found(iito=5000, gto=5000)["waste.rewrites"].severity == "warning"
-    assert "waste.rewrites" not in found(iito=5000)
+    assert found(iito=9000, gto=9000)["waste.rewrites"].severity == "warning"
+    assert "waste.rewrites" not in found(iito=9000)
+    assert "waste.rewrites" not in found(iito=6000, gto=6000)
 
 
 def test_merges_and_deleted_documents_out_of_proportion_are_found():

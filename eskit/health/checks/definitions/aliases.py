@@ -21,11 +21,14 @@ from eskit.health.finding import Finding
 SIMILAR, COMPLETE = 0.5, 0.95
 _FOR_THE_PAST = re.compile(
     r"(?:^|[-_.])(?:v?\d+|q\d|old|prev(?:ious)?|last|yesterday|archived?|history|backup|rollback|legacy|warm|cold"
-    r"|frozen)(?:$|[-_.])"
+    r"|frozen|fy\d+|h[12]|spring|summer|autumn|fall|winter)(?:$|[-_.])"
 )
 _PUT_ASIDE = re.compile(
     r"(?:^|[-_.])(?:old|copy|clone|tmp|temp|backup|bak|restored|partial|shrink|shrunk)(?:$|[-_.])"
 )
+_ROLE_WORDS = re.compile(r"\b(?:writer?|writes|ingest|read|search|all|current|latest|today|alias)\b|[\d\s]+")
+_IN_TURNS = re.compile(r"(?:^|[-_.])(?:blue|green|a|b)$")
+_AN_ID = re.compile(r"(?:^|[._])id$|[a-z]Id$")
 _NOT_YET = re.compile(r"next|new|staging|preview|candidate|build")
 
 
@@ -60,9 +63,8 @@ def _proof(twins: Twins, overlaps: dict[str, Overlap], types: dict[str, str], ti
         if types[path] != "date" and one.older >= 0.9 * older and one.newer >= 0.9 * newer
     }
     for path, one in identifying.items():
-        is_sure = twins.named_as_builds or (
-            types[path] == "keyword" and one.shared >= LEAST_DOCS and not time_field
-        )
+        is_id = types[path] == "keyword" or _AN_ID.search(path)
+        is_sure = twins.named_as_builds or (is_id and one.shared >= LEAST_DOCS and not time_field)
         if is_sure and one.shared >= SIMILAR * min(one.older, one.newer):
             return f"About {one.shared:,} values of {path}, which is unique in each, are in both."
     if identifying or not twins.named_as_builds or min(older, newer) < SIMILAR * max(older, newer):
@@ -101,7 +103,9 @@ def _duplicates(twins: Twins, proof: str) -> Finding:
     "stale aliases",
     {
         "aliases.stale": "An alias leaves out the newer indices of its series, or stays on a build although a newer "
-        f"one has {COMPLETE:.0%} of its documents. Aliases that are named for the past do not count."
+        f"one has {COMPLETE:.0%} of its documents; info if that has fewer, or the builds take turns, "
+        "as blue and green do. Aliases that are named for the past do not count, nor does a newer index "
+        "that has an unrelated alias."
     },
 )
 def stale_aliases(
@@ -119,6 +123,16 @@ def stale_aliases(
             builds[build_of(index.name)].append(index)
     latest = {stem: max(same, key=by_age) for stem, same in builds.items()}
     staged = {name for alias in aliases.values() if _NOT_YET.search(alias.name) for name in alias.members}
+    aliases_of = defaultdict(set)
+    for alias in aliases.values():
+        for name in alias.members:
+            aliases_of[name].add(alias.name)
+
+    def is_anothers(newer: Index, current: Index, alias: Alias) -> bool:
+        """Whether the newer index belongs to another tenant or purpose, as its own aliases show."""
+        ours = {"", _subject(alias.name), _subject(build_of(newer.name))}
+        return any(_subject(name) not in ours for name in aliases_of[newer.name] - aliases_of[current.name])
+
     for alias in aliases.values():
         if alias.name.startswith(".") or _FOR_THE_PAST.search(alias.name):
             continue
@@ -127,14 +141,23 @@ def stale_aliases(
             family, place = places[name]
             ends[family.name] = family, max(place, ends.get(family.name, (family, 0))[1])
         for _, (family, place) in sorted(ends.items()):
-            left_out = [index for index in family.members[place + 1 :] if _has_begun(index, now)]
+            last = family.members[place]
+            later = [index for index in family.members[place + 1 :] if _has_begun(index, now)]
+            left_out = [index for index in later if not is_anothers(index, last, alias)]
             if left_out and staged.isdisjoint(index.name for index in left_out):
-                yield from _behind_series(alias, family, family.members[place], left_out)
+                yield from _behind_series(alias, family, last, left_out)
         if len(alias.members) == 1 and not ends:
             current = indices.get(next(iter(alias.members)))
             newer = latest.get(build_of(current.name)) if current else None
-            if current and newer and newer.name not in staged and by_age(newer) > by_age(current):
+            if not current or not newer or newer.name in staged or is_anothers(newer, current, alias):
+                continue
+            if by_age(newer) > by_age(current):
                 yield from _behind_build(alias, current, newer)
+
+
+def _subject(name: str) -> str:
+    """`logs` for `logs-write` and for `logs-2026.03.01`."""
+    return _ROLE_WORDS.sub("", re.sub(r"[-_.]", " ", name))
 
 
 def _has_begun(index: Index, now: datetime) -> bool:
@@ -168,15 +191,18 @@ def _behind_series(alias: Alias, family: Family, last: Index, left_out: list[Ind
 def _behind_build(alias: Alias, current: Index, newer: Index) -> Iterator[Finding]:
     if not current.is_counted or (newer.docs or 0) < COMPLETE * (current.docs or 0):
         return  # it may still be filling
+    # Moving the alias would hide documents, or the build that was created later may be the idle one.
+    is_in_doubt = (newer.docs or 0) < (current.docs or 0) or bool(_IN_TURNS.search(newer.name))
+    move = Call("alias set", {"alias": alias.name, "names": [newer.name], "move": True})
     yield Finding(
         "aliases.stale",
-        by_size(newer.docs or 0),
-        f"Alias {alias.name} shows stale data: it still points at {current.name}",
+        "info" if is_in_doubt else by_size(newer.docs or 0),
+        f"Alias {alias.name} {'may show' if is_in_doubt else 'shows'} stale data: it still points at {current.name}",
         f"The newer {newer.name} has {count(newer.docs or 0, 'document')} against {current.docs:,}, and the alias "
         "was not moved to it.",
         [alias.name, current.name, newer.name],
         {"docs": {current.name: current.docs, newer.name: newer.docs}},
-        [Call("alias set", {"alias": alias.name, "names": [newer.name], "move": True})],
+        [] if is_in_doubt else [move],
         f"If {newer.name} was rejected or rolled back, delete it instead.",
         automatic=False,
     )

@@ -24,6 +24,7 @@ from eskit.health.finding import Finding
 SETTLED = timedelta(days=30)
 FEW = 0.25  # of the documents that an index used to get
 MOST_TOLD = 3
+TAKE_OBJECTS = {"flattened", "flat_object", "geo_point", "geo_shape"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ class Conflict:
     def refuses(self) -> bool:
         """Whether values that fitted the older definition do not fit the newer."""
         if (self.older.type in CONTAINERS) != (self.newer.type in CONTAINERS):
-            return (
-                not {"flattened", "flat_object"} & {self.older.type, self.newer.type} and not self.newer.off
-            )
+            return not TAKE_OBJECTS & {self.older.type, self.newer.type} and not self.newer.off
         if self.older.kind == self.newer.kind:
             return not self.older.formats <= self.newer.formats
         return self.newer.kind in ("number", "date", "boolean", "ip")

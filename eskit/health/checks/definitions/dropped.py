@@ -17,7 +17,9 @@ from eskit.health.checks.definitions import inputs
 from eskit.health.checks.definitions.inputs import MANY_LOST, by_size
 from eskit.health.finding import Finding
 
-IGNORED = 0.05
+IGNORED, UNFILLED = 0.05, 0.75
+# Below this share, long values of a text field are outliers. Above it, the field is prose that nobody groups by.
+SUBFIELD_LEAST, SUBFIELD_MOST = 0.1, 0.5
 BEYOND_LIMIT = "index.mapping.total_fields.ignore_dynamic_beyond_limit"
 _NO_TIME = re.compile(
     r"(?:^|[._])(?:message|msg|text|notes?|comment|title|name|label|description|subject|value|version|code"
@@ -30,10 +32,11 @@ _FRACTION = re.compile(r"(?:^|[._])(?:price|amount|cost|ratio|rate|percent|pct|s
     "ignored values",
     {
         "mapping.ignores": f"In an index in use, {IGNORED:.0%} of the documents have a value that ignore_malformed or "
-        "ignore_above kept out of the index. The keyword subfield of a message does not count. "
+        "ignore_above kept out of the index. The keyword subfield of a message does not count, and "
+        f"that of other text is info unless {SUBFIELD_LEAST:.0%} to {SUBFIELD_MOST:.0%} are too long. "
         f"Critical from {MANY_LOST:,} documents. One search counts up to {MOST_COUNTED:,} documents in each of "
         f"{MOST_SHARDS} shards, for {MOST_FIELDS} fields of an index.",
-        "mapping.unfilled": "A mapping has dynamic: false, and half or more of its fields are in no document.",
+        "mapping.unfilled": f"A mapping has dynamic: false, and {UNFILLED:.0%} of its fields are in no document.",
     },
 )
 def ignored_values(
@@ -70,9 +73,10 @@ def _ignored(index: Index, counted: FieldCounts, mapping: Mapping, settings: Set
         return
     share = max(hit.values()) / counted.docs
     looked_at = "a sample of " if (index.docs or 0) > counted.docs >= MOST_COUNTED else ""
+    is_harmless = all(_is_harmless(mapping, path, docs / counted.docs) for path, docs in hit.items())
     yield Finding(
         "mapping.ignores",
-        by_size(share * (index.docs or 0), MANY_LOST),
+        "info" if is_harmless else by_size(share * (index.docs or 0), MANY_LOST),
         f"{index.name} silently drops values of {some(hit)} in {share:.0%} of its documents",
         f"Of {looked_at}{count(counted.docs, 'document')}, {'; '.join(said[:3])}. They are stored and marked "
         "_ignored, and no search or aggregation on the field finds them.",
@@ -83,9 +87,16 @@ def _ignored(index: Index, counted: FieldCounts, mapping: Mapping, settings: Set
     )
 
 
+def _is_harmless(mapping: Mapping, path: str, share: float) -> bool:
+    """The text field above a keyword subfield still finds the value."""
+    field = mapping.fields.get(path)
+    is_subfield = bool(field and field.parent and field.type == "keyword")
+    return is_subfield and not SUBFIELD_LEAST <= share <= SUBFIELD_MOST
+
+
 def _unfilled(name: str, counted: FieldCounts) -> Iterator[Finding]:
     empty = [path for path, docs in counted.filled.items() if not docs]
-    if empty and len(empty) >= len(counted.filled) / 2:
+    if empty and len(empty) >= UNFILLED * len(counted.filled):
         yield Finding(
             "mapping.unfilled",
             "warning",

@@ -40,10 +40,11 @@ def mapping_growth(
             continue
         defined = blueprints.for_index(name).mapping if blueprints else Mapping({})
         earlier = sample.by_index.get(before.get(name, ""), Mapping({}))
+        usual_docs = max(docs, indices[before.get(name, name)].docs or 0)  # today's index may have just begun
         limit = int(settings.get(name, {}).get(FIELDS, 1000))
         for parent, keys in _open_ended(mapping, defined).items():
             known = sum(key in earlier.fields for key in keys)
-            if known >= SAME_KEYS * len(keys) and docs >= 2 * len(keys):
+            if known >= SAME_KEYS * len(keys) and usual_docs >= 2 * len(keys):
                 continue  # a wide schema, and a fixed one
             yield _growing(name, parent, keys, len(mapping.fields), limit)
 

@@ -206,6 +206,8 @@ def _missed(
         lost = [words for path, words in mistyped.items() if mapping and mapping.fields[path].looks_guessed]
         # A likeness of names counts only where the data has the template's fields, too.
         shared = meant.mapping.fields.keys() & mapping.fields.keys() if mapping else set()
+        if not siblings and len(shared) < min(2, len(meant.mapping.fields)):
+            continue
         if siblings or lost or len(shared) > len(meant.mapping.fields) / 2:
             given = {key: value for key, value in settings.items() if value != _DEFAULTS.get(key)}
             lost += [f"it lacks {setting}" for setting in _unset(meant, given)]

@@ -23,7 +23,7 @@ from eskit.health.fixes import set_on_indices
 Deleted = Annotated[dict[str, int], read_deleted_docs]
 
 LEAST_REFRESHES, REFRESH_RATIO, SMALL_BATCH = 40, 2, 100
-LEAST_WRITES, REWRITE_RATIO, MERGE_RATIO = 500, 5, 30
+LEAST_WRITES, REWRITE_RATIO, MERGE_RATIO = 500, 8, 30
 LEAST_DELETED, DELETED_SHARE = 500, 0.4
 
 
@@ -146,14 +146,17 @@ def _rewriting(load: IndexLoad, docs: int, deleted: int) -> Sighting[Counts] | N
         return None
     if write_skew(load.total, LEAST_OPERATIONS):
         return None  # that is load.hot-shard
-    return Sighting(total, bool(load.rise and load.rise.on_primaries.writes), load.rise is not None)
+    writes_a_second = load.rise.on_primaries.writes if load.rise else 0
+    if 0 < writes_a_second * 3600 < docs:
+        return None  # over a long life, any index gathers many writes for each document
+    return Sighting(total, writes_a_second > 0, load.rise is not None)
 
 
 @check(
     "rewrites",
     {
         "waste.rewrites": f"An index has had {REWRITE_RATIO} writes for each document that it holds, from "
-        f"{LEAST_WRITES}. {WHEN}",
+        f"{LEAST_WRITES}, unless it would now take over an hour to rewrite them all. {WHEN}",
         "waste.deleted-docs": f"{DELETED_SHARE:.0%} of an index's documents are deleted ones, from {LEAST_DELETED}.",
     },
 )
