@@ -95,8 +95,8 @@ def test_an_undo_names_the_aliases_of_its_own_time(cli, events):
     assert "searches through these aliases fail: all, later." in " ".join(plan_of(cli, "undo")["notes"])
 
     cli("alias", "set", "fresh", "ev", "--yes")
-    (note,) = plan_of(cli, "undo")["notes"]
-    assert note.startswith("fresh will be gone") and CREATES in note
+    left_behind, gone = plan_of(cli, "undo")["notes"]
+    assert gone.startswith("fresh will be gone") and CREATES in gone and "stay in ev" in left_behind
 
 
 def test_the_count_of_a_red_index_is_marked_wherever_it_is_shown(cli, live, hosts):

@@ -130,12 +130,18 @@ class Server:
         return self._http.request(method, url, body=text and text.encode(), headers=headers)
 
     def _write_accounts(self, roles):
-        """The node reads each file again in its own time, so wait for a user that needs all three."""
-        last = f"last-{uuid.uuid4().hex}"
-        for folder in self.account_folders:
-            accounts.write_files(Path(folder), roles | {last: {"cluster": ["monitor"]}})
+        """The node reads each file again in its own time, so wait for a user that needs all three.
+
+        A node that is asked between two files may remember the role as missing, so each try has a new user.
+        """
         self._file_roles = roles
-        deadline = time.monotonic() + START_SECONDS
-        while self.login(last).status("GET", "/") != 200:
-            assert time.monotonic() < deadline, "the node did not take the new accounts"
-            time.sleep(0.05)
+        for _ in range(20):
+            last = f"last-{uuid.uuid4().hex}"
+            for folder in self.account_folders:
+                accounts.write_files(Path(folder), roles | {last: {"cluster": ["monitor"]}})
+            deadline = time.monotonic() + 3
+            while time.monotonic() < deadline:
+                if self.login(last).status("GET", "/") == 200:
+                    return
+                time.sleep(0.05)
+        raise TimeoutError("the node did not take the new accounts")
