@@ -8,6 +8,7 @@ import pexpect
 import pytest
 
 from eskit.changes import waiting
+from tests.support.streams import stream
 
 FAULTS = {"rejected": (403, False), "lost before": ("drop", False), "lost after": ("drop", True)}
 COPY = "index reindex orders copy --yes"
@@ -80,13 +81,7 @@ def settings(live, name):
 
 
 def add_stream(live):
-    template = {
-        "index_patterns": ["events*"],
-        "data_stream": {},
-        "template": {"settings": {"number_of_replicas": 0}},
-    }
-    live.request("PUT", "/_index_template/events", template)
-    live.request("POST", "/events/_doc?refresh=true", {"@timestamp": "2026-01-01"})
+    stream(live)
     live.request("POST", "/events/_rollover")
 
 

@@ -18,7 +18,7 @@ class Identity:
     @property
     def numbers(self) -> tuple[int, ...]:
         """The version, in a form that can be compared."""
-        return tuple(map(int, re.findall(r"\d+", self.version)[:3]))
+        return version_numbers(self.version)
 
     def is_elasticsearch(self, *since: int) -> bool:
         """Whether this is Elasticsearch of at least that version: `is_elasticsearch(8, 7)`."""
@@ -70,3 +70,7 @@ def read_health(reader: Reader) -> ClusterHealth:
 def require_elasticsearch(reader: Reader, *version: int) -> None:
     if not read_identity(reader).is_elasticsearch(*version):
         raise NotAvailable(f"This is not available on host {reader.host.name}: the server has no such API.")
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:3])

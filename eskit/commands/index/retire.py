@@ -17,7 +17,7 @@ from eskit.cluster.model.shard_writes import read_marks
 from eskit.cluster.model.snapshots import parse_snapshot, read_deletions, read_snapshot
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.filters import ALL, Filters
-from eskit.commands.shared.index_steps import delete_steps, in_batches, indices_deletable
+from eskit.commands.shared.index_steps import Uuids, delete_steps, in_batches, indices_deletable, uuids_of
 from eskit.commands.shared.selection import (
     Names,
     contents,
@@ -32,7 +32,7 @@ from eskit.commands.shared.snapshots.choosing import check_room_for
 from eskit.commands.shared.snapshots.names import new_snapshot_name, writable_repo
 from eskit.commands.shared.snapshots.taking import create_step, snapshot_taken
 from eskit.commands.shared.snapshots.trial import temporary_copies, trial_steps
-from eskit.commands.shared.write_block import WRITE, Uuids, block_step, has_block, uuids_of
+from eskit.commands.shared.write_block import WRITE, block_step, has_block
 from eskit.registry.declaration import operation
 
 NOT_READ_BACK = (

@@ -15,6 +15,8 @@ from eskit.cluster.requests import Request, batches, path
 from eskit.cluster.transport.replies import reason_of
 from eskit.commands.shared.selection import contents
 
+Uuids = dict[str, str | None]
+
 
 def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]]]:
     """The server may refuse a system index, and with it a whole request. So each goes alone, and last."""
@@ -27,19 +29,19 @@ def in_batches(chosen: Sequence[Index]) -> Iterator[tuple[list[str], list[Index]
 
 
 def still_the_same(batch: Sequence[Index]) -> Check:
-    return expect(indices_unchanged, uuids={index.name: index.uuid for index in batch})
+    return expect(indices_unchanged, uuids=uuids_of(batch))
 
 
 def still_no_write_index(batch: Sequence[Index]) -> Check:
     """The guard for any step whose plan refuses a write index."""
-    return expect(no_write_index, uuids={index.name: index.uuid for index in batch})
+    return expect(no_write_index, uuids=uuids_of(batch))
 
 
 def delete_steps(chosen: Sequence[Index], saved: Container[str] = ()) -> list[Step]:
     """`saved` has those that the plan calls backed up, which is proved again just before they go."""
     steps = []
     for names, batch in in_batches(chosen):
-        uuids = {index.name: index.uuid for index in batch}
+        uuids = uuids_of(batch)
         held = [name for name in names if name in saved]
         step = Step(
             f"Delete {some(names)}",
@@ -160,3 +162,7 @@ def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
     if shards["successful"] < primaries:
         return Verdict("failed", f"Only {shards['successful']} of {count(primaries, 'shard')} answered.")
     return Verdict("done")
+
+
+def uuids_of(chosen: Sequence[Index]) -> Uuids:
+    return {index.name: index.uuid for index in chosen}

@@ -1,7 +1,5 @@
 """Blocking writes to an index before its data is destroyed, so that none slips in after the last check."""
 
-from collections.abc import Sequence
-
 from eskit.base.text import some
 from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Step
@@ -9,15 +7,10 @@ from eskit.cluster.model.indices import Index
 from eskit.cluster.model.settings import IndexState, read_states
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, path
-from eskit.commands.shared.index_steps import indices_unchanged
+from eskit.commands.shared.index_steps import Uuids, indices_unchanged, uuids_of
 
 WRITE = "index.blocks.write"
 WRITE_BLOCK_ID = "8"
-Uuids = dict[str, str | None]
-
-
-def uuids_of(chosen: Sequence[Index]) -> Uuids:
-    return {index.name: index.uuid for index in chosen}
 
 
 def block_step(batch: list[Index]) -> Step:

@@ -10,17 +10,11 @@ from eskit.base.text import some
 from eskit.changes.plan import Call, Risk
 from eskit.cluster.inference.unseen import read_unseen
 from eskit.cluster.model.deprecations import Deprecation, read_deprecations
-from eskit.cluster.model.identity import read_health, read_identity
+from eskit.cluster.model.identity import read_health, read_identity, version_numbers
 from eskit.cluster.model.nodes import read_node_info
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.cluster.upgrade_check.old_indices import old_indices
-from eskit.commands.cluster.upgrade_check.versions import (
-    Version,
-    numbers_of,
-    parse_version,
-    path_findings,
-    shown,
-)
+from eskit.commands.cluster.upgrade_check.versions import Version, parse_version, path_findings, shown
 from eskit.health.finding import UNKNOWN, WORST_FIRST, Finding, Severity
 from eskit.health.fixes import set_on_cluster, set_on_indices
 from eskit.health.readiness import UpgradeCheck
@@ -68,7 +62,7 @@ def cluster_upgrade_check(
 
 def _path(cluster: Reader, target: Version) -> Iterator[Finding]:
     identity = read_identity(cluster)
-    versions = [numbers_of(node["version"]) for node in read_node_info(cluster).values()] or [
+    versions = [version_numbers(node["version"]) for node in read_node_info(cluster).values()] or [
         identity.numbers
     ]
     yield from path_findings(identity.product, min(versions), max(versions), target)

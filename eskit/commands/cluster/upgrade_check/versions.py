@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from eskit.base.errors import UsageError
+from eskit.cluster.model.identity import version_numbers
 from eskit.health.finding import Finding, Severity
 
 Version = tuple[int, ...]  # a major, then perhaps a minor and a patch; what is left out is the latest
@@ -16,11 +17,7 @@ def parse_version(text: str) -> Version:
     found = re.fullmatch(r"v?(\d{1,3}(?:\.\d{1,3}){0,2})(?:\.x)?", text.strip(), re.ASCII)
     if not found:
         raise UsageError(f"'{text}' is not the number of a release.", "Give one such as 9.1 or 8.19.4.")
-    return numbers_of(found[1])
-
-
-def numbers_of(version: str) -> Version:
-    return tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+    return version_numbers(found[1])
 
 
 def shown(version: Version) -> str:
