@@ -84,6 +84,7 @@ def run(
         cached=options.get("cached", False),
         dry_run=options.get("dry_run", False),
         unattended=True,
+        direct=True,
     )
     try:
         result = running.run(operation, caller, given)

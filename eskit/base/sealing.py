@@ -15,7 +15,7 @@ from typing import Any
 
 from eskit.base import files
 from eskit.base.errors import EskitError, Refused
-from eskit.base.secrets import mask
+from eskit.base.secrets import MASK, mask
 
 TAG_BYTES = 18
 _SEAL = re.compile(r" \[sealed:((?:[\w=-]{4}){6,})\]", re.ASCII)
@@ -37,6 +37,15 @@ def _seal(value: Any, masked: Any) -> Any:
         return value
     if value == masked and not _MASKED.search(value) and not _SEAL.search(value):
         return value
+    return _with_seal(value, masked)
+
+
+def seal_whole(text: str, label: str = "") -> str:
+    """For text in which a secret cannot be told from the rest. Only the label shows."""
+    return _with_seal(text, label + MASK)
+
+
+def _with_seal(value: str, masked: str) -> str:
     clear = value.encode(errors="surrogatepass")
     key = _read_key() or _make_key()
     tag = _tag(key, clear)

@@ -10,7 +10,7 @@ from eskit.changes import journal
 from eskit.changes.alias_effects import alias_effects
 from eskit.changes.journal import Origin
 from eskit.changes.keep_list import refuse_kept
-from eskit.changes.plan import Call, Change, Plan, Receipt, Risk, Step
+from eskit.changes.plan import Call, Change, LocalCommand, Plan, Receipt, Risk, Step
 from eskit.changes.run import Run
 from eskit.changes.waiting import WaitOptions
 from eskit.cluster import writer
@@ -74,13 +74,24 @@ def check_allowed(host: Host, operation: str) -> None:
         raise Refused(f"Host {host.name} is protected, and does not allow `{operation}`.", hint)
 
 
-def prepare(reader: Reader, change: Change, *, dry_run: bool = False) -> Proposal:
-    """Plan a change from the cluster as it is now. Nothing is sent."""
+def prepare(reader: Reader, change: Change, *, dry_run: bool = False, direct: bool = False) -> Proposal:
+    """Plan a change from the cluster as it is now. Nothing is sent. `direct` is as `Origin.is_direct`."""
     if not dry_run and not change.only_looks:
         check_allowed(reader.host, change.call.operation)
     if not reader.live and not reader.host.is_capture:
         raise Refused("Changes are never planned from the cache.", "Leave out --cached.")
-    return _propose(reader.again(), change, dry_run)
+    proposal = _propose(reader.again(), change, dry_run)
+    if not direct:
+        _refuse_commands(proposal)
+    return proposal
+
+
+def _refuse_commands(proposal: Proposal) -> None:
+    steps = [one for step in proposal.plan.steps for one in (step, step.undo) if one]
+    if any(step.command for step in steps):
+        typed = f"resume {proposal.resumes}" if proposal.resumes else proposal.call.operation
+        message = "This change runs a command on this machine, which only a person may start."
+        raise Refused(message, f"They can run `eskit {typed}` themselves.")
 
 
 def _propose(reader: Reader, change: Change, dry_run: bool = False) -> Proposal:
@@ -114,7 +125,7 @@ def _what_was_agreed(proposal: Proposal) -> dict[str, object]:
         "cluster": proposal.cluster_uuid,
         "targets": [(target.kind, target.name, target.uuid) for target in plan.targets],
         "previous values": [step.previous for step in plan.steps],
-        "requests": [step.request for step in plan.steps],
+        "requests": _requests(plan.steps),
         "risk": proposal.risk,
         "backups": [step.saved for step in plan.steps],
         "aliases that would be lost": plan.losses,
@@ -137,6 +148,8 @@ def _plan_again(proposal: Proposal) -> tuple[LiveReader, Proposal]:
 
 def commit(proposal: Proposal, origin: Origin, wait_options: WaitOptions | None = None) -> Receipt:
     """Make a change that a person agreed to, provided that it is still the same change."""
+    if not origin.is_direct:
+        _refuse_commands(proposal)
     if proposal.resumes:
         return _resume(proposal, proposal.resumes, wait_options)
     if not proposal.plan.steps:
@@ -159,8 +172,8 @@ def _resume(proposal: Proposal, id: str, wait_options: WaitOptions | None) -> Re
         return Run(reader, entry, wait_options or WaitOptions()).forward()
 
 
-def _requests(steps: Sequence[Step]) -> list[Request | None]:
-    return [step.request for step in steps]
+def _requests(steps: Sequence[Step]) -> list[Request | LocalCommand | None]:
+    return [step.action for step in steps]
 
 
 def _on_this_cluster(reader: Reader, id: str) -> journal.Entry:

@@ -18,6 +18,7 @@ from eskit.base import files
 from eskit.base.data import to_json
 from eskit.base.errors import EskitError, NotFound
 from eskit.changes.journal_upgrade import upgrade
+from eskit.changes.local_commands import CommandRun
 from eskit.changes.plan import Call, Plan, Receipt, Risk, Step, StepResult
 
 FORMAT = 1
@@ -35,6 +36,11 @@ class Origin:
     front_end: str  # cli, ai, mcp or python
     tool_call: str | None = None
     finding: str | None = None  # the id of the finding for which `health fix` made it
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether a person or their program asked for it, and no model, MCP client or finding."""
+        return self.front_end in ("cli", "python") and self.tool_call is None and self.finding is None
 
 
 @dataclass(frozen=True)
@@ -119,12 +125,25 @@ class Entry:
         return {key: step for key, step in steps.items() if self.may_have_acted(key) and key not in undone}
 
     @property
+    def cleared(self) -> set[str]:
+        """The steps that a later step of the job has reversed, as it lifts a block that it set."""
+        cleared, later = set(), []
+        for key, step in reversed(self.standing.items()):
+            if step.undo and step.undo.request in later:
+                cleared.add(key)
+            if step.request and key in self.results and self.results[key].status == "done":
+                later.append(step.request)
+        return cleared
+
+    @property
     def unsent(self) -> list[Step]:
         """The steps whose requests are known to have had no effect yet, or are to be sent again."""
         steps = enumerate(self.intent.plan.steps)
         return [step for number, step in steps if self.is_to_send(str(number), step)]
 
     def is_to_send(self, key: str, step: Step) -> bool:
+        if step.command:
+            return not self.may_have_acted(key) or CommandRun(self.intent.id, key).never_started
         is_done = key in self.results and self.results[key].status == "done"
         lacks_reply = step.repeatable and key not in self.replies and not is_done
         return step.request is not None and (not self.may_have_acted(key) or lacks_reply)

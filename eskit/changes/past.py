@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from eskit.base.sealing import without_seals
 from eskit.changes.journal import Entry
 from eskit.changes.plan import Risk
 from eskit.cluster.requests import Request
@@ -16,6 +17,7 @@ class PastStep:
     previous: dict[str, Any]
     status: str
     detail: str
+    command: str | None = None  # only its program, since any other word may be a secret
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ def describe_change(entry: Entry) -> PastChange:
         if result := entry.results.get(key):
             status, detail = result.status, result.detail
         summary = f"Roll back: {step.summary}" if key.startswith("undo-") else step.summary
-        steps.append(PastStep(summary, step.request, step.previous, status, detail))
+        command = without_seals(step.command.line) if step.command else None
+        steps.append(PastStep(summary, step.request, step.previous, status, detail, command))
     return PastChange(
         id=intent.id,
         started_at=intent.started_at,

@@ -52,6 +52,14 @@ class Impact:
 
 
 @dataclass(frozen=True)
+class LocalCommand:
+    """A person's own shell line, to run on this machine. Made by `local_commands.local_command`."""
+
+    line: str  # sealed
+    folder: str
+
+
+@dataclass(frozen=True)
 class Step:
     summary: str
     request: Request | None  # None: the step only waits for its check
@@ -66,6 +74,11 @@ class Step:
         False  # harmless to send twice, or made so by its guard: `resume` does if no reply came
     )
     saved: list[str] = field(default_factory=list)  # indices that the plan says a snapshot will still hold
+    command: LocalCommand | None = None  # in place of a request
+
+    @property
+    def action(self) -> Request | LocalCommand | None:
+        return self.request or self.command
 
     @property
     def destroys(self) -> list[str]:
@@ -93,6 +106,7 @@ class Plan:
     rollback: bool = False  # when a step fails, undo those before it
     diff: Sequence[Difference] = ()
     losses: Sequence[str] = ()  # beyond the steps' own; the gate fills this in from their impacts
+    state: Check | None = None  # if the job stops midway, its detail says how that leaves the cluster
 
 
 @dataclass(frozen=True)
@@ -112,6 +126,7 @@ class StepResult:
     summary: str
     status: Literal["done", "failed", "unknown", "skipped"]
     detail: str = ""
+    _output: str = field(default="", compare=False)  # the end of a command's; shown, and never stored
 
 
 @dataclass(frozen=True)

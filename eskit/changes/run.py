@@ -1,12 +1,15 @@
 """Carrying out a plan, step by step: journal, send once, look at the result."""
 
+import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from eskit.base.errors import INTERRUPTED, EskitError, ServerError
 from eskit.base.text import some
 from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import Entry
+from eskit.changes.local_commands import CommandRun
 from eskit.changes.plan import Receipt, Step, StepResult
 from eskit.changes.waiting import WaitOptions, watch
 from eskit.cluster import writer
@@ -15,6 +18,8 @@ from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.opening import verify_cluster_identity
 
 SHORT_STEP_SECONDS = 60.0
+COMMAND_SECONDS = 900.0  # for a local command to end, and as long again for its step's check
+EFFECT_SECONDS = 30.0  # after a local command has ended, for a first sign that it did anything
 
 
 @dataclass
@@ -55,7 +60,7 @@ class Run:
         earlier = self.entry.results.get(key)
         if earlier and earlier.status == "done":
             return earlier
-        result = self._attempt(key, step)
+        result = self._run_command(key, step) if step.command else self._attempt(key, step)
         self._note_after_sending("result", key, result)
         return result
 
@@ -92,9 +97,43 @@ class Run:
         self._settled = is_final and not verdict.unread and not step.repeatable
         return self._judge(step, verdict, lost)
 
+    def _run_command(self, key: str, step: Step) -> StepResult:
+        """The check's reply is `{"effect_by": TIME}`: by then, the command should have had some effect."""
+        assert step.command and step.guard
+        run = CommandRun(self.entry.intent.id, key)
+        seconds = self.wait_options.seconds or COMMAND_SECONDS
+        progress = partial(self.wait_options.progress, step.summary)
+        if self.entry.is_to_send(key, step):
+            if not self.may_send:
+                return StepResult(step.summary, "skipped", "It was not run.")
+            # A power cut can empty the record of a command that did run.
+            if self.entry.may_have_acted(key) and self._has_arrived(step):
+                return StepResult(step.summary, "done", "The cluster shows that it took effect.")
+            verdict = watch(self.reader, informed(step.guard, self.entry.so_far), None, seconds, progress)
+            if verdict.state != "done":
+                return StepResult(step.summary, "failed", f"Not run. {verdict.detail}")
+            try:
+                self.entry.note("seen", key, verdict.seen)
+                run.prepare()
+                self.entry.note("sending", key)
+                cache.mark_stale(self.entry.intent.cluster_uuid)
+                run.start(step.command)
+            except EskitError as error:
+                self._note_after_sending("rejected", key)
+                return StepResult(step.summary, "failed", f"Not run. {error.message}")
+        verdict = run.wait(seconds, progress)
+        if verdict.state == "done":
+            reply = {"effect_by": time.time() + min(seconds / 2, EFFECT_SECONDS)}
+            verdict = watch(self.reader, informed(step.check, self.entry.so_far), reply, seconds, progress)
+            self._note_seen(key, verdict)
+        if verdict.state == "done":
+            run.discard_output()
+        return replace(self._judge(step, verdict, ""), _output=run.last_output())
+
     def _has_arrived(self, step: Step) -> bool:
         """A guard expects the cluster as it was before the request, so it would fail one that has arrived."""
-        return step.guard is not None and look(self.reader.again(), step.check).state == "done"
+        check = informed(step.check, self.entry.so_far)
+        return step.guard is not None and look(self.reader.again(), check).state == "done"
 
     def _guard(self, key: str, step: Step) -> Verdict:
         if not step.guard:
@@ -156,6 +195,8 @@ class Run:
 
     def _is_moot(self, number: int, undo: Step) -> bool:
         """Whether a later step has left nothing to reverse, as deleting an index does to its block."""
+        if str(number) in self.entry.cleared:
+            return True
         result = self.entry.results.get(str(number))
         if not result or result.status != "done":
             return False
@@ -177,14 +218,22 @@ class Run:
 
     def _reversible(self) -> list[str]:
         """The steps that an undo could reverse, less those that the job has itself cleared away."""
-        standing = self.entry.standing
+        standing, cleared = self.entry.standing, self.entry.cleared
         done = [key for key, result in self.entry.results.items() if result.status == "done"]
-        made = [step.request for key, step in standing.items() if key in done]
         return [
             step.summary if key in done else f"{step.summary} (unconfirmed)"
             for key, step in standing.items()
-            if step.undo and step.undo.request and step.undo.request not in made
+            if step.undo and step.undo.request and key not in cleared
         ]
+
+    def _state(self) -> str:
+        check = self.entry.intent.plan.state
+        if not check:
+            return ""
+        try:
+            return look(self.reader.again(), informed(check, self.entry.so_far)).detail
+        except EskitError as error:
+            return f"The state of the cluster could not be read. {error.message}"
 
     def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
         intent = self.entry.intent
@@ -215,6 +264,8 @@ class Run:
                 hint += (
                     f" Or `eskit undo {intent.id}` rolls back what still stands: {some(self._reversible())}."
                 )
+        if status != "done":
+            hint = f"{self._state()} {hint}".strip()
         skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
         rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
         receipt = Receipt(

@@ -49,7 +49,8 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     steps: list[Step] = []
     kept: list[Step] = []
     notes: list[str] = []
-    for key, step in reversed(entry.standing.items()):
+    standing = _less_cleared(entry)
+    for key, step in reversed(standing.items()):
         # The clean-up of a job that failed would throw away the result of one that succeeded.
         if step.undo is None or (finished and intent.plan.rollback and step.undo.loses):
             kept.append(step)
@@ -72,7 +73,7 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
         elif verdict.detail:
             notes.append(verdict.detail)
     lost = [step for step in kept if step.loses and (finished or not steps)]
-    if lost or (kept and len(kept) == len(entry.standing)):
+    if lost or (kept and len(kept) == len(standing)):
         hint = "Only a snapshot can bring data back: see `eskit snapshot list`." if lost else ""
         what = f"Gone for good: {lost[0].loses}" if lost else f"eskit has no reverse for: {kept[0].summary}."
         raise Refused(f"Change {intent.id} cannot be undone. {what}", hint)
@@ -82,6 +83,20 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     targets = [replace(target, note="") for target in intent.plan.targets]
     plan = Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
     return _with_write_blocks(cluster, plan) if any(step.destroys for step in steps) else plan
+
+
+def _less_cleared(entry: Entry) -> dict[str, Step]:
+    """What stands, without the pairs of steps in which the job set something and put it back for good."""
+    standing = entry.standing
+    final = [step.request for step in standing.values() if step.request and not step.undo]
+    put_back = {
+        key: undo.request for key in entry.cleared if (undo := standing[key].undo) and undo.request in final
+    }
+    return {
+        key: step
+        for key, step in standing.items()
+        if key not in put_back and (step.undo or step.request not in put_back.values())
+    }
 
 
 def _with_write_blocks(cluster: Reader, plan: Plan) -> Plan:

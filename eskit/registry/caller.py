@@ -27,6 +27,7 @@ class Caller:
     cached: bool = False
     dry_run: bool = False
     unattended: bool = False  # `approve` agrees without anybody reading the plan
+    direct: bool = False  # a person or their program calls, and no model; only then may a local command run
 
     def open_reader(self) -> Reader:
         return open_reader(self.find_host(self.host), self.cached)

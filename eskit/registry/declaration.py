@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar, get_origin
 
 from eskit.base.data import Listing
+from eskit.base.secrets import MASK
 from eskit.changes.plan import Call, Change, Plan, Risk
 from eskit.cluster.readers.opening import verify_cluster_identity
 from eskit.cluster.readers.reader import Reader
@@ -76,7 +77,8 @@ class Operation:
 
     def change(self, arguments: dict[str, Any]) -> Change:
         """What the gate needs of an operation that returns a Plan."""
-        return Change(Call(self.name, arguments), self.risk, lambda cluster: self.call(cluster, arguments))
+        shown = arguments | {one.name: MASK for one in self.parameters if one.private}
+        return Change(Call(self.name, shown), self.risk, lambda cluster: self.call(cluster, arguments))
 
 
 def operation(

@@ -10,6 +10,8 @@ REQUIRED: Any = inspect.Parameter.empty
 LOCAL_FILE = "local file"
 # Likewise: the argument is a list, and a lone string stands for a list of one.
 ONE_OR_MORE = "one or more"
+# Likewise: the argument may hold a secret anywhere, so the history and a proposal have *** for it.
+PRIVATE = "private"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Parameter:
     local_file: bool = False
     one_or_more: bool = False
     group: str | None = None  # the parameter of which it is a field, such as `filters`
+    private: bool = False
 
     @property
     def flag(self) -> str:
@@ -69,5 +72,12 @@ def describe(declared: inspect.Parameter, positional: bool) -> Parameter:
     kind, help, *marks = get_args(declared.annotation)
     kind = list[str] if kind == Sequence[str] else kind
     return Parameter(
-        declared.name, kind, help, declared.default, positional, LOCAL_FILE in marks, ONE_OR_MORE in marks
+        declared.name,
+        kind,
+        help,
+        declared.default,
+        positional,
+        local_file=LOCAL_FILE in marks,
+        one_or_more=ONE_OR_MORE in marks,
+        private=PRIVATE in marks,
     )

@@ -33,7 +33,7 @@ def propose(operation: Operation, caller: Caller, arguments: dict[str, Any]) -> 
         operation.call(caller, arguments) if operation.takes_caller else operation.change(arguments)
     )
     reader = open_reader(caller.find_host(change.host or caller.host))
-    return gate.prepare(reader, change, dry_run=caller.dry_run)
+    return gate.prepare(reader, change, dry_run=caller.dry_run, direct=caller.direct)
 
 
 def _make(proposal: "Proposal", caller: Caller) -> Receipt:

@@ -28,6 +28,7 @@ class Invocation:
     def run(self, announce: Callable[[Any], None] = lambda event: None) -> Any:
         caller = Caller(
             front_end="cli",
+            direct=True,
             host=self.options.host,
             find_host=self._find_host,
             approve=self._approve,

@@ -25,6 +25,8 @@ def _show(change: PastChange, whole: bool) -> None:
     line(change.summary, "  ")
     for step in change.steps:
         line(plans.request_line(step.request) if step.request else step.summary, f"    {step.status:<8} ")
+        if step.command:
+            line(f"$ {step.command}", _UNDER_STEP)
         if step.previous:
             line(f"was: {to_json(step.previous)}", _UNDER_STEP)
         if step.detail:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from eskit.base.diff import Difference
-from eskit.base.sealing import without_seals
+from eskit.base.sealing import unseal, without_seals
+from eskit.base.secrets import mask_pasted
 from eskit.base.text import count, one_line, some
 from eskit.changes.gate import Proposal
 from eskit.changes.plan import Step, Target
@@ -65,6 +66,9 @@ def _step_lines(number: int, step: Step, brief: bool) -> Iterator[Line]:
     yield Line(step.summary, f"  {number}. ")
     if step.request:
         yield Line(_short_request(step.request), "     ")
+    if step.command:  # a brief plan often ends in a log
+        line = without_seals(step.command.line) if brief else mask_pasted(unseal(step.command.line))
+        yield Line(line, "     $ ")
     if step.previous:  # then the summary has the new values
         yield Line(_in_words(step.previous), "     now: ")
     elif step.request and step.request.body and not brief:

@@ -39,5 +39,7 @@ def show_receipt(receipt: Receipt, stream: IO[str]) -> None:
         if receipt.status != "done" or step.detail:
             text = f"{step.summary}. {step.detail}".strip()
             output.write(stream, output.wrap(text, stream, f"  {step.status:<8} "))
+        for line in step._output.splitlines():
+            output.write(stream, output.wrap(line, stream, " " * 11 + "| "))
     if receipt.hint:
         output.hint(receipt.hint)
