@@ -77,7 +77,7 @@ def run(
     caller = Caller(
         front_end="python",
         host=host,
-        find_host=lambda named: bundle or settings.host(named),
+        find_host=lambda named: bundle if bundle and named is None else settings.host(named),
         approve=partial(_ask_approver, approve),
         waiting=lambda: nullcontext(WaitOptions(seconds, wait=not options.get("no_wait"))),
         warn=notices.append,

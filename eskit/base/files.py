@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import platformdirs
 
@@ -36,6 +37,14 @@ def expanded(path: str | Path) -> Path:
         return Path(path).expanduser()
     except RuntimeError:
         return Path(path).absolute()
+
+
+def what_is_at(path: Path) -> Literal["folder", "file"] | None:
+    """None also if the path is too long or forbidden, where the methods of `Path` raise."""
+    try:
+        return "folder" if stat.S_ISDIR(path.stat().st_mode) else "file"
+    except (OSError, ValueError):
+        return None
 
 
 def read_user_file(path: Path, limit: limits.Limit = limits.USER_FILE) -> str:

@@ -48,9 +48,24 @@ def read_json(file: Path) -> Document:
 
 def read_documents(file: Path) -> list[Document]:
     """Every body in a file, each with its request line, if it has one."""
+    return _parser_for(file).parse()
+
+
+def read_requests(file: Path) -> list[Document]:
+    """As `read_documents`, with the requests that have no body too. `line` is that of the request, if any."""
+    parser = _parser_for(file)
+    documents = parser.parse()
+    bare = [document for document in documents if not document.method]
+    requests = [
+        Document(parser.bodies.get(line), line, *request) for line, request in parser.requests.items()
+    ]
+    return sorted([*bare, *requests], key=lambda document: document.line)
+
+
+def _parser_for(file: Path) -> "_Parser":
     text = read_user_file(file)
     USER_FILE.check_values(sum(map(text.count, ",{[")), str(file))
-    return _Parser(file, text).parse()
+    return _Parser(file, text)
 
 
 class _RepeatedKey(Exception):
@@ -78,6 +93,7 @@ class _Parser:
     file: Path
     text: str
     requests: dict[int, tuple[str, str]] = field(default_factory=dict)  # by line
+    bodies: dict[int, Any] = field(default_factory=dict)  # by the line of their request
     keys: list[set[str]] = field(default_factory=list)  # those seen in each open bracket
     repeats: dict[str, int] = field(default_factory=dict)  # the line where a key first comes again
     line: int = 1
@@ -92,19 +108,22 @@ class _Parser:
         while found := _NOT_SPACE.search(text, end):
             start = found.start()
             above = range(line, line + text.count("\n", end, start) + 1)
-            method, path = self._last_request_in(above)
+            asked_at = self._last_request_in(above)
+            method, path = self.requests[asked_at] if asked_at else (None, None)
             if text[start] not in "{[":
                 raise self._error(above[-1], *_stray_text(text, start))
             body, end = self._decode(decoder, text, start, above[-1])
             documents.append(Document(body, above[-1], method, path))
+            if asked_at:
+                self.bodies[asked_at] = body
             line = above[-1] + text.count("\n", start, end)
         return documents
 
-    def _last_request_in(self, lines: range) -> tuple[str | None, str | None]:
+    def _last_request_in(self, lines: range) -> int | None:
         for line in reversed(lines):
-            if line in self.requests:
-                return self.requests[line]
-        return None, None
+            if line in self.requests and line not in self.bodies:
+                return line
+        return None
 
     def _decode(self, decoder: json.JSONDecoder, text: str, start: int, line: int) -> tuple[Any, int]:
         try:
@@ -134,6 +153,8 @@ class _Parser:
                 if self.keys:
                     cause = "a request starts before the body above it has ended"
                     raise self._error(self.line, cause, "Add the missing } or ].")
+                if self.line in self.requests:
+                    raise self._error(self.line, "it has two requests", "Give each a line of its own.")
                 self.requests[self.line] = (token["method"].upper(), token["path"])
                 return ""
             case "colon" if self.keys:

@@ -31,7 +31,10 @@ _EVERYDAY = re.compile(
 _AS_CREDENTIAL = r"(?i:(?:key|token|passw(?:or)?d|passphrase|secret|bearer)\W{1,4}(?:\w+\W{1,4})??|\w:)"
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _URL_QUERY = re.compile(r"(https?://[^\s?\"'\]]+\?)[^\s\"'\]]+")
-_ASSIGNMENT = re.compile(r"([\w.-]{1,200})=([^\s,\]}]+)")
+# A grok pattern, a mustache variable and a test for null hold no value.
+_ASSIGNMENT = re.compile(r"([\w.-]{1,200})=(?!%\{|\{\{|=null\b)([^\s,\]}]+)")
+_IN_SCRIPT = re.compile(r"""([\w.-]{1,200})['"\]]{0,2} {0,9}[!=]?= {0,9}(?:'[^'\n]+'|"[^"\n]+")""")
+_STAND_IN = re.compile(r"\{\{[^ ]*\}\}|\W*(redacted|removed|masked|hidden)?\W*", re.IGNORECASE)
 # How command lines and config files give a secret. The first group of each is kept.
 _WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:access|api|private|secret)[._-]?key)"
 _PASTED = (
@@ -150,9 +153,26 @@ def mask_pasted(text: str) -> str:
 def mask(value: Any, secret: bool = False) -> Any:
     """A copy of a reply in which every text that looks like a secret, or is filed as one, is masked."""
     if isinstance(value, dict):
-        return {key: mask(item, is_secret_key(key)) for key, item in value.items()}
+        masked = {key: mask(item, is_secret_key(key)) for key, item in value.items()}
+        if not masked.keys().isdisjoint(("field", "source", "if", "salt")):
+            _mask_processor(masked)
+        return masked
     if isinstance(value, list):
         return [mask(item, secret) for item in value]
     if isinstance(value, str):
         return MASK if secret and value else mask_text(value)
     return value
+
+
+def _mask_processor(options: dict[str, Any]) -> None:
+    """An ingest processor files a secret under other keys: in a script, or as the value for a field."""
+    field, value = options.get("field"), options.get("value")
+    if isinstance(field, str) and is_secret_key(field) and value and not _STAND_IN.fullmatch(str(value)):
+        options["value"] = mask(value, secret=True)
+    if "salt" in options:
+        options["salt"] = mask(options["salt"], secret=True)
+    for key in ("source", "if"):
+        if isinstance(options.get(key), str):
+            options[key] = _IN_SCRIPT.sub(
+                lambda found: f"{found[1]}={MASK}" if is_secret_key(found[1]) else found[0], options[key]
+            )

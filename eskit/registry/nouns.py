@@ -23,7 +23,9 @@ NOUNS = {
         "Inspect nodes, and empty one or check it before a restart.", "list threads check drain undrain"
     ),
     "task": Noun("Follow and cancel the server's long work.", "list show cancel wait"),
-    "cluster": Noun("Show and change cluster settings.", "settings set"),
+    "cluster": Noun(
+        "Show and change settings, and keep definitions in git.", "settings set export diff apply"
+    ),
     "snapshot": Noun(
         "Take, inspect and restore backups.",
         "list show coverage create delete restore verify prune policies run-policy",

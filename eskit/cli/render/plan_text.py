@@ -41,7 +41,7 @@ def plan_lines(proposal: Proposal, brief: bool) -> Iterator[Line]:
     yield from _rest(plan.steps, most, "  ", "`eskit history` lists all")
     if plan.diff:
         yield Line("Before and after:")
-        yield from map(_difference_line, plan.diff[:most])
+        yield from map(difference_line, plan.diff[:most])
         yield from _rest(plan.diff, most, "  ", "--dry-run lists all")
     for note in plan.notes:
         yield Line(note, "Note: ", "yellow")
@@ -90,7 +90,7 @@ def _short_request(request: Request) -> str:
     return f"{request.method} {'/'.join(segments)}{mark}{query}"
 
 
-def _difference_line(difference: Difference) -> Line:
+def difference_line(difference: Difference) -> Line:
     mark, color = _MARKS[difference.change]
     if difference.change == "changed":
         value = f"{_in_words(difference.before)} -> {_in_words(difference.after)}"

@@ -95,6 +95,13 @@ def expiry_of(reader: Reader, one: Managed) -> Expiry:
     return replace(end, at=None if one.paused_by else end.at, note=note, due_since=due_since, delay=delay)
 
 
+def expiry_under(reader: Reader, one: Managed, definition: dict[str, Any]) -> Expiry:
+    """When an ILM policy would delete it, if this were the policy's definition."""
+    index = read_indices(reader).get(one.index)
+    aged_from = one.aged_from or (index.created_at if index else None)
+    return _by_policy(reader, replace(one, own_policy=definition, policy_missing=False, aged_from=aged_from))
+
+
 def _by_policy(reader: Reader, one: Managed) -> Expiry:
     if one.odd:
         return Expiry(note="the server's entry for it has an unexpected form", unknown=True)

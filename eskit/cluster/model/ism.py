@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eskit.base.secrets import redact
+from eskit.base.secrets import MASK, redact
 from eskit.base.text import one_line
 from eskit.base.units import from_millis
 from eskit.cluster.model.managed import ISM, NO_SUCH_POLICY, Managed, ManagedIndices, odd_entry
@@ -52,3 +52,12 @@ def _managed(name: str, entry: dict[str, Any]) -> Managed:
         finished=finished,
         own_policy=entry.get("policy"),
     )
+
+
+def without_webhooks(value: Any) -> Any:
+    """The address of an ISM notification is itself the secret."""
+    if isinstance(value, dict):
+        return {
+            key: MASK if key == "destination" else without_webhooks(inner) for key, inner in value.items()
+        }
+    return [without_webhooks(inner) for inner in value] if isinstance(value, list) else value

@@ -32,7 +32,7 @@ class Pipelines:
     failed: Counter[str]
 
 
-def _definitions(reader: Reader, source: str) -> dict[str, dict[str, Any]]:
+def pipeline_bodies(reader: Reader, source: str) -> dict[str, dict[str, Any]]:
     try:
         return dict(reader.get(source))
     except ServerError as error:
@@ -77,8 +77,8 @@ def read_pipelines(reader: Reader) -> Pipelines:
     """Definitions take a privilege of their own, so they are read only when something names one."""
     uses = _uses(reader)
     keys = {use.key for use in uses}
-    ingest = _definitions(reader, "pipelines") if keys - {SEARCH_KEY} else {}
-    search = _definitions(reader, "search_pipelines") if SEARCH_KEY in keys else {}
+    ingest = pipeline_bodies(reader, "pipelines") if keys - {SEARCH_KEY} else {}
+    search = pipeline_bodies(reader, "search_pipelines") if SEARCH_KEY in keys else {}
     counts = optional(_read_counts, reader) if ingest else None
     ran, failed = counts or (Counter(), Counter())
     return Pipelines(uses, ingest, search, ran, failed)

@@ -82,7 +82,7 @@ def _read_snapshot_policies(reader: Reader) -> dict[str, SnapshotPolicy | None]:
     try:
         if identity.is_elasticsearch():
             return {
-                name: _unless_odd(_slm, name, entry)
+                name: _unless_odd(parse_slm, name, entry)
                 for name, entry in sorted(reader.get("slm_policies").items())
             }
         policies = [entry["sm_policy"] for entry in plugin_listing(reader, "sm_policies")]
@@ -112,7 +112,7 @@ def plugin_listing(reader: Reader, source: str) -> list[dict[str, Any]]:
         return []
 
 
-def _slm(name: str, entry: dict[str, Any]) -> SnapshotPolicy:
+def parse_slm(name: str, entry: dict[str, Any]) -> SnapshotPolicy:
     policy, failure = entry["policy"], entry.get("last_failure") or {}
     retention = policy.get("retention") or {}
     return SnapshotPolicy(

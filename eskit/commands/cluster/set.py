@@ -1,14 +1,14 @@
 """`eskit cluster set`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from eskit.base.errors import Refused, UsageError
-from eskit.changes.plan import Plan, Risk, Step
+from eskit.changes.plan import Plan, Risk
 from eskit.cluster.model.settings import CREATE_BLOCK, read_cluster_settings
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.assignments import Assignments, Resets, parse_assignments
-from eskit.commands.shared.cluster_settings import cluster_settings_step, whole_cluster
-from eskit.commands.shared.index_settings import LOCKS, around_locks, as_text, describe_values
+from eskit.commands.shared.cluster_settings import cluster_settings_steps, whole_cluster
+from eskit.commands.shared.index_settings import as_text, describe_values
 from eskit.registry.declaration import operation
 
 # OpenSearch counts a node as full until its disk monitor has done nothing for reroute_interval, and
@@ -45,20 +45,9 @@ def cluster_set(
         raise Refused(f"{settings.get(hidden)} would hide the change.", "Leave out --layer to remove it too.")
     from_files = [key for key, value in values.items() if value is None and key in settings.node_file]
     notes = [f"{key} falls back to {settings.node_file[key]}, from the node file." for key in from_files]
-    steps = _steps(cluster, values, layer)
+    steps = cluster_settings_steps(cluster, values, layer)
     if not steps:
         return Plan("Already so on the cluster.", notes=notes)
     if settings.get(CREATE_BLOCK).value == "true" and as_text(values.get(CREATE_BLOCK, "true")) != "true":
         notes.append(_BLOCK_MAY_RETURN)
     return Plan(f"{describe_values(values)} on the cluster", [whole_cluster(cluster)], steps, notes)
-
-
-def _steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[Step]:
-    steps = []
-    for part in around_locks(values):
-        if layer or not any(key.endswith(LOCKS) for key in part):
-            steps.append(cluster_settings_step(cluster, part, layer))
-        else:  # each layer of a block counts as a change of its own
-            steps.append(cluster_settings_step(cluster, part, "persistent"))
-            steps.append(cluster_settings_step(cluster, dict.fromkeys(part), "transient"))
-    return [step for step in steps if step]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from eskit.base.errors import NotFound, Unreachable
 from eskit.cluster.inference.coverage import read_covers
 from eskit.cluster.inference.expiry import expiry_of, read_all_policies
+from eskit.cluster.model.definitions import read_definitions
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.model.lifecycle import read_managed, read_stopped
 from eskit.cluster.readers import cache
@@ -51,6 +52,7 @@ def fetch_everything(cluster: Reader) -> None:
     optional(read_covers, cluster)
     optional(_read_lifecycle, cluster)
     optional(read_all_policies, cluster)
+    optional(read_definitions, cluster)
     cluster.error_of(("deprecations",))  # few accounts may read them, so that is no gap
     for key in list(cluster.fetched):
         error = cluster.error_of(key)

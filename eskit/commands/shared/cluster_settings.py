@@ -12,7 +12,7 @@ from eskit.cluster.model.settings import read_cluster_settings
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.readers.unmasked import unmasked
 from eskit.cluster.requests import Request
-from eskit.commands.shared.index_settings import as_text, describe_values, shown_value
+from eskit.commands.shared.index_settings import LOCKS, around_locks, as_text, describe_values, shown_value
 
 Layers = dict[str, dict[str, Any]]
 
@@ -47,6 +47,17 @@ def cluster_settings_step(cluster: Reader, values: dict[str, Any], layer: str | 
                 wanted.setdefault(name, {})[key] = value
                 previous.setdefault(name, {})[key] = now
     return replace(_step(wanted, previous), undo=_step(previous, wanted)) if wanted else None
+
+
+def cluster_settings_steps(cluster: Reader, values: dict[str, Any], layer: str | None) -> list[Step]:
+    steps = []
+    for part in around_locks(values):
+        if layer or not any(key.endswith(LOCKS) for key in part):
+            steps.append(cluster_settings_step(cluster, part, layer))
+        else:  # each layer of a block counts as a change of its own
+            steps.append(cluster_settings_step(cluster, part, "persistent"))
+            steps.append(cluster_settings_step(cluster, dict.fromkeys(part), "transient"))
+    return [step for step in steps if step]
 
 
 def _step(values: Layers, previous: Layers) -> Step:

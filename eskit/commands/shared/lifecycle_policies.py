@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from eskit.base.errors import EskitError
-from eskit.base.secrets import MASK
 from eskit.base.text import some
 from eskit.cluster.inference.expiry import PHASES, Policy, retention
+from eskit.cluster.model.ism import without_webhooks
 from eskit.cluster.model.lifecycle import NoLifecycle, read_managed, read_stopped
 from eskit.cluster.model.managed import ILM, STREAM, Managed, ManagedIndices
 from eskit.cluster.readers.reader import ODD_DATA, Reader, optional
@@ -100,7 +100,7 @@ def _detail(policy: Policy, users: list[Managed], all_managed: ManagedIndices) -
         deletes_after=next((phase.condition for phase in phases if "delete" in phase.actions), None),
         phases=phases,
         indices=[one.index for one in users] if counted else None,
-        definition=_without_webhooks(policy.definition),
+        definition=without_webhooks(policy.definition),
     )
 
 
@@ -114,15 +114,6 @@ def errors_unknown_note(all_managed: ManagedIndices, managed: Iterable[Managed])
         else "The server does not explain them."
     )
     return f"Whether {some(names)} failed is unknown. {why}"
-
-
-def _without_webhooks(value: Any) -> Any:
-    """The address of an ISM notification is itself the secret."""
-    if isinstance(value, dict):
-        return {
-            key: MASK if key == "destination" else _without_webhooks(inner) for key, inner in value.items()
-        }
-    return [_without_webhooks(inner) for inner in value] if isinstance(value, list) else value
 
 
 def stopped_note(cluster: Reader) -> str:

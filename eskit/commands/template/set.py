@@ -13,7 +13,7 @@ from eskit.base.text import some
 from eskit.changes.conditions import Reply, Verdict, condition, expect
 from eskit.changes.plan import Plan, Risk, Step, Target
 from eskit.cluster.model.settings import Settings
-from eskit.cluster.model.template_bodies import TemplateBody, read_template_body
+from eskit.cluster.model.template_bodies import TEMPLATE_PATHS, TemplateBody, read_template_body
 from eskit.cluster.model.templates import Template, read_templates
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.readers.unmasked import unmasked
@@ -22,8 +22,6 @@ from eskit.commands.shared.assignments import Assignments, Resets
 from eskit.commands.shared.index_settings import as_text, describe_values, given_settings, shown_value
 from eskit.commands.shared.templates import TemplateKind, one_template
 from eskit.registry.declaration import operation
-
-_PATHS = {"index": "/_index_template/{}", "component": "/_component_template/{}", "legacy": "/_template/{}"}
 
 
 @operation("template set", Risk.MODIFY, example="eskit template set metricbeat --setting number_of_shards=1")
@@ -93,7 +91,7 @@ def _put(name: str, old: TemplateBody, new: TemplateBody, keys: list[str]) -> St
     values = {key: new.settings.get(key) for key in keys}
     return Step(
         f"{describe_values(values)} in {new.kind} template {name}",
-        Request("PUT", path(_PATHS[new.kind], name), seal(new.whole)),
+        Request("PUT", path(TEMPLATE_PATHS[new.kind], name), seal(new.whole)),
         expect(template_has_settings, kind=new.kind, name=name, values=seal(values)),
         guard=expect(template_is_unchanged, kind=old.kind, name=name, digest=_digest(old)),
         previous=mask({key: old.settings.get(key) for key in keys}),

@@ -20,7 +20,7 @@ from eskit.cluster.transport.replies import failure, reason_of
 from eskit.config import Host
 
 _MANIFESTS = ("manifest.json", "diagnostic_manifest.json")
-_LANDMARKS = (MANIFEST, *_MANIFESTS, "version.json", "cluster_health.json")
+LANDMARKS = (MANIFEST, *_MANIFESTS, "version.json", "cluster_health.json")
 _SETTINGS = ["settings.json", "indices_settings.json"]
 # The sources that a file answers as it is. Where there are several, the first that is usable counts.
 _FILES = {
@@ -56,11 +56,11 @@ def open_bundle(host: Host, path: Path) -> Reader:
     """A reader for either tool's bundle, or for one that eskit exported."""
     hint = "Give the zip, or the folder, that support-diagnostics, esdiag or `eskit cache export` made."
     try:
-        members = ArchiveFiles(path, _LANDMARKS)
+        members = ArchiveFiles(path, LANDMARKS)
     except DAMAGE as error:
         why = getattr(error, "strerror", None) or "it is not a zip, or is cut short (unpack a tar.gz first)"
         raise UsageError(f"Cannot read the bundle {path}: {why}.", hint) from None
-    if not any(name in members for name in _LANDMARKS):
+    if not any(name in members for name in LANDMARKS):
         raise UsageError(f"{path} is no diagnostic bundle: it has no version.json or manifest.", hint)
     exported = MANIFEST in members
     reader = CaptureReader(host, path, "Ask for another copy.") if exported else BundleReader(host, members)

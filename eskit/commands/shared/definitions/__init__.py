@@ -1,0 +1,1 @@
+"""Definitions in files: reading them, and comparing them with those of a cluster."""
