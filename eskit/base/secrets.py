@@ -16,7 +16,7 @@ COMMAND_SECONDS = 120
 
 _SECRET_KEY = re.compile(
     r"passw(or)?d|passphrase|secret|token(?!iz|_(chars|count|filter))|credential|authorization"
-    r"|(access|api|account|private|shared|encryption|sas)[._-]?key|(^|\.)key$",
+    r"|(access|api|account|private|shared|encryption|sas)[._-]?key|(^|\.)(key|pass)$",
     re.IGNORECASE,
 )
 # These have such a word in them, but are about text analysis, or say how secrets are handled.

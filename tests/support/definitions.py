@@ -9,7 +9,7 @@ SECRET = "hunter2-hunter2"
 INNER = {
     "settings": {"number_of_shards": 1, "index": {"sort.field": ["at"], "hidden": False}},
     "mappings": {"dynamic": False, "properties": {"at": {"type": "date"}, "token": {"type": "keyword"}}},
-    "aliases": {"mine": {"routing": "7", "filter": {"term": {"token": "ann"}}}, "all": {}},
+    "aliases": {"mine": {"routing": "7", "filter": {"term": {"owner": "ann"}}}, "all": {}},
 }
 EVERY_KIND = {
     "/_cluster/settings": {"persistent": {RATE: "41mb", "cluster": {"max_shards_per_node": 999}}},

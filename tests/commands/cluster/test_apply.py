@@ -1,4 +1,3 @@
-import json
 import os
 from pathlib import Path
 
@@ -142,6 +141,12 @@ def test_what_is_in_use_is_not_deleted(cli, live, proxy, folder):
     (folder / "component_templates/base.json").unlink()
     assert "used by index template app" in cli("cluster", "apply", str(folder), "--delete", "--yes").err
     assert proxy.writes == []
+
+
+def test_a_name_that_the_server_takes_for_a_pattern_is_never_deleted(cli, live, proxy, folder):
+    put_pipeline(live, "c*")
+
+    assert cli("cluster", "apply", str(folder), "--delete", "--yes").code == 3 and proxy.writes == []
 
 
 def test_a_template_can_be_renamed(cli, live, folder):
@@ -304,19 +309,26 @@ class TestPolicies:
 class TestRealFiles:
     def test_requests_for_a_policy_and_templates_apply_once(self, cli, elastic, real):
         words = ["cluster", "apply", *real("flink-*")]
-        policy = json.loads(cli(*words, "--dry-run", "--json").out)["plan"]["steps"][0]["request"]["body"]
+        steps = cli(*words, "--dry-run", "--json").json["plan"]["steps"]
+        policy, *templates = (step["request"]["body"] for step in steps)
         policy["policy"]["phases"]["hot"]["min_age"] = "0ms"
         policy["policy"]["phases"]["delete"]["actions"]["delete"]["delete_searchable_snapshot"] = True
         elastic.effects["/_ilm/policy/foo-lifecycle-policy"] = {
             "/_ilm/policy": {"foo-lifecycle-policy": policy}
         }
+        # The server behind the pretender has no ILM, and would refuse the template that names the policy.
+        held = {"component_template": [], "index_template": []}
+        for step, body in zip(steps[1:], templates, strict=True):
+            kind, name = step["request"]["path"].removeprefix("/_").split("/")
+            held[kind] = [*held[kind], {"name": name, kind: body}]
+            elastic.effects[step["request"]["path"]] = {f"/_{kind}": {f"{kind}s": held[kind]}}
 
         assert cli(*words, "--yes").code == 0 and len(elastic.writes) == 4
         assert cli(*words, "--json").json["status"] == "unchanged"
 
     @pytest.mark.needs("ingest")
     def test_bodies_alone_and_components_marked_as_managed_apply_once(self, cli, live, hosts, real):
-        words = ["cluster", "apply", *real("securityonion-*", "malcolm-component-*", "pfelk-component-*")]
+        words = ["cluster", "apply", *real("securityonion-*", "malcolm-component-*", "pfelk-component-m*")]
 
         result = cli(*words, "--yes")
         again = cli(*words, "--json")
@@ -329,7 +341,8 @@ class TestRealFiles:
         ("pattern", "cause"),
         [
             ("malcolm-index-*", "neither the files nor the cluster have: ecs_base"),
-            ("pfelk-[ci][on]*", "neither the files nor the cluster have: data-streams-mappings."),
+            ("pfelk-index-*", "neither the files nor the cluster have: data-streams-mappings"),
+            ("pfelk-component-settings*", "names the lifecycle policy logs, and the cluster cannot hold"),
             ("transcendence-*", "cannot hold lifecycle policies"),
         ],
     )
@@ -338,4 +351,4 @@ class TestRealFiles:
     ):
         result = cli("cluster", "apply", *real(pattern), "--yes")
 
-        assert result.code and cause in result.err and proxy.writes == []
+        assert result.code and cause in result.err and ", line 1: " in result.err and proxy.writes == []

@@ -150,7 +150,7 @@ def test_no_secret_is_written_and_what_only_looks_like_one_is(live, hosts, expor
     secret = [
         {"set": {"field": "auth.password", "value": SECRET}},
         {"set": {"field": "link", "value": f"https://ops:{SECRET}@example.com"}},
-        {"script": {"source": f"ctx.api_key = '{SECRET}'", "params": {"token": SECRET}}},
+        {"script": {"source": f"ctx.api_key = '{SECRET}'", "params": {"token": SECRET, "pass": SECRET}}},
     ]
     harmless = [
         {"grok": {"field": "message", "patterns": ["token=%{WORD:token}"]}},

@@ -5,7 +5,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from eskit.base.errors import Refused
+from eskit.base.errors import NotAvailable, Refused
 from eskit.base.text import matcher, some
 from eskit.cluster.model.definitions import (
     COMPONENT,
@@ -15,12 +15,15 @@ from eskit.cluster.model.definitions import (
     PIPELINE,
     SEARCH_PIPELINE,
     SLM_POLICY,
+    Definitions,
     Key,
+    plural,
 )
 from eskit.cluster.model.indices import read_streams
 from eskit.cluster.model.pipelines import INGEST_KEYS, SEARCH_KEY
 from eskit.cluster.model.settings import Settings, read_index_settings
 from eskit.cluster.readers.reader import Reader
+from eskit.commands.shared.definitions.console import Given
 from eskit.commands.shared.definitions.forms import TEMPLATES, inner_of
 
 Bodies = dict[Key, Any]
@@ -81,18 +84,25 @@ def in_order(keys: Iterable[Key], bodies: Bodies) -> list[Key]:
     return sorted(ordered, key=lambda key: list(KINDS).index(key[0]))
 
 
-def missing_notes(changed: list[Key], after: Bodies, unread: Iterable[str]) -> list[str]:
-    """A server refuses a template that lacks a component, so that is refused here. It takes the others."""
+def missing_notes(changed: list[Given], after: Bodies, present: Definitions) -> list[str]:
+    """What the server would refuse for lack of another definition is refused here. It takes the others."""
     notes = []
-    for key in changed:
-        missing = [one for one in needs(key[0], after[key]) if one not in after and one[0] not in unread]
+    for given in changed:
+        what, named = " ".join(given.key), needs(given.key[0], after[given.key])
+        missing = [one for one in named if one not in after and one[0] not in present.unread]
         components = [name for kind, name in missing if kind == COMPONENT]
         if components:
-            message = f"The {' '.join(key)} needs components that neither the files nor the cluster have"
+            message = (
+                f"{given.where}: the {what} needs components that neither the files nor the cluster have"
+            )
             raise Refused(f"{message}: {some(components, 10)}.", "Give their files in the same command.")
         for kind, name in dict.fromkeys(missing):
+            if kind in present.unavailable:
+                message = f"{given.where}: the {what} names the {kind} {name}"
+                hint = "Leave that setting out for this host."
+                raise NotAvailable(f"{message}, and the cluster cannot hold {plural(kind)}.", hint)
             effect = "" if kind in (ILM_POLICY, SLM_POLICY) else " Requests that reach it will fail."
-            notes.append(f"The {' '.join(key)} names the {kind} {name}, which does not exist.{effect}")
+            notes.append(f"The {what} names the {kind} {name}, which does not exist.{effect}")
     return notes
 
 

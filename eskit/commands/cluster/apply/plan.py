@@ -85,7 +85,7 @@ def cluster_apply(
     before = present.bodies
     after = {key: body for key, body in (before | changes).items() if body is not None}
     refuse_used(cluster, doomed, after)
-    notes += missing_notes([key for key in changes if key in after], after, present.unread)
+    notes += missing_notes([wanted.given[key] for key in changes if key in after], after, present)
     notes += _remarks(cluster, before, changes)
     steps, indices = _steps(cluster, before, changes, notes)
     if doomed:
@@ -217,7 +217,9 @@ def _delete_step(key: Key, before: Any) -> Step:
 
 
 def _setting_steps(cluster: Reader, values: dict[str, Any]) -> list[Step]:
-    return cluster_settings_steps(cluster, values, "persistent") if values else []
+    """Their guards hold the previous values, so `resume` may send one that never arrived."""
+    steps = cluster_settings_steps(cluster, values, "persistent") if values else []
+    return [replace(step, repeatable=True) for step in steps]
 
 
 def _digest(body: Any) -> str | None:
