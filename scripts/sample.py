@@ -231,9 +231,6 @@ class Sample:
 
         return {"index_templates": [template("filebeat", 0), template("metricbeat", 1)]}
 
-    def pipelines(self):
-        return {}
-
     def component_templates(self):
         return {"component_templates": []}
 

@@ -34,6 +34,7 @@ _URL_QUERY = re.compile(r"(https?://[^\s?\"'\]]+\?)[^\s\"'\]]+")
 # A grok pattern, a mustache variable and a test for null hold no value.
 _ASSIGNMENT = re.compile(r"([\w.-]{1,200})=(?!%\{|\{\{|=null\b)([^\s,\]}]+)")
 _IN_SCRIPT = re.compile(r"""([\w.-]{1,200})['"\]]{0,2} {0,9}[!=]?= {0,9}(?:'[^'\n]+'|"[^"\n]+")""")
+_TESTS_A_KEY = re.compile(r"([\w.-]*\.)?key\W{0,11}?[!=]=")  # as in a script's loop over a map
 _STAND_IN = re.compile(r"\{\{[^ ]*\}\}|\W*(redacted|removed|masked|hidden)?\W*", re.IGNORECASE)
 # How command lines and config files give a secret. The first group of each is kept.
 _WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:access|api|private|secret)[._-]?key)"
@@ -139,8 +140,12 @@ def mask_text(text: str) -> str:
     if "://" in text:
         text = _URL_QUERY.sub(rf"\1{MASK}", _URL_LOGIN.sub(f"{MASK}@", text))
     if "=" in text:
-        text = _ASSIGNMENT.sub(lambda pair: f"{pair[1]}={MASK}" if is_secret_key(pair[1]) else pair[0], text)
+        text = _ASSIGNMENT.sub(_mask_pair, text)
     return text
+
+
+def _mask_pair(pair: re.Match[str]) -> str:
+    return f"{pair[1]}={MASK}" if is_secret_key(pair[1]) and not _TESTS_A_KEY.match(pair[0]) else pair[0]
 
 
 def mask_pasted(text: str) -> str:
@@ -173,6 +178,4 @@ def _mask_processor(options: dict[str, Any]) -> None:
         options["salt"] = mask(options["salt"], secret=True)
     for key in ("source", "if"):
         if isinstance(options.get(key), str):
-            options[key] = _IN_SCRIPT.sub(
-                lambda found: f"{found[1]}={MASK}" if is_secret_key(found[1]) else found[0], options[key]
-            )
+            options[key] = _IN_SCRIPT.sub(_mask_pair, options[key])

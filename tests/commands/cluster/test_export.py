@@ -155,6 +155,7 @@ def test_no_secret_is_written_and_what_only_looks_like_one_is(live, hosts, expor
     harmless = [
         {"grok": {"field": "message", "patterns": ["token=%{WORD:token}"]}},
         {"set": {"field": "password", "value": "[redacted]", "if": "ctx.token==null"}},
+        {"script": {"source": "ctx.entrySet().removeIf(one -> one.key == 'a' || one.key=='b')"}},
         {"gsub": {"field": "card", "pattern": "[0-9]+", "replacement": "***"}},
     ]
     put_pipeline(live, "secret", processors=secret)
