@@ -68,7 +68,8 @@ def _settings(reader: Reader) -> dict[str, Any]:
 
 
 def _templates(kind: str, reader: Reader) -> dict[str, Any]:
-    return {name: body.whole for name, body in read_template_bodies(reader, kind).items()}
+    bodies = read_template_bodies(reader, kind).items()
+    return {name: body.whole if body.settings else body.rest for name, body in bodies}
 
 
 def _pipelines(source: str, reader: Reader) -> dict[str, Any]:
