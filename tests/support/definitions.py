@@ -29,6 +29,12 @@ def put_pipeline(live, name, **body):
     live.request("PUT", f"/_ingest/pipeline/{escape(name)}", {"processors": [], **body})
 
 
+def put_built_in(request, live, name, **body):
+    """A wipe spares such a pipeline, so it is deleted when the test ends."""
+    put_pipeline(live, name, **body)
+    request.addfinalizer(lambda: live.status("DELETE", f"/_ingest/pipeline/{name}"))
+
+
 def as_the_server_has_them(live):
     found = {
         path: live.request("GET", path, expect=(200, 404)) for path in ("/_template", "/_ingest/pipeline")

@@ -15,6 +15,7 @@ from tests.support.definitions import (
     contents_of,
     edit,
     put_all,
+    put_built_in,
     put_pipeline,
 )
 from tests.support.engine import PROJECT
@@ -120,9 +121,9 @@ def test_a_pipeline_goes_in_after_the_one_that_it_calls_and_works(live, hosts, p
     assert live.get("/t/_doc/1")["_source"] == {"stars": "***"}
 
 
-def test_nothing_is_deleted_unless_asked_and_nothing_managed(cli, live, folder, apply):
+def test_nothing_is_deleted_unless_asked_and_nothing_managed(request, cli, live, folder, apply):
     put_pipeline(live, "extra")
-    put_pipeline(live, "fleet", _meta={"managed": True})
+    put_built_in(request, live, "fleet", _meta={"managed": True})
 
     assert "--delete removes them): pipeline extra." in cli("cluster", "apply", str(folder), "--yes").err
     assert "needs an exported folder" in apply(EVERY_KIND, "--delete", "--yes").err

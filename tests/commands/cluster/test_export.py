@@ -10,6 +10,7 @@ from tests.support.definitions import (
     contents_of,
     edit,
     put_all,
+    put_built_in,
     put_pipeline,
 )
 from tests.support.invocations import Invocation
@@ -29,11 +30,11 @@ def export(cli, folder):
     return lambda: cli("cluster", "export", str(folder), "--json")
 
 
-def test_each_definition_gets_a_file_and_a_second_export_changes_none(live, hosts, export, folder):
+def test_each_definition_gets_a_file_and_a_second_export_changes_none(request, live, hosts, export, folder):
     put_all(live)
     live.request("PUT", "/_cluster/settings", {"transient": {"cluster.routing.allocation.enable": "none"}})
-    put_pipeline(live, "fleet", _meta={"managed": True})
-    put_pipeline(live, ".internal")
+    put_built_in(request, live, "fleet", _meta={"managed": True})
+    put_built_in(request, live, ".internal")
 
     first, written = export(), contents_of(folder)
 
