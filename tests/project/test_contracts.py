@@ -55,6 +55,12 @@ def test_a_stored_config_cache_and_export_open(cli, stored):
         assert "allocation.too-few-nodes" in [finding["id"] for finding in report["findings"]]
 
 
+def test_stored_definitions_open(cli):
+    result = cli("cluster", "diff", str(STORED / "1/definitions"), "--host", "demo", "--fail-on-drift")
+
+    assert result.code == 0 and "no export" not in result.err
+
+
 def test_a_stored_history_opens(cli, stored):
     (change,) = cli("history", "--json").json
 
