@@ -62,8 +62,8 @@ def _rest(cluster: Reader, entry: Entry) -> Plan:
     if doomed:
         note += " The losses, and the targets that would lose data, are shown as they are now."
     notes = [note]
-    for step in entry.standing.values():
-        if step.guard and step in entry.unsent:
+    for key, step in entry.standing.items():
+        if step.guard and step.request and entry.is_to_send(key, step):
             notes.append(f"No reply came, so this is sent again unless the cluster shows it: {step.summary}.")
     steps = [_with_present_loss(cluster, step) for step in entry.unsent]
     summary = f"Finish {intent.id}: {intent.plan.summary}"

@@ -29,3 +29,11 @@ def read_shards_being_saved(reader: Reader) -> dict[tuple[str, int], str]:
         for number, shard in entry["shards"].items()
         if shard["stage"] not in ("DONE", "FAILURE")
     }
+
+
+@parser
+def read_formed_cluster(reader: Reader) -> str | None:
+    """The cluster's UUID once it has a master and its metadata. A node answers for itself before that."""
+    reply = reader.get("blocks")
+    blocks = reply["blocks"].get("global", {})
+    return None if any(block.get("retryable") for block in blocks.values()) else reply["cluster_uuid"]

@@ -54,6 +54,12 @@ def read_node_info(reader: Reader) -> dict[str, dict[str, Any]]:
 
 
 @parser
+def read_start_times(reader: Reader) -> dict[str, int]:
+    """When the JVM of each node that answered started, in milliseconds, by the node's name."""
+    return {node["name"]: node["jvm"]["start_time_in_millis"] for node in read_node_info(reader).values()}
+
+
+@parser
 def read_silence(reader: Reader) -> str:
     """Which nodes gave no statistics, and why. The server answers 200 all the same."""
     head = reader.get("node_stats").get("_nodes", {})
