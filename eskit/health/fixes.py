@@ -24,6 +24,10 @@ def set_on_cluster(values: dict[str, Any], layer: str | None = None) -> Call:
     return Call("cluster set", _arguments(values) | ({"layer": layer} if layer else {}))
 
 
+def move_shard(index: str, shard: int, source: str, target: str) -> Call:
+    return Call("shard move", {"name": index, "shard": shard, "from_": source, "to": target})
+
+
 def lift(setting: Setting, settings: ClusterSettings, otherwise: Any = None) -> list[Call]:
     """Remove a cluster setting's strongest override. One from a node file can only be overruled."""
     if setting.overridden:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from eskit.registry.command_lines import command_line
 from tests.support.busy_cluster import BusyCluster, Copy
 
 PER_NODE = "index.routing.allocation.total_shards_per_node"
@@ -44,6 +45,31 @@ def test_busy_shards_on_one_node_get_a_limit_that_fits_them_all():
 
     assert crowded["load.hot-node"].fix[0].arguments["setting"] == [f"{PER_NODE}=2"]
     assert "load.hot-node" not in spread
+
+
+def test_busy_indices_of_one_shard_get_a_move_to_the_quietest_node():
+    copies = [Copy(name, 0, "n1", **WRITTEN) for name in ("a", "b", "c", "d")] + [
+        Copy("e", 0, "n2", **WRITTEN)
+    ]
+
+    found = BusyCluster(copies).findings()["load.hot-node"]
+
+    assert [command_line(call) for call in found.fix] == ["eskit shard move a 0 --to n3 --from n1"]
+    assert not found.automatic
+
+
+@pytest.mark.parametrize(
+    ("nodes", "targets"), [("n1 n2", []), ("n1 n2 n3", ["n3"]), ("n1 n2 n3 n4", ["n3", "n4"])]
+)
+def test_primaries_on_one_node_move_only_to_nodes_without_a_copy(nodes, targets):
+    busy = {"total": {"iito": 200, "gto": 200}, "rise": {"iito": 20, "gto": 20}}
+    copies = [Copy("carts", n, "n1", **busy) for n in range(3)]
+    copies += [Copy("carts", n, "n2", False, **WRITTEN) for n in range(3)]
+    copies += [Copy(f"other-{node}", n, node, **WRITTEN) for node in nodes.split()[2:] for n in range(3)]
+
+    found = BusyCluster(copies, {node: {} for node in nodes.split()}).findings()["load.hot-node"]
+
+    assert "All primaries" in found.cause and [call.arguments["to"] for call in found.fix] == targets
 
 
 def test_a_filter_that_pins_busy_shards_is_named_and_a_tier_of_one_node_is_not():

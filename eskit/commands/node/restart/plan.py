@@ -71,7 +71,9 @@ def in_safe_order(nodes: list[Node], master: str | None) -> list[Node]:
 def _role(cluster: Reader, node: Node) -> str:
     if node.id == read_voting(cluster).master:
         return "the elected master"
-    return "master-eligible" if node.may_be_master else ", ".join(role for role in node.roles if "data" in role)
+    return (
+        "master-eligible" if node.may_be_master else ", ".join(role for role in node.roles if "data" in role)
+    )
 
 
 def _check_command(command: str, nodes: int) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import mean
 
 from eskit.base.text import count, some
+from eskit.changes.plan import Call
 from eskit.cluster.inference.placement import Placement
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.load import Activity
@@ -16,7 +17,7 @@ from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.checks.workload.presence import FEW, WHEN, Sighting, present_then_past, sight
 from eskit.health.finding import Finding
-from eskit.health.fixes import set_on_indices
+from eskit.health.fixes import move_shard, set_on_indices
 
 RATIO, LEAST_WORK, BUSY_SHARE = 1.8, 100, 0.2
 LEAST_UPDATES, UPDATE_SHARE = 50, 0.25
@@ -27,6 +28,7 @@ _BY_IDENTITY = ("._name", "._id", "._ip", "._host", "._host_ip", "._publish_ip")
 @dataclass(frozen=True)
 class BusyCopy:
     index: str
+    shard: int
     node: str
     work: float
 
@@ -34,7 +36,7 @@ class BusyCopy:
 @dataclass(frozen=True)
 class Crowd:
     names: list[str]  # of the indices, the busiest first
-    shards: int
+    copies: list[BusyCopy]
     work: dict[str, float]  # of the node, and then of its peers
 
 
@@ -44,7 +46,7 @@ def _work(name: str, activity: Activity) -> Iterator[BusyCopy]:
         searches = mean(copy.counts.searches for copy in copies)
         for copy in copies:
             work = copy.counts.writes + copy.counts.deletes + copy.counts.gets + searches
-            yield BusyCopy(name, copy.node, work)
+            yield BusyCopy(name, copy.shard, copy.node, work)
 
 
 def _pins(placement: Placement, index: str) -> list[Setting]:
@@ -88,6 +90,7 @@ def hot_nodes(
             index = indices[crowd.names[0]]
             held = sum(copy.node == node.name for copy in load.indices[index.name].total.copies)
             finding = _crowded(node, Sighting(crowd, is_present=bool(present), was_sampled=True))
+            finding = replace(finding, fix=_evening_move(crowd, node, placement, indices))
             yield from _with_cure(finding, index, held, placement)
     updated = {}
     for name, one in sampled.items():
@@ -95,7 +98,40 @@ def hot_nodes(
         if sighting and name not in named and len(placement.allowed(name)) > 1:
             updated[name] = sighting
     for names, sighting in present_then_past(updated):
-        yield _primaries_together(names, sighting)
+        moves = _spreading_moves(indices[names[0]], sighting.what[0], placement)
+        yield replace(_primaries_together(names, sighting), fix=moves, automatic=False)
+
+
+def _takers(placement: Placement, index: Index, shard: int, node: Node) -> list[str]:
+    """The peers that have no copy of the shard, and that no pin rules out."""
+    allowed = {other.name for other in placement.allowed(index.name)}
+    holders = placement.holders.get((index.name, shard), [])
+    return [peer for peer in _peers(placement, index, node) if peer in allowed and peer not in holders]
+
+
+def _evening_move(crowd: Crowd, node: Node, placement: Placement, indices: facts.Indices) -> list[Call]:
+    """The one move that most lowers the work of the busier of its two nodes, if any does."""
+    moves = [
+        (max(crowd.work[node.name] - copy.work, crowd.work[peer] + copy.work), copy.index, copy.shard, peer)
+        for copy in crowd.copies
+        for peer in _takers(placement, indices[copy.index], copy.shard, node)
+        if peer in crowd.work and crowd.work[peer] + copy.work < crowd.work[node.name]
+    ]
+    return [move_shard(index, shard, node.name, peer) for _, index, shard, peer in sorted(moves)[:1]]
+
+
+def _spreading_moves(index: Index, source: str, placement: Placement) -> list[Call]:
+    """A primary goes wherever that makes the numbers more even. It cannot go to the node of its replica."""
+    if source not in placement.nodes:
+        return []
+    held, moves = Counter({source: index.primaries or 0}), []
+    for shard in range(index.primaries or 0):
+        takers = _takers(placement, index, shard, placement.nodes[source])
+        target = min(takers, key=held.__getitem__, default=None)
+        if target and held[target] + 1 < held[source]:
+            held.update({source: -1, target: 1})
+            moves.append(move_shard(index.name, shard, source, target))
+    return moves
 
 
 def _crowd(
@@ -118,9 +154,7 @@ def _crowd(
     group = [node.name, *peers]
     if len(here) < 2 or held[node.name] <= math.ceil(sum(held[name] for name in group) / len(group)):
         return None
-    return Crowd(
-        list(dict.fromkeys(copy.index for copy in here)), len(here), {name: work[name] for name in group}
-    )
+    return Crowd(list(dict.fromkeys(copy.index for copy in here)), here, {name: work[name] for name in group})
 
 
 def _crowded(node: Node, sighting: Sighting[Crowd]) -> Finding:
@@ -131,7 +165,7 @@ def _crowded(node: Node, sighting: Sighting[Crowd]) -> Finding:
         sighting.severity,
         f"The busy shards of {some(crowd.names)} are concentrated on one node, {node.name}",
         f"{node.name} does {share:.0%} of the work of {count(len(crowd.work), 'node')}, as it holds "
-        f"{count(crowd.shards, 'busy shard')}. {sighting.when}",
+        f"{count(len(crowd.copies), 'busy shard')}. {sighting.when}",
         [*crowd.names, node.name],
         {"operations": {name: round(work) for name, work in list(crowd.work.items())[:10]}},
         advice="Move one of the busy shards to a quiet node. The server does not balance by present load.",
