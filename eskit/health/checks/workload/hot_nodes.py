@@ -111,13 +111,14 @@ def _takers(placement: Placement, index: Index, shard: int, node: Node) -> list[
 
 def _evening_move(crowd: Crowd, node: Node, placement: Placement, indices: facts.Indices) -> list[Call]:
     """The one move that most lowers the work of the busier of its two nodes, if any does."""
+    work = crowd.work
     moves = [
-        (max(crowd.work[node.name] - copy.work, crowd.work[peer] + copy.work), copy.index, copy.shard, peer)
+        (max(work[node.name] - copy.work, work[peer] + copy.work), work[peer], copy.index, copy.shard, peer)
         for copy in crowd.copies
         for peer in _takers(placement, indices[copy.index], copy.shard, node)
-        if peer in crowd.work and crowd.work[peer] + copy.work < crowd.work[node.name]
+        if peer in work and work[peer] + copy.work < work[node.name]
     ]
-    return [move_shard(index, shard, node.name, peer) for _, index, shard, peer in sorted(moves)[:1]]
+    return [move_shard(index, shard, node.name, peer) for *_, index, shard, peer in sorted(moves)[:1]]
 
 
 def _spreading_moves(index: Index, source: str, placement: Placement) -> list[Call]:
