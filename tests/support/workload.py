@@ -55,18 +55,22 @@ def _index(server, path, documents, unique):
 
 
 @contextmanager
-def under_load(server, steps):
-    """Repeat the steps in the background."""
-    stop = threading.Event()
+def in_background(work):
+    """Calls `work` again and again."""
+    over = threading.Event()
 
-    def work():
-        while steps and not stop.wait(0.01):
-            replay(server, steps)
+    def loop():
+        while not over.wait(0.01):
+            work()
 
-    thread = threading.Thread(target=work)
+    thread = threading.Thread(target=loop)
     thread.start()
     try:
         yield
     finally:
-        stop.set()
+        over.set()
         thread.join()
+
+
+def under_load(server, steps):
+    return in_background(lambda: replay(server, steps))

@@ -8,9 +8,7 @@ import shlex
 import signal
 import subprocess
 import sys
-import threading
 import time
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +30,7 @@ from tests.support.engine.server import Server
 from tests.support.fake_model import call, say
 from tests.support.invocations import BLOCKED, change, reset_cluster
 from tests.support.pretender import Pretender
+from tests.support.workload import in_background
 
 
 def restarts_by_file(proxy, path):
@@ -304,24 +303,6 @@ class TestOneNode:
             with pytest.raises(Refused, match="only a person"):
                 gate.commit(proposal, origin)
         assert not log.exists() and not self.proxy.writes
-
-
-@contextmanager
-def in_background(work):
-    """Calls `work` again and again."""
-    over = threading.Event()
-
-    def loop():
-        while not over.wait(0.02):
-            work()
-
-    thread = threading.Thread(target=loop)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
 
 
 class Writer:

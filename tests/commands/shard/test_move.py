@@ -4,6 +4,7 @@ import pytest
 
 from eskit.cluster.readers.sources import SOURCES
 from tests.support.invocations import change
+from tests.support.workload import in_background
 
 
 def second_node(stage):
@@ -81,3 +82,22 @@ def test_the_allocators_objection_is_given_in_plain_words_and_nothing_is_sent(cl
         refused.code == 3 and "An allocation filter keeps it off" in refused.err and "exclude" in refused.err
     )
     assert holders(cluster, "orders") == [source] and cli("history", "--json").json == []
+
+
+def test_health_fix_moves_a_busy_shard_off_a_hot_node(cli, cluster, monkeypatch):
+    monkeypatch.setattr("eskit.cluster.model.counters.SAMPLE_SECONDS", 1.0)
+    for name in "abcdef":
+        index(cluster, name)
+    busy = [name for name in "abcdef" if holders(cluster, name) == ["node-2"]]
+
+    def write():
+        for name in busy:
+            cluster.request("POST", f"/{name}/_bulk", '{"index":{}}\n{"n":1}\n' * 100)
+
+    write()
+    with in_background(write):
+        result = cli("health", "fix", "load.hot-node", "--yes")
+
+    assert len(busy) == 2 and result.code == 0, result.out + result.err
+    assert [entry["operation"] for entry in cli("history", "--json").json] == ["shard move"]
+    assert holders(cluster, busy[0]) != holders(cluster, busy[1])
