@@ -94,7 +94,7 @@ def test_the_recipes_run(cli, live, hosts):
         command = commands.get(" ".join(words[:2])) or commands[words[0]]
         result = cli(*words, *["--yes"] * ("yes" in command.shared))
         # The only node of a cluster is never safe to stop.
-        assert result.code == (3 if command.name == "node check" else 0), (words, result.err)
+        assert result.code == (3 if command.name == "node restart" else 0), (words, result.err)
 
     assert live.index_names() == ["logs-audit-1", "orders"]
 
