@@ -109,7 +109,7 @@ def _propose(reader: Reader, change: Change, dry_run: bool = False) -> Proposal:
     for step in plan.steps:
         if step.request:
             writer.real_body(step.request)  # for its refusals, before anybody is asked
-        for request in (step.request, step.undo and step.undo.request):
+        for request in (step.request, step.undo and step.undo.request, *step.repeats.values()):
             if request:
                 writer.check_exact(request)
         if step.loses and step.request:
@@ -126,6 +126,7 @@ def _what_was_agreed(proposal: Proposal) -> dict[str, object]:
         "targets": [(target.kind, target.name, target.uuid) for target in plan.targets],
         "previous values": [step.previous for step in plan.steps],
         "requests": _requests(plan.steps),
+        "repeated requests": [step.repeats for step in plan.steps],
         "risk": proposal.risk,
         "backups": [step.saved for step in plan.steps],
         "aliases that would be lost": plan.losses,

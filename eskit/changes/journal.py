@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from eskit.base import files
 from eskit.base.data import to_json
 from eskit.base.errors import EskitError, NotFound
+from eskit.changes.cutover import Cutover
 from eskit.changes.journal_upgrade import upgrade
 from eskit.changes.local_commands import CommandRun
 from eskit.changes.plan import Call, Plan, Receipt, Risk, Step, StepResult
@@ -68,6 +69,13 @@ class Entry:
     seen: dict[str, Any] = field(default_factory=dict)  # what conditions have noted for later steps
     is_stuck: bool = False  # a request's outcome stays unknown, so `resume` cannot go on
     receipt: Receipt | None = None  # None while it runs, and after a kill
+    _notes: list[tuple[str, dict[str, Any]]] = field(
+        default_factory=list
+    )  # `seen`, by the step that noted it
+
+    @cached_property
+    def cutover(self) -> Cutover:
+        return Cutover.of(self.intent.plan)
 
     @property
     def path(self) -> Path:
@@ -94,6 +102,7 @@ class Entry:
 
     def _apply(self, record: dict[str, Any]) -> None:
         step, value = record["step"], record["value"]
+        self.cutover.follow(record)
         match record["event"]:
             case "sending":
                 self.sent.add(step)
@@ -106,12 +115,29 @@ class Entry:
                 self.rejected.add(step)
             case "seen":
                 self.seen |= value
+                self._notes.append((step, value))
+            case "rewound":
+                self._forget_cutover()
             case "reply":
                 self.replies[step] = value
             case "result":
                 self.results[step] = value if isinstance(value, StepResult) else StepResult(**value)
             case "receipt":
                 self.receipt = _adapter(Receipt).validate_python(value)
+
+    def _forget_cutover(self) -> None:
+        for key in self.cutover.keys:
+            for own in (key, f"rewind-{key}"):
+                self.sent.discard(own)
+                self.replies.pop(own, None)
+                self.results.pop(own, None)
+        self._notes = [(step, note) for step, note in self._notes if step not in self.cutover.paused]
+        self.seen = {name: value for _, note in self._notes for name, value in note.items()}
+
+    @property
+    def is_amid_cutover(self) -> bool:
+        keys = self.cutover.keys
+        return bool(self.sent.intersection(keys)) and not self.may_have_acted(keys[-1])
 
     def may_have_acted(self, step: str) -> bool:
         return step in self.sent and step not in self.rejected
@@ -145,6 +171,10 @@ class Entry:
         if step.command:
             return not self.may_have_acted(key) or CommandRun(self.intent.id, key).never_started
         is_done = key in self.results and self.results[key].status == "done"
+        if step.cutover and self.is_amid_cutover:
+            return bool(step.request or step.repeats)
+        if step.repeats:
+            return not is_done
         lacks_reply = step.repeatable and key not in self.replies and not is_done
         return step.request is not None and (not self.may_have_acted(key) or lacks_reply)
 
@@ -172,7 +202,11 @@ class Entry:
     @property
     def is_unfinished(self) -> bool:
         rolled_back = any(key.startswith("undo-") for key in self.sent)
-        return not rolled_back and (self.receipt is None or self.receipt.status in OPEN)
+        return not rolled_back and self.is_open
+
+    @property
+    def is_open(self) -> bool:
+        return self.receipt is None or self.receipt.status in OPEN or self.receipt.rewound
 
     @property
     def is_idle(self) -> bool:
@@ -268,7 +302,8 @@ def _ends_for_good(content: bytes) -> bool:
     last_line = content.rstrip().rpartition(b"\n")[2]
     try:
         record = json.loads(last_line)
-        return record["event"] == "receipt" and record["value"]["status"] not in OPEN
+        value = record["value"]
+        return record["event"] == "receipt" and value["status"] not in OPEN and not value.get("rewound")
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
 
@@ -318,7 +353,7 @@ def open_entries(
     """As `entries`, but only those with no final receipt. The others are not parsed."""
     ids = (id for id, content in _candidates(host, cluster_uuid) if not _ends_for_good(content))
     for entry in _readable(ids, damaged):
-        if _is_on(entry, host, cluster_uuid) and (entry.receipt is None or entry.receipt.status in OPEN):
+        if _is_on(entry, host, cluster_uuid) and entry.is_open:
             yield entry
 
 

@@ -75,6 +75,13 @@ class Step:
     )
     saved: list[str] = field(default_factory=list)  # indices that the plan says a snapshot will still hold
     command: LocalCommand | None = None  # in place of a request
+    repeats: dict[str, Request] = field(default_factory=dict)  # what its check may send, as often as it needs
+    rolls_back: bool = False  # if it fails, those before it are undone, as under `Plan.rollback`
+    # A cutover is a run of steps that count only together. If it stops before its last request is sent, it is
+    # rewound at once, and `resume` begins it again. Writes are refused during those of its steps that are paused.
+    cutover: Literal["", "before", "paused"] = ""
+    incidental: bool = False  # `undo` passes over it, as reversing the other steps leaves nothing of it
+    abandons: list[str] = field(default_factory=list)  # indices that it takes out of use; `undo` blocks them first
 
     @property
     def action(self) -> Request | LocalCommand | None:
@@ -107,6 +114,7 @@ class Plan:
     diff: Sequence[Difference] = ()
     losses: Sequence[str] = ()  # beyond the steps' own; the gate fills this in from their impacts
     state: Check | None = None  # if the job stops midway, its detail says how that leaves the cluster
+    max_pause_seconds: float | None = None  # after this, its cutover gives up
 
 
 @dataclass(frozen=True)
@@ -142,6 +150,8 @@ class Receipt:
     steps: Sequence[StepResult] = ()
     hint: str = ""
     exit_code: int = 0
+    pause_seconds: float | None = None  # for how long a cutover refused writes, over all its tries
+    rewound: bool = False  # its cutover was taken back, so it can be resumed although it failed
     _error_kind: str = field(
         default="", compare=False
     )  # the type of the server's error, if it turned a request away

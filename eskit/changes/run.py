@@ -1,7 +1,7 @@
 """Carrying out a plan, step by step: journal, send once, look at the result."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,14 @@ from eskit.base.text import some
 from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import Entry
 from eskit.changes.local_commands import CommandRun
+from eskit.changes.passes import OutOfTime, Passes
 from eskit.changes.plan import Receipt, Step, StepResult
 from eskit.changes.waiting import WaitOptions, watch
 from eskit.cluster import writer
 from eskit.cluster.readers import cache
 from eskit.cluster.readers.live import LiveReader
 from eskit.cluster.readers.opening import verify_cluster_identity
+from eskit.cluster.requests import Request
 
 SHORT_STEP_SECONDS = 60.0
 COMMAND_SECONDS = 900.0  # for a local command to end, and as long again for its step's check
@@ -31,6 +33,10 @@ class Run:
     _error: EskitError | None = None  # why a request was turned away
     _running: bool = False  # whether the wait ended with the server still at work
     _settled: bool = False  # whether looking again would show no more
+    _pause_ends: float | None = None  # when the cutover must give up, by the monotonic clock
+    _gave_up: bool = False
+    _rewound: bool = False
+    _memory: dict[str, Any] = field(default_factory=dict)
 
     def forward(self) -> Receipt:
         """Go on from wherever the journal ends. Ctrl-C gives a receipt too, with exit code 130."""
@@ -38,13 +44,16 @@ class Run:
         results: list[StepResult] = []
         undone: list[StepResult] = []
         try:
+            undone = self._rewind()
+            if self.may_send and self.entry.is_amid_cutover:
+                return self._finish([StepResult("Take back the unfinished cutover", "unknown")], undone)
+            undone, self._rewound = [], False
             for number, step in enumerate(plan.steps):
                 results.append(self._step(str(number), step))
                 if results[-1].status != "done":
-                    # Work that may yet land is not pulled from under: a late delete must find its block.
-                    in_doubt = results[-1].status != "failed" and (self._running or step.loses)
-                    if plan.rollback and self.may_send and not in_doubt:
-                        undone = self._roll_back(number)
+                    undone = self._rewind()
+                    if self._is_to_roll_back(step, results[-1]):
+                        undone += self._roll_back(number)
                     break
         except KeyboardInterrupt:
             if len(results) < len(plan.steps) and all(result.status == "done" for result in results):
@@ -53,20 +62,57 @@ class Run:
                 if task := self.entry.replies.get(str(len(results)), {}).get("task"):
                     detail += f" It is task {task}: see `eskit task show`."
                 results.append(StepResult(plan.steps[len(results)].summary, status, detail))
-            return self._finish(results, undone, INTERRUPTED)
+            return self._finish(results, undone + self._rewind(), INTERRUPTED)
         return self._finish(results, undone)
+
+    def _is_to_roll_back(self, step: Step, result: StepResult) -> bool:
+        if not self.may_send:
+            return False
+        if result.status == "failed":
+            return self.entry.intent.plan.rollback or (step.rolls_back and not self._gave_up)
+        # Work that may yet land is not pulled from under: a late delete must find its block.
+        return self.entry.intent.plan.rollback and not (self._running or step.loses)
+
+    def _rewind(self) -> list[StepResult]:
+        """Take back a cutover that has stopped midway, so that writes are accepted again."""
+        if not (self.may_send and self.entry.is_amid_cutover):
+            return []
+        results = self._reverse([int(key) for key in self.entry.cutover.keys], "rewind")
+        if all(result.status == "done" for result in results):
+            self._note_after_sending("rewound", None)
+            self._rewound = True
+        return results
+
+    def _pause_left(self, step: Step) -> float | None:
+        """The seconds until the cutover must give up. They count from its first paused step."""
+        limit = self.entry.intent.plan.max_pause_seconds
+        if step.cutover != "paused" or limit is None:
+            return None
+        self._pause_ends = self._pause_ends or time.monotonic() + limit
+        return self._pause_ends - time.monotonic()
+
+    def _is_pause_over(self, step: Step) -> bool:
+        left = self._pause_left(step)
+        return left is not None and left <= 0 and self.entry.is_amid_cutover
 
     def _step(self, key: str, step: Step) -> StepResult:
         earlier = self.entry.results.get(key)
         if earlier and earlier.status == "done":
             return earlier
-        result = self._run_command(key, step) if step.command else self._attempt(key, step)
+        attempt = self._run_command if step.command else self._attempt
+        result = None if self._is_pause_over(step) else attempt(key, step)
+        if result is None or (result.status == "unknown" and self._is_pause_over(step)):
+            limit = f"{self.entry.intent.plan.max_pause_seconds:g} s"
+            result = StepResult(step.summary, "failed", f"Given up: the pause reached --max-pause, {limit}.")
+            self._gave_up = True
         self._note_after_sending("result", key, result)
         return result
 
     def _attempt(self, key: str, step: Step) -> StepResult:
         lost = ""
         resumed = self.entry.may_have_acted(key)
+        if step.repeats and not self.may_send:
+            return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not finished.")
         if step.request and self.entry.is_to_send(key, step):
             if not self.may_send:
                 return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
@@ -155,17 +201,33 @@ class Run:
         seconds = self.wait_options.seconds
         if step.long and not self.wait_options.wait:
             seconds = 0
-        elif seconds is None and not step.long:
+        elif seconds is None and not (step.long or step.repeats):
             seconds = SHORT_STEP_SECONDS
+        if step.cutover == "paused" and self.entry.is_amid_cutover:
+            seconds = self._pause_left(step)
+        started = time.monotonic()
 
         def progress(verdict: Verdict) -> None:
             self._note_seen(key, verdict)
             self.wait_options.progress(step.summary, verdict)
 
-        check = informed(step.check, self.entry.so_far | {"resumed": resumed})
-        verdict = watch(self.reader, check, self.entry.replies.get(key), seconds, progress)
+        def is_late() -> bool:
+            return seconds is not None and time.monotonic() - started >= seconds
+
+        passes = Passes(step.repeats, partial(self._send_again, key), progress, is_late, self._memory)
+        check = informed(step.check, self.entry.so_far | {"resumed": resumed, "passes": passes})
+        try:
+            reply = self.entry.replies.get(key)
+            verdict = watch(self.reader, check, reply, seconds, progress, eager=step.cutover == "paused")
+        except OutOfTime:
+            verdict = Verdict("unknown", "The time ran out between two passes.", unread=True)
         self._note_seen(key, verdict)
         return verdict
+
+    def _send_again(self, key: str, request: Request) -> dict[str, Any]:
+        if key not in self.entry.sent:
+            self.entry.note("sending", key)
+        return writer.send(self.reader, request)
 
     def _note_seen(self, key: str, verdict: Verdict) -> None:
         news = {name: value for name, value in verdict.seen.items() if self.entry.seen.get(name) != value}
@@ -184,13 +246,17 @@ class Run:
         return StepResult(step.summary, status, " ".join(filter(None, parts)))
 
     def _roll_back(self, last: int) -> list[StepResult]:
+        self._rewound = False
+        return self._reverse(list(range(last + 1)), "undo")
+
+    def _reverse(self, numbers: list[int], prefix: str) -> list[StepResult]:
         error, results = self._error, []
-        self.wait_options = replace(self.wait_options, seconds=None, wait=True)
-        for number in range(last, -1, -1):
+        self.wait_options, options = replace(self.wait_options, seconds=None, wait=True), self.wait_options
+        for number in reversed(numbers):
             undo = self.entry.intent.plan.steps[number].undo
             if undo and self.entry.may_have_acted(str(number)) and not self._is_moot(number, undo):
-                results.append(self._step(f"undo-{number}", undo))
-        self._error, self._running = error, False
+                results.append(self._step(f"{prefix}-{number}", undo))
+        self._error, self._running, self.wait_options = error, False, options
         return results
 
     def _is_moot(self, number: int, undo: Step) -> bool:
@@ -241,7 +307,7 @@ class Run:
             cache.mark_stale(intent.cluster_uuid)  # a refresh may have come while the server worked
         status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
         hint = f"`eskit resume {intent.id}` looks again and goes on."
-        if self._settled and not exit_code:
+        if self._settled and not exit_code and not self._rewound:
             hint = f"Looking again will show no more. {self.entry.start_over_advice}"
             if status == "unknown":
                 self._note_after_sending("stuck", None)
@@ -256,6 +322,15 @@ class Run:
             must_undo_first = self._settled and self.entry.has_done_steps_to_undo
             if any(result.status != "done" for result in undone):
                 hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
+            elif self._rewound:
+                hint = (
+                    "The aliases have not moved, and writes are not held up. "
+                    f"`eskit resume {intent.id}` tries again, and `eskit undo {intent.id}` rolls it all back."
+                )
+            elif self.entry.cutover.is_paused:
+                hint = f"Writes may still be refused. `eskit undo {intent.id}` lifts the block."
+                if status != "failed":
+                    hint += f" `eskit resume {intent.id}` looks again and goes on."
             elif status == "failed" or undone:
                 hint = self._error.hint if self._error else ""
             elif self._reversible() and must_undo_first:
@@ -278,6 +353,8 @@ class Run:
             steps=[*results, *skipped, *rolled_back],
             hint=" ".join([*self.reader.notices[:1], hint]).strip(),
             exit_code=exit_code,
+            pause_seconds=self.entry.cutover.pause_seconds,
+            rewound=self._rewound,
             _error_kind=self._error.kind if isinstance(self._error, ServerError) else "",
         )
         self._note_after_sending("receipt", None, receipt)

@@ -24,9 +24,14 @@ class WaitOptions:
 
 
 def watch(
-    reader: Reader, check: Check, reply: Reply, seconds: float | None, progress: Callable[[Verdict], None]
+    reader: Reader,
+    check: Check,
+    reply: Reply,
+    seconds: float | None,
+    progress: Callable[[Verdict], None],
+    eager: bool = False,
 ) -> Verdict:
-    """Look again and again, until there is an end or `seconds` have passed."""
+    """Look again and again, until there is an end or `seconds` have passed. `eager`: clients are waiting."""
     started = seen_at = moved_at = time.monotonic()
     last, pause = Verdict("absent"), 0.05
     while True:
@@ -49,10 +54,12 @@ def watch(
             if seconds is not None and now - started >= seconds:
                 return verdict
         # Work that was seen running is worth waiting for through a node's restart.
-        elif now - seen_at > GRACE_SECONDS * (12 if last.state == "working" else 1):
+        elif now - seen_at > GRACE_SECONDS * (12 if last.state == "working" else 1) or (
+            eager and seconds is not None and now - started >= seconds
+        ):
             return verdict
         time.sleep(pause)
-        pause = min(pause * 1.5, 2.0)
+        pause = min(pause * 1.5, 0.1 if eager else 2.0)
 
 
 @dataclass(frozen=True)

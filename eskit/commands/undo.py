@@ -51,6 +51,8 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
     notes: list[str] = []
     standing = _less_cleared(entry)
     for key, step in reversed(standing.items()):
+        if step.incidental:
+            continue
         # The clean-up of a job that failed would throw away the result of one that succeeded.
         if step.undo is None or (finished and intent.plan.rollback and step.undo.loses):
             kept.append(step)
@@ -82,7 +84,7 @@ def _plan(cluster: Reader, entry: Entry) -> Plan:
         return Plan(f"Nothing of change {intent.id} is left to undo.", notes=notes)
     targets = [replace(target, note="") for target in intent.plan.targets]
     plan = Plan(f"Undo {intent.id}: {intent.plan.summary}", targets, steps, notes)
-    return _with_write_blocks(cluster, plan) if any(step.destroys for step in steps) else plan
+    return _with_write_blocks(cluster, plan) if any(step.destroys + step.abandons for step in steps) else plan
 
 
 def _less_cleared(entry: Entry) -> dict[str, Step]:
@@ -102,8 +104,11 @@ def _less_cleared(entry: Entry) -> dict[str, Step]:
 def _with_write_blocks(cluster: Reader, plan: Plan) -> Plan:
     """A write could land between a delete's guard and the delete. If the guard refuses, only the block is lifted."""
     steps = []
+    blocked: set[str] = set()
     for step in plan.steps:
-        writable = [read_indices(cluster)[name] for name in step.destroys if _takes_writes(cluster, name)]
+        names = [name for name in step.destroys + step.abandons if name not in blocked]
+        blocked.update(names)
+        writable = [read_indices(cluster)[name] for name in names if _takes_writes(cluster, name)]
         if writable:
             steps.append(replace(block_step(writable), guard=step.guard))
         steps.append(replace(step, undo=None))

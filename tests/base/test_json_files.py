@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from eskit.base.errors import UsageError
 from eskit.base.json_files import read_documents, read_json
 from eskit.base.limits import USER_FILE
-from eskit.commands.index.reindex.mapping_file import read_mapping_file
+from eskit.commands.shared.copies.mapping_file import read_mapping_file
 
 DEFINITIONS = Path(__file__).parents[3] / "shared/user-files/definitions"
 

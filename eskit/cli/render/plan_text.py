@@ -69,6 +69,8 @@ def _step_lines(number: int, step: Step, brief: bool) -> Iterator[Line]:
     if step.command:  # a brief plan often ends in a log
         line = without_seals(step.command.line) if brief else mask_pasted(unseal(step.command.line))
         yield Line(line, "     $ ")
+    for request in step.repeats.values():
+        yield Line(_short_request(request), "     each pass: ")
     if step.previous:  # then the summary has the new values
         yield Line(_in_words(step.previous), "     now: ")
     elif step.request and step.request.body and not brief:

@@ -41,5 +41,7 @@ def show_receipt(receipt: Receipt, stream: IO[str]) -> None:
             output.write(stream, output.wrap(text, stream, f"  {step.status:<8} "))
         for line in step._output.splitlines():
             output.write(stream, output.wrap(line, stream, " " * 11 + "| "))
+    if receipt.pause_seconds:
+        output.write(stream, f"Writes were refused for {receipt.pause_seconds:,.1f} s.")
     if receipt.hint:
         output.hint(receipt.hint)

@@ -47,8 +47,10 @@ def _why_rejected(error: Any) -> str:
 def failure(host: str, status: int, raw: bytes) -> EskitError:
     """The error that a reply with this status stands for."""
     try:
-        error = json.loads(raw)["error"]
-    except (ValueError, KeyError, TypeError):
+        body = json.loads(raw)
+        # A reindex that documents made fail lists those, and has no error of its own.
+        error = body["error"] if "error" in body else body["failures"][0]["cause"]
+    except (ValueError, LookupError, TypeError):
         error = None
     kind = str(error.get("type", "")) if isinstance(error, dict) else ""
     reason = reason_of(error).rstrip(".")

@@ -6,7 +6,7 @@ import pytest
 
 from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
 from eskit.changes.gate import Decision
-from eskit.commands.index.reindex.mapping_diff import compare_mappings
+from eskit.commands.shared.copies.mapping_diff import compare_mappings
 from eskit.config.loading import load_config
 
 pytestmark = pytest.mark.needs("reindex")

@@ -16,7 +16,8 @@ from eskit.cluster.model.settings import read_states
 from eskit.cluster.model.shard_writes import read_marks, split_mark
 from eskit.cluster.model.shards import read_shards
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.index.reindex.identity import (
+from eskit.commands.shared.aliases import alias_has_members, aliases_have_members
+from eskit.commands.shared.copies.identity import (
     is_as_planned,
     is_younger_than,
     made_anew,
@@ -24,7 +25,6 @@ from eskit.commands.index.reindex.identity import (
     read_mapping_digest,
     same_copy,
 )
-from eskit.commands.shared.aliases import alias_has_members, aliases_have_members
 from eskit.commands.shared.index_steps import indices_started, indices_unchanged
 from eskit.commands.shared.tasks import verdict_of
 

@@ -16,10 +16,10 @@ from eskit.cluster.model.shard_writes import read_marks, split_mark
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, exact, path
 from eskit.commands.index.reindex import conditions
-from eskit.commands.index.reindex.definition import Definition, define
-from eskit.commands.index.reindex.identity import read_mapping_digest, same_copy
 from eskit.commands.shared.aliases import Members, aliases_step
 from eskit.commands.shared.assignments import Assignments, parse_assignments
+from eskit.commands.shared.copies.definition import Definition, define
+from eskit.commands.shared.copies.identity import read_mapping_digest, same_copy
 from eskit.commands.shared.index_settings import describe_values, indices_have_settings
 from eskit.commands.shared.index_steps import indices_deleted, refreshed
 from eskit.commands.shared.listing import at_least

@@ -8,7 +8,7 @@ from eskit.cluster.model.contents import data_identity, read_definition
 from eskit.cluster.model.server_tasks import Job
 from eskit.cluster.model.settings import read_states
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.index.reindex.mapping_diff import mapping_digest
+from eskit.commands.shared.copies.mapping_diff import mapping_digest
 
 
 def read_mapping_digest(reader: Reader, index: str) -> str:

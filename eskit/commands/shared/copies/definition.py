@@ -14,8 +14,8 @@ from eskit.cluster.model.pipelines import INGEST_KEYS
 from eskit.cluster.model.settings import Settings, flatten
 from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.index.reindex.mapping_diff import compare_mappings, mapping_digest
-from eskit.commands.index.reindex.mapping_file import read_mapping_file
+from eskit.commands.shared.copies.mapping_diff import compare_mappings, mapping_digest
+from eskit.commands.shared.copies.mapping_file import read_mapping_file
 
 SHARDS = "index.number_of_shards"
 # What says which index this is, or where it came from. The server sets these itself.

@@ -1,0 +1,1 @@
+"""What the commands that copy an index have in common."""
