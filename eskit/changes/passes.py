@@ -8,6 +8,7 @@ from eskit.changes.conditions import Verdict
 from eskit.cluster.requests import Request
 
 FOUND = "(found in each pass)"  # stands in a repeated request's body for the one part that varies
+FOUND_BODY = {"…": FOUND}  # the whole body varies
 
 
 class OutOfTime(Exception):
@@ -40,6 +41,8 @@ class Passes:
 
 
 def _filled(body: Any, found: Any) -> Any:
+    if body in (FOUND, FOUND_BODY):
+        return found
     if isinstance(body, dict):
         return {key: _filled(value, found) for key, value in body.items()}
-    return found if body == FOUND else body
+    return body

@@ -81,7 +81,9 @@ class Step:
     # rewound at once, and `resume` begins it again. Writes are refused during those of its steps that are paused.
     cutover: Literal["", "before", "paused"] = ""
     incidental: bool = False  # `undo` passes over it, as reversing the other steps leaves nothing of it
-    abandons: list[str] = field(default_factory=list)  # indices that it takes out of use; `undo` blocks them first
+    abandons: list[str] = field(
+        default_factory=list
+    )  # indices that it takes out of use; `undo` blocks them first
 
     @property
     def action(self) -> Request | LocalCommand | None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from eskit.base.errors import INTERRUPTED, EskitError, ServerError
-from eskit.base.text import some
+from eskit.base.errors import INTERRUPTED, EskitError
 from eskit.changes.conditions import Verdict, informed, look
 from eskit.changes.journal import Entry
 from eskit.changes.local_commands import CommandRun
 from eskit.changes.passes import OutOfTime, Passes
 from eskit.changes.plan import Receipt, Step, StepResult
+from eskit.changes.receipts import Ending, make_receipt, status_of
 from eskit.changes.waiting import WaitOptions, watch
 from eskit.cluster import writer
 from eskit.cluster.readers import cache
@@ -30,12 +30,9 @@ class Run:
     entry: Entry
     wait_options: WaitOptions
     may_send: bool = True
-    _error: EskitError | None = None  # why a request was turned away
-    _running: bool = False  # whether the wait ended with the server still at work
-    _settled: bool = False  # whether looking again would show no more
+    _end: Ending = field(default_factory=Ending)
     _pause_ends: float | None = None  # when the cutover must give up, by the monotonic clock
     _gave_up: bool = False
-    _rewound: bool = False
     _memory: dict[str, Any] = field(default_factory=dict)
 
     def forward(self) -> Receipt:
@@ -47,7 +44,7 @@ class Run:
             undone = self._rewind()
             if self.may_send and self.entry.is_amid_cutover:
                 return self._finish([StepResult("Take back the unfinished cutover", "unknown")], undone)
-            undone, self._rewound = [], False
+            undone, self._end.rewound = [], False
             for number, step in enumerate(plan.steps):
                 results.append(self._step(str(number), step))
                 if results[-1].status != "done":
@@ -71,7 +68,7 @@ class Run:
         if result.status == "failed":
             return self.entry.intent.plan.rollback or (step.rolls_back and not self._gave_up)
         # Work that may yet land is not pulled from under: a late delete must find its block.
-        return self.entry.intent.plan.rollback and not (self._running or step.loses)
+        return self.entry.intent.plan.rollback and not (self._end.running or step.loses)
 
     def _rewind(self) -> list[StepResult]:
         """Take back a cutover that has stopped midway, so that writes are accepted again."""
@@ -80,7 +77,7 @@ class Run:
         results = self._reverse([int(key) for key in self.entry.cutover.keys], "rewind")
         if all(result.status == "done" for result in results):
             self._note_after_sending("rewound", None)
-            self._rewound = True
+            self._end.rewound = True
         return results
 
     def _pause_left(self, step: Step) -> float | None:
@@ -125,13 +122,13 @@ class Run:
                 self.entry.note("sending", key)
                 cache.mark_stale(self.entry.intent.cluster_uuid)
             except EskitError as error:
-                self._error = error
+                self._end.error = error
                 return StepResult(step.summary, "failed", f"Not sent. {error.message}")
             try:
                 self._note_after_sending("reply", key, writer.send(self.reader, step.request))
             except EskitError as error:
                 if writer.had_no_effect(error):
-                    self._error = error
+                    self._end.error = error
                     self._note_after_sending("rejected", key)
                     return StepResult(step.summary, "failed", error.message)
                 lost = error.message
@@ -140,7 +137,7 @@ class Run:
             verdict = self._confirm_cluster(verdict)
         # A lost request may yet arrive, but not between one `resume` and the next.
         is_final = verdict.state == "unknown" or (verdict.state == "absent" and resumed)
-        self._settled = is_final and not verdict.unread and not step.repeatable
+        self._end.settled = is_final and not verdict.unread and not step.repeatable
         return self._judge(step, verdict, lost)
 
     def _run_command(self, key: str, step: Step) -> StepResult:
@@ -235,7 +232,7 @@ class Run:
             self._note_after_sending("seen", key, news)
 
     def _judge(self, step: Step, verdict: Verdict, lost: str) -> StepResult:
-        self._running = verdict.state == "working"
+        self._end.running = verdict.state == "working"
         status: Any = verdict.state if verdict.state in ("done", "failed") else "unknown"
         said = {
             "done": "The cluster shows that it took effect." if lost else "",
@@ -246,17 +243,17 @@ class Run:
         return StepResult(step.summary, status, " ".join(filter(None, parts)))
 
     def _roll_back(self, last: int) -> list[StepResult]:
-        self._rewound = False
+        self._end.rewound = False
         return self._reverse(list(range(last + 1)), "undo")
 
     def _reverse(self, numbers: list[int], prefix: str) -> list[StepResult]:
-        error, results = self._error, []
+        error, results = self._end.error, []
         self.wait_options, options = replace(self.wait_options, seconds=None, wait=True), self.wait_options
         for number in reversed(numbers):
             undo = self.entry.intent.plan.steps[number].undo
             if undo and self.entry.may_have_acted(str(number)) and not self._is_moot(number, undo):
                 results.append(self._step(f"{prefix}-{number}", undo))
-        self._error, self._running, self.wait_options = error, False, options
+        self._end.error, self._end.running, self.wait_options = error, False, options
         return results
 
     def _is_moot(self, number: int, undo: Step) -> bool:
@@ -282,16 +279,6 @@ class Run:
             elif event == "seen":
                 self.entry.seen |= value
 
-    def _reversible(self) -> list[str]:
-        """The steps that an undo could reverse, less those that the job has itself cleared away."""
-        standing, cleared = self.entry.standing, self.entry.cleared
-        done = [key for key, result in self.entry.results.items() if result.status == "done"]
-        return [
-            step.summary if key in done else f"{step.summary} (unconfirmed)"
-            for key, step in standing.items()
-            if step.undo and step.undo.request and key not in cleared
-        ]
-
     def _state(self) -> str:
         check = self.entry.intent.plan.state
         if not check:
@@ -302,60 +289,17 @@ class Run:
             return f"The state of the cluster could not be read. {error.message}"
 
     def _finish(self, results: list[StepResult], undone: list[StepResult], exit_code: int = 0) -> Receipt:
-        intent = self.entry.intent
         if self.entry.sent:
-            cache.mark_stale(intent.cluster_uuid)  # a refresh may have come while the server worked
-        status: Any = {"done": "done", "failed": "failed"}.get(results[-1].status, "unknown")
-        hint = f"`eskit resume {intent.id}` looks again and goes on."
-        if self._settled and not exit_code and not self._rewound:
-            hint = f"Looking again will show no more. {self.entry.start_over_advice}"
-            if status == "unknown":
-                self._note_after_sending("stuck", None)
-        if status == "done":
-            hint = ""
-        elif self._running and not exit_code:
-            status, exit_code = "running", 1 if self.wait_options.wait else 0
-            hint = f"The server goes on working. {hint}"
-        else:
-            nothing_done = not any(map(self.entry.may_have_acted, self.entry.sent))
-            exit_code = exit_code or (self._error.exit_code if self._error and nothing_done else 1)
-            must_undo_first = self._settled and self.entry.has_done_steps_to_undo
-            if any(result.status != "done" for result in undone):
-                hint = f"Not all was rolled back. `eskit undo {intent.id}` tries again."
-            elif self._rewound:
-                hint = (
-                    "The aliases have not moved, and writes are not held up. "
-                    f"`eskit resume {intent.id}` tries again, and `eskit undo {intent.id}` rolls it all back."
-                )
-            elif self.entry.cutover.is_paused:
-                hint = f"Writes may still be refused. `eskit undo {intent.id}` lifts the block."
-                if status != "failed":
-                    hint += f" `eskit resume {intent.id}` looks again and goes on."
-            elif status == "failed" or undone:
-                hint = self._error.hint if self._error else ""
-            elif self._reversible() and must_undo_first:
-                hint += f" What still stands: {some(self._reversible())}."
-            elif self._reversible():
-                hint += (
-                    f" Or `eskit undo {intent.id}` rolls back what still stands: {some(self._reversible())}."
-                )
-        if status != "done":
-            hint = f"{self._state()} {hint}".strip()
-        skipped = [StepResult(step.summary, "skipped") for step in intent.plan.steps[len(results) :]]
-        rolled_back = [replace(result, summary=f"Roll back: {result.summary}") for result in undone]
-        receipt = Receipt(
-            id=intent.id,
-            host=intent.host,
-            operation=intent.call.operation,
-            summary=intent.plan.summary,
-            status=status,
-            targets=[target.name for target in intent.plan.targets],
-            steps=[*results, *skipped, *rolled_back],
-            hint=" ".join([*self.reader.notices[:1], hint]).strip(),
-            exit_code=exit_code,
-            pause_seconds=self.entry.cutover.pause_seconds,
-            rewound=self._rewound,
-            _error_kind=self._error.kind if isinstance(self._error, ServerError) else "",
+            cache.mark_stale(
+                self.entry.intent.cluster_uuid
+            )  # a refresh may have come while the server worked
+        status = status_of(results)
+        if status == "unknown" and self._end.is_final and not exit_code:
+            self._note_after_sending("stuck", None)
+        receipt = make_receipt(self.entry, self._end, results, undone, exit_code, self.wait_options.wait)
+        state = "" if status == "done" else self._state()
+        receipt = replace(
+            receipt, hint=" ".join(filter(None, [*self.reader.notices[:1], state, receipt.hint]))
         )
         self._note_after_sending("receipt", None, receipt)
         return receipt

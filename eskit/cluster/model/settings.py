@@ -72,6 +72,8 @@ class IndexState:
     aliases: list[str]
     mapping: dict[str, Any]
     settings_version: int | None = None  # rises with every change of a setting
+    primary_terms: dict[str, int] | None = None  # by shard; one rises when another copy takes over
+    routing_shards: int | None = None  # a split can make any number of shards that divides this
 
 
 def flatten(settings: dict[str, Any], prefix: str = "") -> Settings:
@@ -187,6 +189,8 @@ def _read_states(reader: Reader, names: str) -> dict[str, IndexState]:
             index["aliases"],
             mapping,
             index.get("settings_version"),
+            index.get("primary_terms"),
+            index.get("routing_num_shards"),
         )
     return states
 

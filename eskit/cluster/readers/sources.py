@@ -76,6 +76,11 @@ _SHARD_STATS = _only(
     "merges.total_docs",
     "fielddata",
 )
+_ONE_SHARD = (
+    "/{}/_search?preference=_shards:{}&allow_partial_search_results=false&request_cache=false"
+    "&track_total_hits=false&filter_path=timed_out,terminated_early,_shards.successful"
+)
+_VERSIONS = "hits.hits._id,hits.hits._routing,hits.hits._version,hits.hits._seq_no"
 _SEARCH_USAGE = "/_cluster/stats?filter_path=indices.search"
 _SEARCH_TASKS = "/_tasks?detailed=true&actions=indices:data/read/search"
 
@@ -95,6 +100,21 @@ def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
 
 def _with_ids(index: str, ids: str) -> dict[str, Any]:
     return {"query": {"ids": {"values": json.loads(ids)}}}
+
+
+def _in_ranges(ranges: list[list[int]]) -> dict[str, Any]:
+    return {"bool": {"should": [{"range": {"_seq_no": {"gte": start, "lt": end}}} for start, end in ranges]}}
+
+
+def _range_counts(index: str, shard: str, within: str, ranges: str) -> dict[str, Any]:
+    parts = [{"from": start, "to": end} for start, end in json.loads(ranges)]
+    counts = {"range": {"field": "_seq_no", "ranges": parts}}
+    return {"size": 0, "query": _in_ranges(json.loads(within)), "aggs": {"ranges": counts}}
+
+
+def _range_versions(index: str, shard: str, ranges: str, size: str) -> dict[str, Any]:
+    fields = {"_source": False, "version": True, "seq_no_primary_term": True}
+    return {"size": int(size), "query": _in_ranges(json.loads(ranges)), "sort": ["_doc"], **fields}
 
 
 SOURCES = {
@@ -192,6 +212,10 @@ SOURCES = {
     "sample": Source("/{}/_search?size=100&sort=_doc"),
     "documents": Source("/{}/_search?size=1000", body=_with_ids, method="POST"),
     "sequence_numbers": Source("/{}/_stats/docs?level=shards"),
+    "range_counts": Source(
+        f"{_ONE_SHARD},aggregations.*.buckets.doc_count", body=_range_counts, method="POST"
+    ),
+    "range_versions": Source(f"{_ONE_SHARD},{_VERSIONS}", body=_range_versions, method="POST"),
     "segments": Source("/{}/_segments", costly=True),
     "voting": Source(
         "/_cluster/state/master_node,metadata?filter_path=*_node,metadata.cluster_coordination", costly=True

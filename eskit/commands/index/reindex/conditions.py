@@ -8,10 +8,10 @@ the source's UUID and its number of `writes`.
 from dataclasses import replace
 from typing import Any
 
-from eskit.base.text import count, shell_line, some
+from eskit.base.text import count, shell_line
 from eskit.changes.conditions import Reply, Seen, Verdict, condition
 from eskit.cluster.model.contents import read_created_by, read_document_count, read_writes, sample_matches
-from eskit.cluster.model.server_tasks import Job, find_job, read_job
+from eskit.cluster.model.server_tasks import Job, read_job
 from eskit.cluster.model.settings import read_states
 from eskit.cluster.model.shard_writes import read_marks, split_mark
 from eskit.cluster.model.shards import read_shards
@@ -25,43 +25,17 @@ from eskit.commands.shared.copies.identity import (
     read_mapping_digest,
     same_copy,
 )
-from eskit.commands.shared.index_steps import indices_started, indices_unchanged
+from eskit.commands.shared.copies.making import not_ours, running_task
+from eskit.commands.shared.index_steps import indices_unchanged
 from eskit.commands.shared.tasks import verdict_of
 
 Sent = dict[str, Reply] | None  # the replies to the job's requests, by path; `undo` fills it in
-ACTION = "indices:data/write/reindex"
 _CLEAN_UP = "The source is as it was. `eskit undo` removes the copy."
-
-
-def _running_task(reader: Reader, dest: str) -> str | None:
-    return find_job(reader, ACTION, f" to [{dest}]")
 
 
 def _start_over(dest: str) -> str:
     remove = shell_line("eskit index delete", dest)
     return f"Stop the writers, remove the copy with `{remove}`, and reindex again."
-
-
-def _not_ours(dest: str) -> Verdict:
-    said = f"{dest} does not have the planned mapping and settings, so somebody else may have made it."
-    return Verdict("failed", f"{said} It is left alone: reindex under another name.")
-
-
-@condition("reindex.created")
-def created(
-    reader: Reader, reply: Reply, dest: str, planned: dict[str, Any], seen: Seen = None, resumed: bool = False
-) -> Verdict:
-    """The copy has started. The first look at it records which index it is."""
-    if seen and "copy" in seen:
-        same = same_copy(reader, None, dest, seen)
-        return indices_started(reader, reply, [dest]) if same.state == "done" else same
-    started = indices_started(reader, reply, [dest])
-    if started.state == "absent":
-        return started
-    was_just_made = bool(reply) and not resumed
-    if not was_just_made and not is_as_planned(reader, dest, planned):
-        return _not_ours(dest)
-    return replace(started, seen=note_copy(reader, dest))
 
 
 @condition("reindex.can_start")
@@ -210,27 +184,6 @@ def can_swap_all(
     return complete(reader, None, seen=seen, **copy) if as_planned.state == "done" else as_planned
 
 
-@condition("reindex.unaliased")
-def unaliased(reader: Reader, reply: Reply, dest: str) -> Verdict:
-    state = read_states(reader, [dest]).get(dest)
-    if state and state.aliases:
-        return Verdict("absent", f"{dest} is behind {some(state.aliases)}.")
-    return Verdict("done")
-
-
-@condition("reindex.can_stop")
-def can_stop(reader: Reader, reply: Reply, dest: str, seen: Seen = None) -> Verdict:
-    """A block on the copy stops nobody but the task."""
-    same = same_copy(reader, None, dest, seen)
-    return unaliased(reader, None, dest) if same.state == "done" else same
-
-
-@condition("reindex.idle")
-def idle(reader: Reader, reply: Reply, dest: str) -> Verdict:
-    id = _running_task(reader, dest)
-    return Verdict("working", f"Task {id} stops at its next batch.") if id else Verdict("done")
-
-
 @condition("reindex.expendable")
 def expendable(
     reader: Reader,
@@ -251,7 +204,7 @@ def expendable(
         return verdict
     was_never_seen = "copy" not in (seen or {}) and dest in read_states(reader, [dest])
     if was_never_seen and planned and not is_as_planned(reader, dest, planned):
-        return _not_ours(dest)
+        return not_ours(dest)
     held = _writes_to(reader, dest)
     job = _task_of_job(reader, dest, sent, seen)
     if held:
@@ -332,7 +285,7 @@ def _task_of_job(reader: Reader, dest: str, sent: Sent, seen: Seen) -> Job | Non
 
 
 def _find_task(reader: Reader, dest: str, reply: Reply, seen: Seen) -> Job | None:
-    id = (reply or {}).get("task") or (seen or {}).get("task") or _running_task(reader, dest)
+    id = (reply or {}).get("task") or (seen or {}).get("task") or running_task(reader, dest)
     return read_job(reader, id) if id else None
 
 

@@ -2,33 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, TypedDict
+from pathlib import Path
+from typing import Annotated, TypedDict
 
 from eskit.base.errors import Refused
 from eskit.base.text import some
-from eskit.base.units import show_size
 from eskit.changes.conditions import expect
-from eskit.changes.plan import Check, Effect, Impact, Plan, Risk, Step, Target
-from eskit.cluster.inference.room import total_room_for_writes
+from eskit.changes.plan import Check, Plan, Risk, Step, Target
 from eskit.cluster.model.contents import read_document_count
 from eskit.cluster.model.indices import Index, read_aliases
 from eskit.cluster.model.shard_writes import read_marks, split_mark
 from eskit.cluster.readers.reader import Reader
-from eskit.cluster.requests import Request, exact, path
+from eskit.cluster.requests import Request, path
 from eskit.commands.index.reindex import conditions
 from eskit.commands.shared.aliases import Members, aliases_step
 from eskit.commands.shared.assignments import Assignments, parse_assignments
-from eskit.commands.shared.copies.definition import Definition, define
+from eskit.commands.shared.copies.definition import define
 from eskit.commands.shared.copies.identity import read_mapping_digest, same_copy
+from eskit.commands.shared.copies.making import (
+    Rate,
+    check_disk,
+    copy_step,
+    create_steps,
+    refuse_unreadable,
+    unaliased,
+)
+from eskit.commands.shared.copies.mapping_file import read_mapping_file
 from eskit.commands.shared.index_settings import describe_values, indices_have_settings
-from eskit.commands.shared.index_steps import indices_deleted, refreshed
+from eskit.commands.shared.index_steps import refreshed
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.new_names import check_new_name, holder_of
 from eskit.commands.shared.selection import one_index, split_names, target_of
 from eskit.registry.declaration import operation
 from eskit.registry.parameters import LOCAL_FILE, ONE_OR_MORE
-
-BATCH = 1000
 
 
 class _Source(TypedDict):
@@ -55,33 +61,31 @@ def index_reindex(
     swap_alias: Annotated[
         Sequence[str], "Move this alias to the copy, once that is verified. May be repeated.", ONE_OR_MORE
     ] = (),
-    rate: Annotated[int | None, "Copy at most this many documents a second."] = None,
+    rate: Rate = None,
     slices: Annotated[int | None, "The number of parallel parts. Default: one for each shard."] = None,
 ) -> Plan:
     """Copy an index into a new one on the server, as for a new mapping or shard count.
 
     Mappings and settings carry over unless given. Stop writes to the source first: any write
-    during the copy fails the job before an alias moves. The source is never deleted.
+    during the copy fails the job before an alias moves. `index migrate` copies under writes.
+    The source is never deleted.
     """
     at_least(1, rate=rate, slices=slices)
     index = one_index(cluster, source)
-    unreadable = "so not all of its documents can be read."
-    if index.status == "close":
-        raise Refused(f"{source} is closed, {unreadable}", "Open it with `eskit index open`.")
-    if index.health == "red":
-        raise Refused(f"{source} is red, {unreadable}", "See `eskit health report`.")
+    refuse_unreadable([index])
     check_new_name(cluster, dest)
-    _check_disk(cluster, index)
-    definition = define(cluster, source, dest, mapping, parse_assignments(setting, prefix="index."))
+    check_disk(cluster, index.size_bytes or 0)
+    file = read_mapping_file(Path(mapping), source) if mapping is not None else None
+    definition = define(cluster, source, dest, file, parse_assignments(setting, prefix="index."))
     # Taken before the refresh, so that every write it counts is one that the copy will see.
     mark = read_marks(cluster, [source])[source]
     _, writes = split_mark(mark)
     docs = read_document_count(cluster, source)
     original = _Source(source=source, uuid=index.uuid, writes=writes, mark=mark)
     old_mapping = read_mapping_digest(cluster, source)
-    planned = {"mapping": definition.mapping_digest, "settings": definition.body["settings"]}
+    planned = definition.planned
     expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, planned=planned, **original)
-    steps = _create(dest, definition, planned, expendable)
+    steps = create_steps(dest, definition, expendable)
     steps += _copy(index, old_mapping, dest, rate, slices)
     if values := definition.pipelines:
         request = Request("PUT", path("/{}/_settings", dest), values)
@@ -93,6 +97,10 @@ def index_reindex(
     steps.append(Step(f"Compare {dest} with {source}", None, complete))
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]
     notes = [*definition.notes, f"A write to {source} during the copy fails the job: stop its writers first."]
+    if file and file.not_taken:
+        notes.insert(
+            0, f"Not taken from the file: {'; '.join(file.not_taken)}. Only --swap-alias moves an alias."
+        )
     existing = read_aliases(cluster)
     moving = list(dict.fromkeys(split_names(swap_alias)))
     if moving:
@@ -107,37 +115,8 @@ def index_reindex(
     return Plan(f"Reindex {source} into {dest}", targets, steps, notes, diff=definition.diff)
 
 
-def _check_disk(cluster: Reader, index: Index) -> None:
-    room = total_room_for_writes(cluster)
-    if room is not None and (index.size_bytes or 0) > room:
-        message = f"The copy needs about {show_size(index.size_bytes)}, and {show_size(room)} is free."
-        raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
-
-
-def _create(dest: str, definition: Definition, planned: dict[str, Any], expendable: Check) -> list[Step]:
-    remove = Step(
-        f"Delete the copy {dest}",
-        Request("DELETE", path("/{}", dest)),
-        expect(indices_deleted, uuids={dest: None}),
-        guard=expendable,
-        loses=f"Whatever is in {dest}.",
-        impacts=[Impact(Effect.OVERWRITTEN, [dest])],  # not DELETED: its aliases leave it in an earlier step
-    )
-    request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
-    created = expect(conditions.created, dest=dest, planned=planned)
-    steps = [Step(f"Create {dest}", request, created, loses=definition.loses, undo=remove)]
-    if names := definition.template_aliases:
-        actions = [{"remove": {"index": dest, "alias": name}} for name in names]
-        summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
-        request = Request("POST", "/_aliases", {"actions": actions})
-        steps.append(
-            Step(summary, request, expect(conditions.unaliased, dest=dest), expect(same_copy, dest=dest))
-        )
-    return steps
-
-
 def _copy(index: Index, mapping: str, dest: str, rate: int | None, slices: int | None) -> list[Step]:
-    unused = expect(conditions.unaliased, dest=dest)
+    unused = expect(unaliased, dest=dest)
     make_visible = Step(
         f"Refresh {index.name}, so that its latest writes are copied",
         Request("POST", path("/{}/_refresh", index.name)),
@@ -146,33 +125,9 @@ def _copy(index: Index, mapping: str, dest: str, rate: int | None, slices: int |
         undo=Step(f"Make sure that no alias uses {dest}", None, unused),
         repeatable=True,
     )
-    # The task's id is not known when the plan is made, but a block ends the task just as well.
-    stop = Step(
-        f"Stop the copying, by blocking writes to {dest}",
-        Request("PUT", path("/{}/_settings", dest), {"index.blocks.write": "true"}),
-        expect(conditions.idle, dest=dest),
-        guard=expect(conditions.can_stop, dest=dest),
-        long=True,
-    )
-    query = f"wait_for_completion=false&refresh=true&slices={slices or 'auto'}"
-    size = BATCH
-    if rate:
-        query += f"&requests_per_second={rate}"
-        # The server throttles by pausing between batches, so a slow copy needs small ones.
-        rate_of_slice = rate // (slices or index.primaries or 1)
-        size = min(max(rate_of_slice, 1), BATCH)
-    body = {
-        "source": {"index": exact(index.name), "size": size},
-        "dest": {"index": dest, "op_type": "create"},
-    }
-    copy = Step(
-        f"Copy the documents into {dest}",
-        Request("POST", f"/_reindex?{query}", body),
-        expect(conditions.copied, source=index.name, dest=dest),
-        guard=expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest, mapping=mapping),
-        undo=stop,
-        long=True,
-    )
+    guard = expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest, mapping=mapping)
+    check = expect(conditions.copied, source=index.name, dest=dest)
+    copy = copy_step([index], {"index": dest, "op_type": "create"}, check, guard, rate, slices)
     return [make_visible, copy]
 
 

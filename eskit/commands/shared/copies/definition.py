@@ -1,7 +1,7 @@
 """The mapping and settings that the copy of an index is made with."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from eskit.base.diff import Difference, compare
@@ -15,7 +15,7 @@ from eskit.cluster.model.settings import Settings, flatten
 from eskit.cluster.model.templates import read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.copies.mapping_diff import compare_mappings, mapping_digest
-from eskit.commands.shared.copies.mapping_file import read_mapping_file
+from eskit.commands.shared.copies.mapping_file import MappingFile
 
 SHARDS = "index.number_of_shards"
 # What says which index this is, or where it came from. The server sets these itself.
@@ -40,24 +40,31 @@ class Definition:
     loses: str
     mapping_digest: str  # of the mapping that the index will have, with what templates add
 
+    @property
+    def planned(self) -> dict[str, Any]:
+        """By which to know the new index if the reply to its creation is lost."""
+        return {"mapping": self.mapping_digest, "settings": self.body["settings"]}
 
-def define(cluster: Reader, source: str, dest: str, file: str | None, given: Settings) -> Definition:
+
+def define(
+    cluster: Reader,
+    source: str,
+    dest: str,
+    file: MappingFile | None,
+    given: Settings,
+    kept: Collection[str] = (),
+) -> Definition:
+    """`kept` has the keys of settings that a copy leaves behind, but which the caller takes along."""
     old_settings, old_mapping = read_definition(cluster, source)
     old_mapping = _without_stream_mark(old_mapping)
     mapping = old_mapping
-    if why := _incomplete_source(mapping, old_settings):
-        message = f"{source} {why}, so a copy would lose data."
-        raise Refused(message, "Index the documents again from where they came from.")
+    refuse_incomplete_source(cluster, source)
     from_file: Settings = {}
-    not_taken: list[str] = []
     if file is not None:
-        given_file = read_mapping_file(Path(file), source)
-        mapping = _without_stream_mark(given_file.mapping)
-        from_file = {_full(key): value for key, value in flatten(given_file.settings).items()}
-        not_taken = given_file.not_taken
-    settings, notes = _carried(old_settings | from_file)
-    if not_taken:
-        notes.append(f"Not taken from the file: {'; '.join(not_taken)}. Only --swap-alias moves an alias.")
+        mapping = _without_stream_mark(file.mapping)
+        from_file = settings_of(file)
+    old_settings = {key: value for key, value in old_settings.items() if key not in kept}
+    settings, notes = carried(old_settings | from_file)
     if SHARDS in given | from_file and "index.number_of_routing_shards" not in from_file:
         settings.pop("index.number_of_routing_shards", None)
     if source.startswith(".ds-"):
@@ -87,9 +94,24 @@ def define(cluster: Reader, source: str, dest: str, file: str | None, given: Set
         body["aliases"] = {name: {"is_write_index": False} for name in aliases}
     template_mappings = [template.mappings for template in templates]
     diff, lost = compare_mappings(old_mapping, mapping, template_mappings)
-    diff += compare(_by_key(_carried(old_settings)[0]), _by_key(inherited | settings))
+    diff += compare_settings(carried(old_settings)[0], inherited | settings)
     digest = mapping_digest(mapping, template_mappings)
     return Definition(body, pipelines, aliases, notes, diff, _loss(source, dest, lost), digest)
+
+
+def refuse_incomplete_source(cluster: Reader, source: str) -> None:
+    settings, mapping = read_definition(cluster, source)
+    if why := _incomplete_source(mapping, settings):
+        message = f"{source} {why}, so a copy would lose data."
+        raise Refused(message, "Index the documents again from where they came from.")
+
+
+def settings_of(file: MappingFile) -> Settings:
+    return {_full(key): value for key, value in flatten(file.settings).items()}
+
+
+def compare_settings(before: Settings, after: Settings) -> list[Difference]:
+    return compare(_by_key(before), _by_key(after))
 
 
 def _without_stream_mark(mapping: dict[str, Any]) -> dict[str, Any]:
@@ -128,13 +150,13 @@ def _full(key: str) -> str:
     return key if key.startswith("index.") else f"index.{key}"
 
 
-def _carried(settings: Settings) -> tuple[Settings, list[str]]:
-    carried, left = {}, []
+def carried(settings: Settings) -> tuple[Settings, list[str]]:
+    taken, left = {}, []
     for key, value in settings.items():
         name = key.removeprefix("index.")
         secret = not name.startswith("analysis.") and mask({key: value}) != {key: value}
         if name.startswith(_STATE) or secret:
             left.append(key)
         elif not name.startswith(_IDENTITY) and not (name == "store.type" and "snapshot" in str(value)):
-            carried[key] = value
-    return carried, [f"Not carried over: {some(left, 10)}."] if left else []
+            taken[key] = value
+    return taken, [f"Not carried over: {some(left, 10)}."] if left else []

@@ -17,8 +17,8 @@ def compare_mappings(
     old: Mapping, new: Mapping, templates: Sequence[Mapping]
 ) -> tuple[list[Difference], list[Difference]]:
     """All differences, and the losses among them. The templates, weakest first, lie under the new mapping."""
-    named = dict(_entries(new))
-    diff = compare(dict(_entries(old)), _merged(new, templates))
+    named = dict(mapping_entries(new))
+    diff = compare(dict(mapping_entries(old)), _merged(new, templates))
     return diff, [one for one in diff if one.change != "added" and (one.kind, one.name) not in named]
 
 
@@ -29,13 +29,13 @@ def mapping_digest(mapping: Mapping, templates: Sequence[Mapping] = ()) -> str:
 
 
 def _merged(new: Mapping, templates: Sequence[Mapping]) -> dict[tuple[str, str], Any]:
-    inherited = {key: value for template in templates for key, value in _entries(template)}
+    inherited = {key: value for template in templates for key, value in mapping_entries(template)}
     if "_meta" in new:  # the server merges the other sections, and takes this one whole
         inherited = {key: value for key, value in inherited.items() if key[0] != "_meta"}
-    return inherited | dict(_entries(new))
+    return inherited | dict(mapping_entries(new))
 
 
-def _entries(mapping: Mapping) -> Iterator[Entry]:
+def mapping_entries(mapping: Mapping) -> Iterator[Entry]:
     for key, value in _as_the_server_writes(mapping).items():
         if key == "properties" and isinstance(value, dict):
             yield from _fields(value, "", "field")
