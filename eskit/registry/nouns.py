@@ -15,7 +15,8 @@ NOUNS = {
     "health": Noun("Find what is wrong, and why.", "report diff checks wait fix"),
     "index": Noun(
         "List, inspect and change indices.",
-        "list show top create delete open close set reindex forcemerge retire refresh expiring rollover",
+        "list show top create delete open close set migrate merge reindex forcemerge retire refresh expiring "
+        "rollover",
     ),
     "alias": Noun("List, move and remove aliases.", "list set remove"),
     "shard": Noun("See where shards are, and get stuck ones assigned.", "list explain retry accept-loss"),

@@ -153,6 +153,10 @@ def indices_started(reader: Reader, reply: Reply, names: list[str]) -> Verdict:
 
 @condition("refresh.refreshed")
 def refreshed(reader: Reader, reply: Reply, primaries: int) -> Verdict:
+    return judge_refresh(reply, primaries)
+
+
+def judge_refresh(reply: Reply, primaries: int) -> Verdict:
     if not reply or "_shards" not in reply:
         return Verdict("unknown", "This request leaves no trace by which to tell.")
     shards = reply["_shards"]

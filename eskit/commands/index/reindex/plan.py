@@ -18,17 +18,17 @@ from eskit.commands.index.reindex import conditions
 from eskit.commands.shared.aliases import Members, aliases_step
 from eskit.commands.shared.assignments import Assignments, parse_assignments
 from eskit.commands.shared.copies.definition import define
-from eskit.commands.shared.copies.identity import read_mapping_digest, same_copy
+from eskit.commands.shared.copies.identity import read_mapping_digest
 from eskit.commands.shared.copies.making import (
     Rate,
     check_disk,
     copy_step,
     create_steps,
     refuse_unreadable,
+    settings_step,
     unaliased,
 )
 from eskit.commands.shared.copies.mapping_file import read_mapping_file
-from eskit.commands.shared.index_settings import describe_values, indices_have_settings
 from eskit.commands.shared.index_steps import refreshed
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.new_names import check_new_name, holder_of
@@ -87,12 +87,8 @@ def index_reindex(
     expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, planned=planned, **original)
     steps = create_steps(dest, definition, expendable)
     steps += _copy(index, old_mapping, dest, rate, slices)
-    if values := definition.pipelines:
-        request = Request("PUT", path("/{}/_settings", dest), values)
-        check = expect(indices_have_settings, names=[dest], values=values)
-        steps.append(
-            Step(f"{describe_values(values)} on {dest}", request, check, expect(same_copy, dest=dest))
-        )
+    if definition.afterwards:
+        steps.append(settings_step(dest, definition.afterwards))
     complete = expect(conditions.complete, dest=dest, mapping=old_mapping, **original)
     steps.append(Step(f"Compare {dest} with {source}", None, complete))
     targets = [target_of(index, "only read"), Target("index", dest, note="new")]

@@ -18,6 +18,7 @@ from eskit.commands.shared.copies.mapping_diff import compare_mappings, mapping_
 from eskit.commands.shared.copies.mapping_file import MappingFile
 
 SHARDS = "index.number_of_shards"
+TIER = "index.routing.allocation.include._tier_preference"
 # What says which index this is, or where it came from. The server sets these itself.
 _IDENTITY = (
     *("uuid", "creation_date", "provided_name", "version.", "history.uuid"),
@@ -33,7 +34,7 @@ _STATE = ("blocks.", "lifecycle.", "plugins.index_state_management.", "opendistr
 @dataclass(frozen=True)
 class Definition:
     body: dict[str, Any]  # of the request that creates the index
-    pipelines: Settings  # to be set once the documents are in
+    afterwards: Settings  # to be set once the documents are in
     template_aliases: list[str]
     notes: list[str]
     diff: list[Difference]  # from the source
@@ -53,8 +54,12 @@ def define(
     file: MappingFile | None,
     given: Settings,
     kept: Collection[str] = (),
+    meanwhile: Settings | None = None,
 ) -> Definition:
-    """`kept` has the keys of settings that a copy leaves behind, but which the caller takes along."""
+    """`kept` has the keys of settings that a copy leaves behind, but which the caller takes along.
+
+    `meanwhile` has settings that hold only until the documents are in, as the pipelines are off until then.
+    """
     old_settings, old_mapping = read_definition(cluster, source)
     old_mapping = _without_stream_mark(old_mapping)
     mapping = old_mapping
@@ -89,14 +94,16 @@ def define(
             break
     effective = inherited | settings
     pipelines = {key: effective[key] for key in INGEST_KEYS if effective.get(key, "_none") != "_none"}
-    body = {"settings": settings | dict.fromkeys(pipelines, "_none"), "mappings": seal(mapping)}
+    meanwhile = dict.fromkeys(pipelines, "_none") | (meanwhile or {})
+    afterwards = {key: as_text(effective.get(key)) for key in meanwhile}
+    body = {"settings": settings | meanwhile, "mappings": seal(mapping)}
     if aliases:
         body["aliases"] = {name: {"is_write_index": False} for name in aliases}
     template_mappings = [template.mappings for template in templates]
     diff, lost = compare_mappings(old_mapping, mapping, template_mappings)
     diff += compare_settings(carried(old_settings)[0], inherited | settings)
     digest = mapping_digest(mapping, template_mappings)
-    return Definition(body, pipelines, aliases, notes, diff, _loss(source, dest, lost), digest)
+    return Definition(body, afterwards, aliases, notes, diff, _loss(source, dest, lost), digest)
 
 
 def refuse_incomplete_source(cluster: Reader, source: str) -> None:
@@ -119,11 +126,12 @@ def _without_stream_mark(mapping: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_key(settings: Settings) -> dict[tuple[str, str], Any]:
+    return {("setting", key): as_text(value) for key, value in settings.items()}
+
+
+def as_text(value: Any) -> Any:
     """A file may give as a number or a flag what the server gives as text."""
-    return {
-        ("setting", key): str(value).lower() if isinstance(value, int | float) else value
-        for key, value in settings.items()
-    }
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 def _loss(source: str, dest: str, lost: list[Difference]) -> str:
@@ -150,9 +158,19 @@ def _full(key: str) -> str:
     return key if key.startswith("index.") else f"index.{key}"
 
 
+def without_identity(settings: Settings) -> Settings:
+    return {
+        key: value
+        for key, value in settings.items()
+        if key == TIER or not key.removeprefix("index.").startswith(_IDENTITY)
+    }
+
+
 def carried(settings: Settings) -> tuple[Settings, list[str]]:
     taken, left = {}, []
     for key, value in settings.items():
+        if value is None:
+            continue
         name = key.removeprefix("index.")
         secret = not name.startswith("analysis.") and mask({key: value}) != {key: value}
         if name.startswith(_STATE) or secret:

@@ -12,11 +12,12 @@ from eskit.changes.plan import Check, Effect, Impact, Step
 from eskit.cluster.inference.room import total_room_for_writes
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.server_tasks import find_job
-from eskit.cluster.model.settings import read_states
+from eskit.cluster.model.settings import Settings, read_states
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, exact, path
 from eskit.commands.shared.copies.definition import Definition
 from eskit.commands.shared.copies.identity import is_as_planned, note_copy, same_copy
+from eskit.commands.shared.index_settings import describe_values, indices_have_settings
 from eskit.commands.shared.index_steps import indices_deleted, indices_started
 
 ACTION = "indices:data/write/reindex"
@@ -61,8 +62,18 @@ def create_steps(dest: str, definition: Definition, expendable: Check) -> list[S
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
         summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
         request = Request("POST", "/_aliases", {"actions": actions})
-        steps.append(Step(summary, request, expect(unaliased, dest=dest), expect(same_copy, dest=dest)))
+        check = expect(unaliased, dest=dest)
+        steps.append(Step(summary, request, check, expect(same_copy, dest=dest), incidental=True))
     return steps
+
+
+def settings_step(dest: str, values: Settings) -> Step:
+    """Set values on the copy. Deleting it leaves nothing of them."""
+    request = Request("PUT", path("/{}/_settings", dest), values)
+    check = expect(indices_have_settings, names=[dest], values=values)
+    return Step(
+        f"{describe_values(values)} on {dest}", request, check, expect(same_copy, dest=dest), incidental=True
+    )
 
 
 def copy_step(

@@ -10,7 +10,7 @@ from eskit.base.diff import Difference, compare
 Mapping = dict[str, Any]
 Entry = tuple[tuple[str, str], Any]
 # The sections that hold definitions by name, with what each of those is called.
-_SECTIONS = {"runtime": "runtime field", "derived": "derived field", "_meta": "_meta"}
+SECTIONS = {"runtime": "runtime field", "derived": "derived field", "_meta": "_meta"}
 
 
 def compare_mappings(
@@ -39,8 +39,8 @@ def mapping_entries(mapping: Mapping) -> Iterator[Entry]:
     for key, value in _as_the_server_writes(mapping).items():
         if key == "properties" and isinstance(value, dict):
             yield from _fields(value, "", "field")
-        elif key in _SECTIONS and isinstance(value, dict):
-            yield from (((_SECTIONS[key], name), one) for name, one in value.items())
+        elif key in SECTIONS and isinstance(value, dict):
+            yield from (((SECTIONS[key], name), one) for name, one in value.items())
         elif key == "dynamic_templates" and isinstance(value, list):
             for template in value:
                 yield from ((("dynamic template", name), one) for name, one in _members(template).items())
