@@ -13,16 +13,13 @@ import pytest
 
 from eskit.changes import waiting
 from eskit.cluster.transport.connection import Connection
+from tests.support.migrations import Killed
 
 SEEDS = int(os.environ.get("ESKIT_TEST_SEEDS", "3"))
 ROUNDS = 12
 BLOCK = "index.blocks.write"
 # Seeds take turns. A week of one kind of job meets that job's rare orders of events far sooner than a mix does.
 THEMES = ("retire", "reindex", "mix")
-
-
-class Killed(BaseException):
-    """Nothing in eskit catches this, so its journal ends as after a kill."""
 
 
 class Ledger:

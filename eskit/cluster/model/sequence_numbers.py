@@ -33,7 +33,9 @@ def read_checkpoints(reader: Reader, index: str) -> list[Checkpoint]:
     shards = reader.get("sequence_numbers", index).get("indices", {}).get(index, {}).get("shards", {})
     found = []
     for shard in map(str, range(int(state.settings["index.number_of_shards"]) if state else 1)):
-        primary = next((copy for copy in shards.get(shard, ()) if copy["routing"]["primary"]), {})
+        primary: dict[str, Any] = next(
+            (copy for copy in shards.get(shard, ()) if copy["routing"]["primary"]), {}
+        )
         if not state or "seq_no" not in primary:
             raise EskitError(f"Shard {shard} of {index} did not answer.", "`eskit health report` shows why.")
         numbers, term = primary["seq_no"], (state.primary_terms or {})[shard]

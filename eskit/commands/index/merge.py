@@ -25,6 +25,7 @@ from eskit.commands.shared.copies.handover import (
     nothing_left_behind,
     proof,
     refuse_blocked,
+    still_blocked,
 )
 from eskit.commands.shared.copies.identity import same_copy
 from eskit.commands.shared.copies.making import (
@@ -41,7 +42,7 @@ from eskit.commands.shared.copies.mapping_file import MappingFile
 from eskit.commands.shared.copies.overlay import laid_over
 from eskit.commands.shared.filters import ALL, Filters
 from eskit.commands.shared.index_settings import given_settings
-from eskit.commands.shared.index_steps import Uuids, indices_unchanged, refreshed, uuids_of
+from eskit.commands.shared.index_steps import Uuids, refreshed, uuids_of
 from eskit.commands.shared.listing import at_least
 from eskit.commands.shared.new_names import check_new_name
 from eskit.commands.shared.selection import (
@@ -201,7 +202,7 @@ def _aliases(cluster: Reader, chosen: Sequence[Index]) -> tuple[list[str], list[
 def can_start(
     reader: Reader, reply: Reply, sources: Uuids, mappings: dict[str, str], dest: str, seen: Seen = None
 ) -> Verdict:
-    for verdict in (indices_unchanged(reader, None, sources), same_copy(reader, None, dest, seen)):
+    for verdict in (still_blocked(reader, sources), same_copy(reader, None, dest, seen)):
         if verdict.state != "done":
             return verdict
     now = reader.each(lambda name: mapping_digest(read_definition(reader, name)[1]), mappings)

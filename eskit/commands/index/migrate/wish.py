@@ -43,7 +43,8 @@ def read_wish(
     cluster: Reader, source: Index, fields: Sequence[str], file: str | None, given: Settings
 ) -> Wish:
     old_settings, old_mapping = read_definition(cluster, source.name)
-    overlays, notes = [], []
+    overlays: list[Mapping] = []
+    notes: list[str] = []
     if file is not None:
         found = read_mapping_file(Path(file), source.name)
         overlays.append(found.mapping)

@@ -104,12 +104,20 @@ def _written_since_proof(reader: Reader, names: Sequence[str], seen: Seen) -> li
     return [name for name, mark in read_marks(reader, names).items() if mark != proved.get(name)]
 
 
+def still_blocked(reader: Reader, sources: Uuids) -> Verdict:
+    if lifted := [
+        name for name, state in read_states(reader, sources).items() if not has_block(state, WRITE)
+    ]:
+        return Verdict("failed", f"Somebody has lifted the write block of {some(lifted)}.")
+    return indices_unchanged(reader, None, sources)
+
+
 @condition("copies.can_hand_over")
 def can_hand_over(
     reader: Reader, reply: Reply, sources: Uuids, dest: str, aliases: dict[str, Any], seen: Seen = None
 ) -> Verdict:
     for verdict in (
-        indices_unchanged(reader, None, sources),
+        still_blocked(reader, sources),
         same_copy(reader, None, dest, seen),
         unaliased(reader, None, dest),
         aliases_have_members(reader, None, aliases),
@@ -117,8 +125,6 @@ def can_hand_over(
         if verdict.state != "done":
             return verdict
     states = read_states(reader, sources)
-    if lifted := [name for name, state in states.items() if not has_block(state, WRITE)]:
-        return Verdict("failed", f"Somebody has lifted the write block of {some(lifted)}.")
     common = set.intersection(*(set(state.aliases) for state in states.values()))
     if len(states) == 1 and (added := sorted(common - aliases.keys())):
         return Verdict("failed", f"{some(added)} was added to {some(states)} after the plan, and would stay.")

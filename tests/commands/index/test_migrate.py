@@ -1,0 +1,245 @@
+"""Migrating by a copy: every acknowledged write ends in the new index, or the aliases stay."""
+
+import json
+
+import pytest
+
+from eskit.changes import waiting
+from tests.support.invocations import change, fresh_index
+from tests.support.migrations import Application, Killed, Moments, leftovers, settings_of
+
+INVOCATION = change("{work} --setting refresh_interval=7s", fresh_index)
+MIGRATE = ("index", "migrate", "orders", "--field", "price=double", "--yes")
+pytestmark = pytest.mark.needs("reindex")
+
+
+@pytest.fixture
+def app(live, hosts, monkeypatch):
+    monkeypatch.setattr(waiting, "GRACE_SECONDS", 0.3)
+    live.create_index("orders-v1", settings={"number_of_shards": 2, "refresh_interval": -1})
+    live.request("PUT", "/orders-v1/_alias/orders", {"is_write_index": True})
+    return Application(live, "orders").fill(300)
+
+
+@pytest.fixture
+def moments(monkeypatch):
+    return Moments(monkeypatch)
+
+
+def behind(live):
+    return list(live.get("/_alias/orders"))
+
+
+def fields(live):
+    return next(iter(live.get("/orders/_mapping").values()))["mappings"]["properties"]
+
+
+def assert_untouched(live, app):
+    assert behind(live) == ["orders-v1"] and leftovers(live, "orders-v1") == []
+    assert app.write() and app.found() == app.documents
+
+
+@pytest.mark.every_engine
+def test_writes_between_any_two_requests_reach_the_new_index(cli, live, app, moments):
+    view = {"filter": {"term": {"note": "first"}}, "index_routing": "1", "search_routing": "1,2"}
+    live.request("PUT", "/orders-v1/_alias/firsts", view)
+    before = fields(live)
+    moments.act = lambda *_: [app.write() for _ in range(4)]
+
+    result = cli(*MIGRATE, "--json")
+
+    assert result.code == 0, result.out
+    assert app.found() == app.documents
+    assert min(app.counts[kind] for kind in ("created", "updated", "deleted", "refused with 403")) > 3
+    assert fields(live) == before | {"price": {"type": "double"}}
+    aliases = {"orders": {"is_write_index": True}, "firsts": view}
+    assert live.get("/orders-v*/_alias") == {"orders-v1": {"aliases": {}}, "orders-v2": {"aliases": aliases}}
+    assert (
+        leftovers(live, "orders-v2") == []
+        and settings_of(live, "orders-v2")["index.refresh_interval"] == "-1"
+    )
+    assert result.json["pause_seconds"] > 0
+
+
+def test_the_old_index_raises_no_alarm(cli, live, app):
+    def alarms():
+        found = cli("health", "report", "--json").json["findings"]
+        return {one["id"] for one in found if one["severity"] != "info" or one["automatic"]}
+
+    before = alarms()
+    assert cli(*MIGRATE).code == 0
+    assert alarms() <= before
+    cli("health", "fix", "--yes")
+    assert leftovers(live, "orders-v1") == ["index.blocks.write"]
+
+
+@pytest.mark.parametrize("how", ["same version", "lower version", "other routing"])
+def test_a_document_that_is_deleted_and_made_anew_is_copied_again(cli, live, app, moments, how):
+    live.request("PUT", "/orders-v1/_settings", {"index.gc_deletes": -1})
+    if how == "lower version":
+        live.request("PUT", "/orders/_doc/d7", {"price": 1})
+
+    def remake():
+        live.request("DELETE", "/orders/_doc/d7")
+        routing = "?routing=elsewhere" if how == "other routing" else ""
+        assert live.request("PUT", f"/orders/_doc/d7{routing}", {"price": -1})["_version"] == 1
+        app.documents["d7"] = {"price": -1}
+
+    moments.once("before", "/_block/write", remake)
+
+    assert cli(*MIGRATE).code == 0
+    assert app.found() == app.documents
+
+
+def test_fields_that_the_source_gains_keep_their_types(cli, live, app, moments):
+    def add():
+        live.request("PUT", "/orders/_mapping", {"properties": {"code": {"type": "keyword"}}})
+        live.request("PUT", "/orders/_doc/x", {"code": 7})
+
+    moments.once("before", "/_block/write", add)
+
+    assert cli(*MIGRATE).code == 0
+    assert fields(live)["code"] == {"type": "keyword"}
+
+
+def test_nested_documents_and_a_small_result_window(cli, live, app, moments):
+    live.request("PUT", "/orders/_mapping", {"properties": {"parts": {"type": "nested"}}})
+    live.request("PUT", "/orders-v1/_settings", {"index.max_result_window": 20})
+    live.request("PUT", "/orders/_doc/x", {"parts": [{"a": 1}, {"a": 2}]})
+    moments.once("before", "/_block/write", lambda: live.request("DELETE", "/orders/_doc/d1"))
+
+    result = cli(*MIGRATE)
+
+    assert result.code == 0 and "the same 300 documents" in " ".join(result.out.split())
+
+
+def test_a_mapping_that_the_documents_do_not_fit_fails_on_the_sample(cli, live, app, proxy):
+    result = cli("index", "migrate", "orders", "--field", "note=long", "--yes")
+
+    assert result.code == 1 and "failed to parse field [note]" in " ".join(result.out.split())
+    assert not [one for one in proxy.writes if "wait_for_completion" in one.path or "_block" in one.path]
+    assert live.index_names() == ["orders-v1"]
+    assert_untouched(live, app)
+
+
+def test_a_last_document_that_does_not_fit_lifts_the_block_and_can_be_resumed(cli, live, app, moments):
+    moments.once("before", "/_block/write", lambda: live.request("PUT", "/orders/_doc/big", {"price": 2**40}))
+
+    result = cli("index", "migrate", "orders", "--field", "price=integer", "--yes")
+
+    assert result.code == 1 and "big" in result.out
+    live.request("DELETE", "/orders/_doc/big")
+    assert_untouched(live, app)
+    assert cli("resume", "--yes").code == 0
+    assert behind(live) == ["orders-v2"] and app.found() == app.documents
+
+
+def test_two_documents_with_one_id_are_never_made_one(cli, live, app):
+    for routing in "abcd":
+        live.request("PUT", f"/orders/_doc/twin?routing={routing}", {"price": 1})
+    live.request("POST", "/orders/_refresh")
+    assert live.get("/orders/_count?q=_id:twin")["count"] == 2
+
+    result = cli(*MIGRATE, "--shards", "1")
+
+    assert result.code == 1 and "twin" in result.out
+    assert behind(live) == ["orders-v1"] and leftovers(live, "orders-v1") == []
+
+
+def test_it_gives_up_at_the_longest_pause(cli, live, app):
+    result = cli(*MIGRATE, "--max-pause", "0.001s", "--json")
+
+    assert result.code == 1 and "--max-pause" in json.dumps(result.json["steps"])
+    assert_untouched(live, app)
+    assert cli("undo", "--yes").code == 0 and live.index_names() == ["orders-v1"]
+
+
+@pytest.mark.parametrize("lifted_before", ["/_refresh", "/_settings"])
+def test_a_write_that_slips_past_the_block_keeps_the_aliases(cli, live, app, moments, lifted_before):
+    def meddle():
+        live.request("PUT", "/orders-v1/_settings", {"index.blocks.write": None})
+        live.request("PUT", "/orders/_doc/late", {"price": 1})
+        app.documents["late"] = {"price": 1}
+        live.request("PUT", "/orders-v1/_block/write")
+
+    moments.once("after", "/_block/write", lambda: moments.once("before", lifted_before, meddle))
+
+    assert cli(*MIGRATE).code == 1
+    assert_untouched(live, app)
+
+
+def test_a_copy_that_was_put_to_use_by_hand_is_neither_overwritten_nor_deleted(cli, live, app, moments):
+    moments.kill_at("before", "/_block/write")
+    with pytest.raises(Killed):
+        cli(*MIGRATE)
+    assert cli("alias", "set", "orders", "orders-v2", "--move", "--yes").code == 0
+    live.request("PUT", "/orders/_doc/mine", {"price": 1})
+    id = next(one["id"] for one in cli("history", "--json").json if one["operation"] == "index migrate")
+
+    assert cli("resume", id, "--yes").code == 1 and cli("undo", id, "--yes").code == 3
+    assert live.get("/orders/_doc/mine")["found"]
+
+
+def test_undo_goes_back_only_while_the_new_index_has_taken_no_write(cli, live, app):
+    assert cli(*MIGRATE).code == 0
+    assert cli("undo", "--yes").code == 0
+    assert live.index_names() == ["orders-v1"]
+    assert_untouched(live, app)
+
+    assert cli(*MIGRATE).code == 0
+    live.request("DELETE", "/orders/_doc/d299")
+    refused = cli("undo", "--yes")
+
+    assert refused.code == 3 and "migrate again" in " ".join(refused.err.split())
+    assert behind(live) == ["orders-v2"] and leftovers(live, "orders-v2") == []
+
+
+def test_a_write_just_before_an_undo_is_not_left_behind(cli, live, app, moments):
+    assert cli(*MIGRATE).code == 0
+    moments.act = lambda *_: app.write()
+
+    assert cli("undo", "--yes").code == 1
+    assert behind(live) == ["orders-v2"] and app.write() and app.found() == app.documents
+
+
+def test_an_index_with_no_alias_becomes_one(cli, live, hosts, moments):
+    app = Application(live, "plain").fill(50)
+    line = ("index", "migrate", "plain", "--field", "price=double")
+    assert cli(*line, "--dry-run", "--json").json["risk"] == "destructive"
+    moments.act = lambda *_: app.write()
+
+    assert cli(*line, "--yes").code == 0
+    assert live.index_names() == ["plain-v2"] and app.found() == app.documents
+    assert cli("undo", "--yes").code == 3 and live.index_names() == ["plain-v2"]
+
+
+def test_an_index_on_the_keep_list_does_not_become_an_alias(cli, live, hosts):
+    hosts('keep = ["plain"]')
+    live.create_index("plain", docs=1)
+
+    assert cli("index", "migrate", "plain", "--field", "n=double", "--yes").code == 3
+    assert live.index_names() == ["plain"]
+
+
+@pytest.mark.needs("ingest")
+def test_no_document_passes_a_pipeline_twice(cli, live, app, moments):
+    live.request("PUT", "/_ingest/pipeline/p", {"processors": [{"append": {"field": "seen", "value": "x"}}]})
+    live.request("PUT", "/orders-v1/_settings", {"index.final_pipeline": "p"})
+    moments.kill_at("after", "/orders-v2/_settings")
+    with pytest.raises(Killed):
+        cli(*MIGRATE)
+    moments.once("after", "/orders-v1/_settings", lambda: live.request("PUT", "/orders/_doc/x", {}))
+
+    assert cli("resume", "--yes").code == 0
+    live.request("PUT", "/orders/_doc/y", {})
+    assert [live.get(f"/orders/_doc/{id}")["_source"] for id in "xy"] == [{"seen": ["x"]}] * 2
+
+
+@pytest.mark.parametrize("path", ["/_reindex$", "wait_for_completion", "/_delete_by_query", "/_aliases"])
+@pytest.mark.parametrize("forward", [True, False])
+def test_a_lost_reply_loses_no_write(cli, live, app, proxy, moments, path, forward):
+    moments.act = lambda *_: app.write()
+    proxy.fault("drop", method="POST", path=path, forward=forward, times=1)
+
+    assert cli(*MIGRATE).code == 0 or cli("resume", "--yes").code == 0
+    assert behind(live) == ["orders-v2"] and app.found() == app.documents
