@@ -38,7 +38,8 @@ class Application:
         kind = self.dice.choice(["create", "update", "delete"] if self.ids else ["create"])
         id = f"n{number}" if kind == "create" else self.dice.choice(self.ids)
         body = None if kind == "delete" else {"price": number, "note": kind}
-        status, reply = self.server.exchange("PUT" if body else "DELETE", f"/{self.name}/_doc/{id}", body)
+        status, text = self.server.exchange("PUT" if body else "DELETE", f"/{self.name}/_doc/{id}", body)
+        reply = json.loads(text)
         result = reply.get("result") or f"refused with {status}"
         self.counts[result] += 1
         if result == "created" and kind == "create":

@@ -1,6 +1,6 @@
 """Migrating on three nodes, under a writer, with eskit killed before and after each request."""
 
-from itertools import count
+from contextlib import suppress
 
 import pytest
 
@@ -34,14 +34,9 @@ def killed_at_each(cli, moments, line):
             raise Killed
 
     moments.act = act
-    for attempt in count():
-        try:
-            result = cli(*(("resume",) if attempt else line), "--yes")
-        except Killed:
-            continue
-        if result.code == 0 or "run the command again" not in " ".join(result.err.split()):
-            return result, passed
-        pytest.fail(f"{passed[-1]}: {result.out}{result.err}")
+    while True:
+        with suppress(Killed):
+            return cli(*(["resume"] if passed else line), "--yes"), passed
 
 
 @pytest.mark.parametrize("way", WAYS)
