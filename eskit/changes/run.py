@@ -108,24 +108,26 @@ class Run:
     def _attempt(self, key: str, step: Step) -> StepResult:
         lost = ""
         resumed = self.entry.may_have_acted(key)
-        if step.repeats and not self.may_send:
-            return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not finished.")
-        if step.request and self.entry.is_to_send(key, step):
-            if not self.may_send:
-                return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
+        is_to_send = self.entry.is_to_send(key, step)
+        if is_to_send and not self.may_send:
+            return self.entry.results.get(key) or StepResult(step.summary, "skipped", "It was not sent.")
+        if step.request and is_to_send:
             try:
-                if resumed and self._has_arrived(step):
+                arrival = self._arrival(key, step) if resumed else "absent"
+                if arrival == "done":
                     return StepResult(step.summary, "done", "The cluster shows that it took effect.")
-                verdict = self._guard(key, step)
-                if verdict.state != "done":
-                    return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
-                self.entry.note("sending", key)
-                cache.mark_stale(self.entry.intent.cluster_uuid)
+                if arrival != "working":
+                    verdict = self._guard(key, step)
+                    if verdict.state != "done":
+                        return StepResult(step.summary, "failed", f"Not sent. {verdict.detail}")
+                    self.entry.note("sending", key)
+                    cache.mark_stale(self.entry.intent.cluster_uuid)
             except EskitError as error:
                 self._end.error = error
                 return StepResult(step.summary, "failed", f"Not sent. {error.message}")
             try:
-                self._note_after_sending("reply", key, writer.send(self.reader, step.request))
+                if arrival != "working":
+                    self._note_after_sending("reply", key, writer.send(self.reader, step.request))
             except EskitError as error:
                 if writer.had_no_effect(error):
                     self._end.error = error
@@ -150,7 +152,7 @@ class Run:
             if not self.may_send:
                 return StepResult(step.summary, "skipped", "It was not run.")
             # A power cut can empty the record of a command that did run.
-            if self.entry.may_have_acted(key) and self._has_arrived(step):
+            if self.entry.may_have_acted(key) and self._arrival(key, step) == "done":
                 return StepResult(step.summary, "done", "The cluster shows that it took effect.")
             verdict = watch(self.reader, informed(step.guard, self.entry.so_far), None, seconds, progress)
             if verdict.state != "done":
@@ -173,10 +175,13 @@ class Run:
             run.discard_output()
         return replace(self._judge(step, verdict, ""), _output=run.last_output())
 
-    def _has_arrived(self, step: Step) -> bool:
-        """A guard expects the cluster as it was before the request, so it would fail one that has arrived."""
-        check = informed(step.check, self.entry.so_far)
-        return step.guard is not None and look(self.reader.again(), check).state == "done"
+    def _arrival(self, key: str, step: Step) -> str:
+        """The state of its check. A guard expects the cluster as it was, so it would fail a request that has arrived."""
+        if step.guard is None:
+            return "absent"
+        verdict = look(self.reader.again(), informed(step.check, self.entry.so_far))
+        self._note_seen(key, verdict)
+        return verdict.state
 
     def _guard(self, key: str, step: Step) -> Verdict:
         if not step.guard:

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 
 from eskit.cluster.transport.connection import Connection
 
@@ -123,3 +124,27 @@ def leftovers(server, index):
     """Its pins and blocks, and what a migration sets only for a time."""
     words = (".blocks.", ".allocation.require.", "gc_deletes")
     return [key for key in settings_of(server, index) if any(word in key for word in words)]
+
+
+def own_indices(server):
+    """All but the one in which the server keeps the results of tasks."""
+    return [name for name in server.index_names() if name != ".tasks"]
+
+
+def said(result):
+    return " ".join(f"{result.out} {result.err}".split())
+
+
+def killed_at_each(cli, moments, line):
+    """Kill it at each moment that it reaches for the first time, and resume. Gives the result and the moments."""
+    passed = []
+
+    def act(*moment):
+        if moment not in passed:
+            passed.append(moment)
+            raise Killed
+
+    moments.act = act
+    while True:
+        with suppress(Killed):
+            return cli(*(["resume"] if passed else line), "--yes"), passed

@@ -34,6 +34,7 @@ from eskit.commands.shared.copies.making import (
     copy_step,
     create_steps,
     refuse_unreadable,
+    resumable,
     running_task,
     settings_step,
 )
@@ -125,7 +126,7 @@ def index_merge(
     steps += [settings_step(into, definition.afterwards)] if definition.afterwards else []
     moving, staying = _aliases(cluster, chosen)
     steps += [handover_step(cluster, chosen, into, moving)] if moving else []
-    steps = [replace(step, rolls_back=True) for step in steps]
+    steps = [replace(step, rolls_back=True) for step in resumable(steps)]
     steps.append(
         Step("Make sure that no write was left behind", None, expect(nothing_left_behind, sources=uuids))
     )
@@ -205,6 +206,8 @@ def can_start(
     for verdict in (still_blocked(reader, sources), same_copy(reader, None, dest, seen)):
         if verdict.state != "done":
             return verdict
+    if read_writes(reader, dest):
+        return Verdict("failed", f"{dest} has taken writes already.")
     now = reader.each(lambda name: mapping_digest(read_definition(reader, name)[1]), mappings)
     if changed := [name for name, digest in zip(mappings, now, strict=True) if digest != mappings[name]]:
         return Verdict("failed", f"The mapping of {some(changed)} has changed since the plan.")

@@ -36,3 +36,21 @@ def test_an_impossible_name_is_refused_before_anything_is_sent(cli, hosts, proxy
 
     assert result.code == 2 and "cannot be the name" in result.err
     assert proxy.writes == []
+
+
+def test_it_takes_a_mapping_and_settings_from_a_console_paste(cli, live, hosts, tmp_path):
+    file = tmp_path / "orders.txt"
+    file.write_text(
+        'PUT orders\n{"settings": {"number_of_shards": 3, "refresh_interval": "9s", "uuid": "x"}, // as saved\n'
+        '"aliases": {"shop": {}}, "mappings": {"properties": {"price": {"type": "double"}}}}'
+    )
+
+    result = cli("index", "create", "orders", "--mapping", file, "--shards", "2", "--yes")
+
+    assert result.code == 0 and "aliases shop" in result.err
+    made = live.get("/orders?flat_settings=true")["orders"]
+    assert made["mappings"] == {"properties": {"price": {"type": "double"}}}
+    assert [made["settings"][f"index.{key}"] for key in ("number_of_shards", "refresh_interval")] == [
+        "2",
+        "9s",
+    ]

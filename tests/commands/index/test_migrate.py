@@ -6,7 +6,7 @@ import pytest
 
 from eskit.changes import waiting
 from tests.support.invocations import change, fresh_index
-from tests.support.migrations import Application, Killed, Moments, leftovers, settings_of
+from tests.support.migrations import Application, Killed, Moments, leftovers, own_indices, said, settings_of
 
 INVOCATION = change("{work} --setting refresh_interval=7s", fresh_index)
 MIGRATE = ("index", "migrate", "orders", "--field", "price=double", "--yes")
@@ -110,15 +110,15 @@ def test_nested_documents_and_a_small_result_window(cli, live, app, moments):
 
     result = cli(*MIGRATE)
 
-    assert result.code == 0 and "the same 300 documents" in " ".join(result.out.split())
+    assert result.code == 0 and "the same 300 documents" in said(result)
 
 
 def test_a_mapping_that_the_documents_do_not_fit_fails_on_the_sample(cli, live, app, proxy):
     result = cli("index", "migrate", "orders", "--field", "note=long", "--yes")
 
-    assert result.code == 1 and "failed to parse field [note]" in " ".join(result.out.split())
+    assert result.code == 1 and "failed to parse field [note]" in said(result)
     assert not [one for one in proxy.writes if "wait_for_completion" in one.path or "_block" in one.path]
-    assert live.index_names() == ["orders-v1"]
+    assert own_indices(live) == ["orders-v1"]
     assert_untouched(live, app)
 
 
@@ -127,7 +127,7 @@ def test_a_last_document_that_does_not_fit_lifts_the_block_and_can_be_resumed(cl
 
     result = cli("index", "migrate", "orders", "--field", "price=integer", "--yes")
 
-    assert result.code == 1 and "big" in result.out
+    assert result.code == 1 and "big" in said(result)
     live.request("DELETE", "/orders/_doc/big")
     assert_untouched(live, app)
     assert cli("resume", "--yes").code == 0
@@ -142,7 +142,7 @@ def test_two_documents_with_one_id_are_never_made_one(cli, live, app):
 
     result = cli(*MIGRATE, "--shards", "1")
 
-    assert result.code == 1 and "twin" in result.out
+    assert result.code == 1 and "twin" in said(result)
     assert behind(live) == ["orders-v1"] and leftovers(live, "orders-v1") == []
 
 
@@ -151,7 +151,7 @@ def test_it_gives_up_at_the_longest_pause(cli, live, app):
 
     assert result.code == 1 and "--max-pause" in json.dumps(result.json["steps"])
     assert_untouched(live, app)
-    assert cli("undo", "--yes").code == 0 and live.index_names() == ["orders-v1"]
+    assert cli("undo", "--yes").code == 0 and own_indices(live) == ["orders-v1"]
 
 
 @pytest.mark.parametrize("lifted_before", ["/_refresh", "/_settings"])
@@ -183,14 +183,14 @@ def test_a_copy_that_was_put_to_use_by_hand_is_neither_overwritten_nor_deleted(c
 def test_undo_goes_back_only_while_the_new_index_has_taken_no_write(cli, live, app):
     assert cli(*MIGRATE).code == 0
     assert cli("undo", "--yes").code == 0
-    assert live.index_names() == ["orders-v1"]
+    assert own_indices(live) == ["orders-v1"]
     assert_untouched(live, app)
 
     assert cli(*MIGRATE).code == 0
     live.request("DELETE", "/orders/_doc/d299")
     refused = cli("undo", "--yes")
 
-    assert refused.code == 3 and "migrate again" in " ".join(refused.err.split())
+    assert refused.code == 3 and "migrate again" in said(refused)
     assert behind(live) == ["orders-v2"] and leftovers(live, "orders-v2") == []
 
 
@@ -209,8 +209,8 @@ def test_an_index_with_no_alias_becomes_one(cli, live, hosts, moments):
     moments.act = lambda *_: app.write()
 
     assert cli(*line, "--yes").code == 0
-    assert live.index_names() == ["plain-v2"] and app.found() == app.documents
-    assert cli("undo", "--yes").code == 3 and live.index_names() == ["plain-v2"]
+    assert own_indices(live) == ["plain-v2"] and app.found() == app.documents
+    assert cli("undo", "--yes").code == 3 and own_indices(live) == ["plain-v2"]
 
 
 def test_an_index_on_the_keep_list_does_not_become_an_alias(cli, live, hosts):
@@ -218,7 +218,7 @@ def test_an_index_on_the_keep_list_does_not_become_an_alias(cli, live, hosts):
     live.create_index("plain", docs=1)
 
     assert cli("index", "migrate", "plain", "--field", "n=double", "--yes").code == 3
-    assert live.index_names() == ["plain"]
+    assert own_indices(live) == ["plain"]
 
 
 @pytest.mark.needs("ingest")

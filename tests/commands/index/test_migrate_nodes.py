@@ -1,10 +1,17 @@
 """Migrating on three nodes, under a writer, with eskit killed before and after each request."""
 
-from contextlib import suppress
-
 import pytest
 
-from tests.support.migrations import Application, Killed, Moments, leftovers, settings_of
+from tests.support.migrations import (
+    Application,
+    Killed,
+    Moments,
+    killed_at_each,
+    leftovers,
+    own_indices,
+    said,
+    settings_of,
+)
 
 pytestmark = pytest.mark.needs("reindex")
 WAYS = {"copy": ("--field", "price=double"), "shrink": ("--shards", "1"), "split": ("--shards", "6")}
@@ -22,21 +29,6 @@ def application(cluster, name):
     cluster.request("PUT", f"/{name}-v1/_alias/{name}")
     cluster.get("/_cluster/health?wait_for_status=green&wait_for_no_relocating_shards=true")
     return Application(cluster, name, seed=1).fill(500)
-
-
-def killed_at_each(cli, moments, line):
-    """Kill it at a moment, resume it, kill it at the next, and so on. It gives the last result, and the moments."""
-    passed = []
-
-    def act(*moment):
-        if moment not in passed:
-            passed.append(moment)
-            raise Killed
-
-    moments.act = act
-    while True:
-        with suppress(Killed):
-            return cli(*(["resume"] if passed else line), "--yes"), passed
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -73,7 +65,7 @@ def test_undo_after_a_kill_leaves_the_old_index_as_it_was(cli, cluster, monkeypa
         result = cli("undo", "--yes")
 
     assert result.code == 0, result.out + result.err
-    assert [name for name in cluster.index_names() if name != ".tasks"] == ["orders-v1"]
+    assert own_indices(cluster) == ["orders-v1"]
     assert leftovers(cluster, "orders-v1") == [] and app.write() and app.found() == app.documents
 
 
@@ -85,5 +77,5 @@ def test_a_shrink_whose_shards_may_not_move_leaves_no_pin(cli, cluster):
 
     result = cli("index", "migrate", "orders", "--shards", "1", "--yes")
 
-    assert result.code == 1 and "--copy" in result.out
+    assert result.code == 1 and "--copy" in said(result)
     assert leftovers(cluster, "orders-v1") == []

@@ -87,7 +87,13 @@ def copy_steps(
     )
     is_ours = expect(same_copy, dest=dest)
     bulk = copy_step(
-        [source], into, expect(bulk_copied, dest=dest), is_ours, rate, batch=batch, conflicts="proceed"
+        [source],
+        into,
+        expect(bulk_copied, source=source.name, dest=dest),
+        is_ours,
+        rate,
+        batch=batch,
+        conflicts="proceed",
     )
     making = [*create_steps(dest, definition, can_go), sample, bulk]
     catch_up = Step(
@@ -140,12 +146,14 @@ def sample_fits(
 
 
 @condition("migrate.copied")
-def bulk_copied(reader: Reader, reply: Reply, dest: str, seen: Seen = None) -> Verdict:
+def bulk_copied(reader: Reader, reply: Reply, source: str, dest: str, seen: Seen = None) -> Verdict:
     same = same_copy(reader, None, dest, seen)
     if same.state != "done":
         return same
     id = (reply or {}).get("task") or (seen or {}).get("task") or running_task(reader, dest)
     job = read_job(reader, id) if id else None
     if job is None:
+        if not id and 2 * read_document_count(reader, dest) < read_document_count(reader, source):
+            return Verdict("absent", "No task is copying.")
         return Verdict("done", "No task is copying. The passes copy whatever is missing.")
     return replace(verdict_of(job), seen={"task": job.id})

@@ -28,7 +28,7 @@ from eskit.commands.shared.copies.handover import (
     refuse_blocked,
     replacing_step,
 )
-from eskit.commands.shared.copies.making import Rate, check_disk, refuse_unreadable, settings_step
+from eskit.commands.shared.copies.making import Rate, check_disk, refuse_unreadable, resumable, settings_step
 from eskit.commands.shared.copies.mapping_diff import compare_mappings
 from eskit.commands.shared.copies.mapping_file import MappingFile
 from eskit.commands.shared.index_settings import REPLICAS, given_settings, settings_steps
@@ -109,7 +109,9 @@ def _in_place(cluster: Reader, wish: Wish, way: Way) -> Plan:
         steps.append(mapping_step(wish, source.name, still_the_same([source])))
         if not steps[-1].undo:
             notes.append("`eskit undo` cannot take this out of the mapping again. Only a copy can.")
-    return Plan(f"Migrate {source.name} in place", [target_of(source)], steps, notes, True, _diff(wish))
+    return Plan(
+        f"Migrate {source.name} in place", [target_of(source)], resumable(steps), notes, True, _diff(wish)
+    )
 
 
 def _diff(wish: Wish) -> list[Difference]:
@@ -200,5 +202,9 @@ def _new_index(
     )
     notes = [f"By a {way.name}, because {way.why}.", *wish.notes, pause, *notes]
     return Plan(
-        f"Migrate {source.name} into {dest}, by a {way.name}", targets, steps + last, notes, diff=diff
+        f"Migrate {source.name} into {dest}, by a {way.name}",
+        targets,
+        resumable(steps + last),
+        notes,
+        diff=diff,
     )

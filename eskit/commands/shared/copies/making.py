@@ -56,7 +56,14 @@ def create_steps(dest: str, definition: Definition, expendable: Check) -> list[S
     request = Request("PUT", path("/{}?wait_for_active_shards=0", dest), definition.body)
     check = expect(created, dest=dest, planned=definition.planned)
     steps = [
-        Step(f"Create {dest}", request, check, loses=definition.loses, undo=remove_step(dest, expendable))
+        Step(
+            f"Create {dest}",
+            request,
+            check,
+            expect(name_is_free, dest=dest),
+            loses=definition.loses,
+            undo=remove_step(dest, expendable),
+        )
     ]
     if names := definition.template_aliases:
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
@@ -107,6 +114,11 @@ def copy_step(
     return Step(f"Copy the documents into {dest}", request, check, guard, undo=stop, long=True)
 
 
+def resumable(steps: Sequence[Step]) -> list[Step]:
+    """For steps whose guards, or whose nature, make a second request harmless. A kill then stops none of them."""
+    return [replace(step, repeatable=step.request is not None) for step in steps]
+
+
 def running_task(reader: Reader, dest: str) -> str | None:
     return find_job(reader, ACTION, f" to [{dest}]")
 
@@ -114,6 +126,11 @@ def running_task(reader: Reader, dest: str) -> str | None:
 def not_ours(dest: str) -> Verdict:
     said = f"{dest} does not have the planned mapping and settings, so somebody else may have made it."
     return Verdict("failed", f"{said} It is left alone: use another name.")
+
+
+@condition("copies.name_is_free")
+def name_is_free(reader: Reader, reply: Reply, dest: str) -> Verdict:
+    return not_ours(dest) if dest in read_states(reader, [dest]) else Verdict("done")
 
 
 @condition("reindex.created")
