@@ -176,7 +176,7 @@ class Run:
         return replace(self._judge(step, verdict, ""), _output=run.last_output())
 
     def _arrival(self, key: str, step: Step) -> str:
-        """The state of its check. A guard expects the cluster as it was, so it would fail a request that has arrived."""
+        """Its check's state. A guard expects the cluster as it was, so it would fail a request that has arrived."""
         if step.guard is None:
             return "absent"
         verdict = look(self.reader.again(), informed(step.check, self.entry.so_far))

@@ -61,13 +61,14 @@ def test_writes_between_any_two_requests_reach_the_new_index(cli, live, app, mom
     assert result.json["pause_seconds"] > 0
 
 
-def test_the_old_index_raises_no_alarm(cli, live, app):
+@pytest.mark.parametrize("into", ["orders-v2", "sales"])
+def test_the_old_index_raises_no_alarm(cli, live, app, into):
     def alarms():
         found = cli("health", "report", "--json").json["findings"]
-        return {one["id"] for one in found if one["severity"] != "info" or one["automatic"]}
+        return {one["id"] for one in found if one["severity"] != "info" or (one["fix"] and one["automatic"])}
 
     before = alarms()
-    assert cli(*MIGRATE).code == 0
+    assert cli(*MIGRATE, "--into", into).code == 0
     assert alarms() <= before
     cli("health", "fix", "--yes")
     assert leftovers(live, "orders-v1") == ["index.blocks.write"]

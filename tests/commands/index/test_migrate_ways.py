@@ -5,7 +5,15 @@ import json
 import pytest
 
 from eskit.commands.shared.copies.overlay import laid_over
-from tests.support.migrations import Application, Moments, leftovers, own_indices, said, settings_of
+from tests.support.migrations import (
+    Application,
+    Moments,
+    killed_at_each,
+    leftovers,
+    own_indices,
+    said,
+    settings_of,
+)
 
 TITLE = {"type": "text", "fields": {"raw": {"type": "keyword", "ignore_above": 9}}}
 MAPPING = {
@@ -118,6 +126,16 @@ def test_a_shrink_or_split_loses_no_write(cli, live, orders, monkeypatch, shards
     assert settings_of(live, "orders-v2")["index.number_of_shards"] == shards
     assert app.found() == app.documents and leftovers(live, "orders-v2") == []
     assert mapping_of(live)["properties"]["fresh"] == {"type": "ip"}
+
+
+@pytest.mark.every_engine
+def test_a_shrink_resumes_after_a_kill_at_any_moment_and_raises_no_alarm(cli, live, orders, monkeypatch):
+    with Application(live, "orders").fill(100) as app:
+        result, _ = killed_at_each(cli, Moments(monkeypatch), ("index", "migrate", "orders", "--shards", "1"))
+
+    assert result.code == 0 and app.found() == app.documents, said(result)
+    findings = cli("health", "report", "--json").json["findings"]
+    assert {one["severity"] for one in findings if "orders-v1" in one["resources"]} <= {"info"}
 
 
 @pytest.mark.needs("reindex")

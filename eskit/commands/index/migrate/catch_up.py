@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypedDict
 
-from eskit.base.errors import EskitError, ServerError
+from eskit.base.errors import EskitError, NotAvailable, ServerError
 from eskit.base.sealing import unseal
 from eskit.base.text import count, some
 from eskit.changes.conditions import Reply, Seen, Verdict, condition
@@ -51,6 +51,8 @@ class Stop(Exception):
 def send(passes: Passes, name: str, found: Any = None) -> dict[str, Any]:
     try:
         reply = passes.send(name, found)
+    except NotAvailable:
+        raise Stop("The server has no _reindex API, so it cannot copy.") from None
     except ServerError as error:
         if error.status in (400, 403, 404, 409):
             raise Stop(error.message) from None

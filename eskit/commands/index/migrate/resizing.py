@@ -20,11 +20,11 @@ from eskit.cluster.requests import Request, path
 from eskit.commands.index.migrate.catch_up import refresh
 from eskit.commands.index.migrate.in_place import mapping_step
 from eskit.commands.index.migrate.wish import Wish
-from eskit.commands.shared.copies.handover import block_steps, expendable, proof
-from eskit.commands.shared.copies.identity import note_copy, same_copy
-from eskit.commands.shared.copies.making import not_ours, remove_step, settings_step
+from eskit.commands.shared.copies.handover import block_steps, expendable, proof, still_blocked
+from eskit.commands.shared.copies.identity import is_resized_from, note_copy, same_copy
+from eskit.commands.shared.copies.making import name_is_free, not_ours, remove_step, settings_step
 from eskit.commands.shared.index_settings import settings_steps
-from eskit.commands.shared.index_steps import Uuids, indices_started, indices_unchanged, uuids_of
+from eskit.commands.shared.index_steps import Uuids, indices_started, uuids_of
 from eskit.commands.shared.write_block import WRITE
 
 PIN = "index.routing.allocation.require._id"
@@ -80,7 +80,7 @@ def resize_steps(cluster: Reader, wish: Wish, verb: str, dest: str, given: Setti
             {"settings": settings},
         ),
         expect(resized, uuids=uuids, dest=dest),
-        guard=expect(can_resize, uuids=uuids),
+        guard=expect(can_resize, uuids=uuids, dest=dest),
         undo=remove_step(dest, expect(expendable, sources=uuids, dest=dest, planned=None)),
         rolls_back=True,
     )
@@ -121,9 +121,11 @@ def gathered(reader: Reader, reply: Reply, source: str, node: str) -> Verdict:
 
 
 @condition("migrate.can_resize")
-def can_resize(reader: Reader, reply: Reply, uuids: Uuids) -> Verdict:
-    same = indices_unchanged(reader, None, uuids)
-    return replace(same, seen={"resized": read_marks(reader, uuids)}) if same.state == "done" else same
+def can_resize(reader: Reader, reply: Reply, uuids: Uuids, dest: str) -> Verdict:
+    for verdict in (still_blocked(reader, uuids), name_is_free(reader, None, dest)):
+        if verdict.state != "done":
+            return verdict
+    return Verdict("done", seen={"resized": read_marks(reader, uuids)})
 
 
 @condition("migrate.resized")
@@ -131,7 +133,7 @@ def resized(reader: Reader, reply: Reply, uuids: Uuids, dest: str) -> Verdict:
     state = read_states(reader, [dest]).get(dest)
     if state is None:
         return Verdict("absent", f"There is no {dest}.")
-    if state.settings.get("index.resize.source.uuid") not in uuids.values():
+    if not reply and not is_resized_from(reader, dest, *uuids):
         return not_ours(dest)
     return replace(indices_started(reader, reply, [dest]), seen=note_copy(reader, dest))
 

@@ -18,7 +18,7 @@ from eskit.cluster.model.shard_writes import read_marks
 from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request
 from eskit.commands.shared.aliases import Members, aliases_have_members, aliases_step
-from eskit.commands.shared.copies.identity import is_as_planned, same_copy
+from eskit.commands.shared.copies.identity import is_as_planned, is_resized_from, same_copy
 from eskit.commands.shared.copies.making import not_ours, unaliased
 from eskit.commands.shared.index_steps import Uuids, in_batches, indices_unchanged, uuids_of
 from eskit.commands.shared.selection import contents
@@ -174,8 +174,8 @@ def expendable(
     if same.state != "done":
         return same
     if "copy" not in (seen or {}):
-        is_resized = state.settings.get("index.resize.source.uuid") in sources.values()
-        if not (is_as_planned(reader, dest, planned) if planned else is_resized):
+        is_ours = is_as_planned(reader, dest, planned) if planned else is_resized_from(reader, dest, *sources)
+        if not is_ours:
             return not_ours(dest)
     if "proved" in (seen or {}):
         if _written_since_proof(reader, [dest], seen):

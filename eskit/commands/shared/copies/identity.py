@@ -31,6 +31,14 @@ def is_as_planned(reader: Reader, dest: str, planned: dict[str, Any]) -> bool:
     return bool(mapping_digest(mapping) == planned["mapping"])
 
 
+def is_resized_from(reader: Reader, dest: str, source: str) -> bool:
+    """Elasticsearch 8 names the source only until the shards have started. After that, the mapping has to tell."""
+    states = read_states(reader, [dest, source])
+    if "index.resize.source.uuid" in states[dest].settings:
+        return bool(states[dest].settings["index.resize.source.uuid"] == states[source].uuid)
+    return read_mapping_digest(reader, dest) == read_mapping_digest(reader, source)
+
+
 def _as_text(value: Any) -> str:
     """A file may give as a number or a flag what the server gives as text."""
     values = value if isinstance(value, list) else [value]
