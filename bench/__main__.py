@@ -10,7 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import clusters, slow_logs, tools
+from bench import clusters, migration, slow_logs, tools
 from bench.measure import interleaved, once, row
 from tests.support.engine import catalog, start_cluster, start_server
 from tests.support.fake_model import FakeModel, call, say
@@ -154,6 +154,9 @@ class Bench:
             "`health report`, 20 hosts at 100 ms: time against one", every.wall / one.wall, 3, detail=times
         )
 
+    def migration(self):
+        return migration.measure(self)
+
     def logs(self):
         path = self.home / "slowlog.json"
         lines = slow_logs.generate(path, 1024**3)
@@ -173,7 +176,7 @@ class Bench:
 
 
 def main():
-    parts = ("scale", "fleet", "startup", "load", "logs")
+    parts = ("scale", "fleet", "startup", "load", "logs", "migration")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--runs", type=int, default=21)

@@ -45,7 +45,8 @@ def make_receipt(
         hint = ""
     elif end.running and not exit_code and not end.rewound:
         status, exit_code = "running", 1 if waits else 0
-        hint = f"The server goes on working. {hint}"
+        is_local = intent.plan.steps[len(results) - 1].command
+        hint = f"{'The work goes on' if is_local else 'The server goes on working'}. {hint}"
     else:
         nothing_done = not any(map(entry.may_have_acted, entry.sent))
         exit_code = exit_code or (end.error.exit_code if end.error and nothing_done else 1)

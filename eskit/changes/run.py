@@ -56,6 +56,8 @@ class Run:
             if len(results) < len(plan.steps) and all(result.status == "done" for result in results):
                 status: Any = "unknown" if self.entry.may_have_acted(str(len(results))) else "skipped"
                 detail = "Interrupted. The server goes on with what it was sent."
+                if plan.steps[len(results)].command:
+                    detail = "Interrupted. A command that has started goes on."
                 if task := self.entry.replies.get(str(len(results)), {}).get("task"):
                     detail += f" It is task {task}: see `eskit task show`."
                 results.append(StepResult(plan.steps[len(results)].summary, status, detail))

@@ -128,6 +128,9 @@ def _holds(entry: Entry, spot: Property) -> bool:
             # A flood-stage block counts only for as long as no setting of the index changes.
             if spot.key == WRITE_BLOCK or spot.name in given["flooded"]:
                 return True
+        elif step.guard.name == "copies.can_hand_over" and spot.name in given["sources"]:
+            if spot.key == WRITE_BLOCK:
+                return True
         elif step.guard.name == "drill.replaceable" and spot.name in given["old"] and spot.key == CLOSED:
             return True
     return False

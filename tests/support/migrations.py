@@ -52,8 +52,9 @@ class Application:
         return "result" in reply
 
     def _run(self):
-        last = time.monotonic()
-        while not self._stop.wait(self.gap):
+        last = due = time.monotonic()
+        while not self._stop.wait(max(due - time.monotonic(), 0)):
+            due = max(due + self.gap, time.monotonic() - 1)
             if self.write():
                 self.longest_refusal = max(self.longest_refusal, time.monotonic() - last)
                 last = time.monotonic()

@@ -12,6 +12,7 @@ from eskit.cluster.readers.reader import Reader, parser
 from eskit.health import facts
 from eskit.health.check import check
 from eskit.health.finding import Finding
+from eskit.health.migrations import migrations
 
 MB, GB = 1024**2, 1024**3
 LARGEST_SHARD = 65 * GB
@@ -60,7 +61,9 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
             f"{large[0]} has index.number_of_shards = {shards}, of {show_size(size)} each.",
             large,
             {"shard_bytes": {name: sizes[name][0] for name in large[:10]}},
-            advice="Roll over at a smaller size, or reindex into more shards.",
+            migrations({name: {"shards": _split_to(*sizes[name])} for name in large}),
+            "Roll over at a smaller size.",
+            automatic=False,
         )
     tiny = [name for name in sizes if sizes[name][0] < TINY_SHARD]
     most = max(LEAST_SPLIT, SHARDS_PER_NODE * (health.data_nodes if health else 1))
@@ -72,7 +75,9 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
             f"{split[0]} has index.number_of_shards = {sizes[split[0]][1]}, of {show_size(sizes[split[0]][0])} each.",
             split,
             {"primary_shards": {name: sizes[name][1] for name in split[:10]}},
-            advice="Each shard costs heap, and each search visits them all. Reindex into fewer.",
+            migrations({name: {"shards": _shrunk_to(*sizes[name])} for name in split}),
+            "Each shard costs heap, and each search visits them all.",
+            automatic=False,
             index_settings=["index.number_of_shards"],
         )
     number, total = sum(sizes[name][1] for name in tiny), sum(shards for _, shards in sizes.values())
@@ -85,8 +90,19 @@ def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> I
             "counts against the shard limit, whatever its size.",
             tiny[:100],
             {"tiny_shards": number, "primary_shards": total},
-            advice="Use monthly indices in place of daily ones, or roll over by size.",
+            advice="Use monthly indices in place of daily ones, or roll over by size. "
+            "`eskit index merge` joins those that are there.",
         )
+
+
+def _split_to(size: int, shards: int) -> int:
+    """By default, a split can only double."""
+    return shards if size <= LARGEST_SHARD // 2 else _split_to(size // 2, shards * 2)
+
+
+def _shrunk_to(size: int, shards: int) -> int:
+    fitting = (n for n in range(1, shards) if shards % n == 0 and size * shards <= n * LARGEST_SHARD // 2)
+    return next(fitting, shards)
 
 
 @check(

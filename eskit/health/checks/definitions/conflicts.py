@@ -7,6 +7,7 @@ from statistics import median
 from typing import Annotated
 
 from eskit.base.text import count, shell_line, some
+from eskit.changes.plan import Call
 from eskit.cluster.inference.blueprints import Blueprints, title
 from eskit.cluster.inference.families import Family, read_families
 from eskit.cluster.inference.field_meanings import Meaning, clash, first_clash, kind_of, meanings_by_field
@@ -20,6 +21,7 @@ from eskit.health.check import check
 from eskit.health.checks.definitions import inputs
 from eskit.health.checks.definitions.inputs import MANY_DOCS, MANY_LOST, by_size, docs_in
 from eskit.health.finding import Finding
+from eskit.health.migrations import migrations
 
 SETTLED = timedelta(days=30)
 FEW = 0.25  # of the documents that an index used to get
@@ -213,9 +215,23 @@ def _conflicting(found: Disagreement, blueprints: Blueprints | None, now: dateti
         f"{_cause(conflicts, found, blueprints)} {effect}",
         [family.name, *sorted(newer_names)],
         _evidence(conflicts),
-        advice="Settle on one definition in the template, and reindex the indices that differ or let them age out. "
+        _to_the_usual_types(conflicts, docs_in(older) >= docs_in(newer)),
+        "Settle on one definition in the template, and migrate the indices that differ or let them age out. "
         f"`{shell_line('eskit index fields --conflicts', family.name)}` lists them.",
+        automatic=False,
     )
+
+
+def _to_the_usual_types(conflicts: list[Conflict], older_is_usual: bool) -> list[Call]:
+    """For the fields that differ in type, the type that most documents have."""
+    arguments: dict[str, dict[str, list[str]]] = {}
+    for one in conflicts:
+        types = {one.older.type, one.newer.type}
+        if len(types) > 1 and not types & set(CONTAINERS):
+            usual, odd_ones = (one.older, one.newer_in) if older_is_usual else (one.newer, one.older_in)
+            for name in odd_ones:
+                arguments.setdefault(name, {"field": []})["field"].append(f"{one.path}={usual.type}")
+    return migrations(arguments)
 
 
 def _rejecting(found: Disagreement, blueprints: Blueprints | None) -> Finding:

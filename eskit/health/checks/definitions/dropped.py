@@ -16,6 +16,7 @@ from eskit.health.check import check
 from eskit.health.checks.definitions import inputs
 from eskit.health.checks.definitions.inputs import MANY_LOST, by_size
 from eskit.health.finding import Finding
+from eskit.health.migrations import migrations
 
 IGNORED, UNFILLED = 0.05, 0.75
 # Below this share, long values of a text field are outliers. Above it, the field is prose that nobody groups by.
@@ -83,7 +84,7 @@ def _ignored(index: Index, counted: FieldCounts, mapping: Mapping, settings: Set
         [index.name],
         {"docs": counted.docs, "ignored": hit},
         advice="Make the application send values that fit, or give the field a type or limit that holds them. "
-        "Documents that are there need a reindex.",
+        "`eskit index migrate` does that for the documents that are there.",
     )
 
 
@@ -105,7 +106,8 @@ def _unfilled(name: str, counted: FieldCounts) -> Iterator[Finding]:
             f"the {len(counted.filled)} that it names are empty in all {counted.docs:,} documents counted.",
             [name],
             {"docs": counted.docs, "filled": counted.filled},
-            advice="Compare the names that the application sends with the mapping, add those, and reindex.",
+            advice="Compare the names that the application sends with the mapping, and add those with "
+            "`eskit index migrate`.",
         )
 
 
@@ -159,6 +161,7 @@ def closed_mappings(
 
 def _guessed(paths: dict[str, list[str]], type: str, why: str) -> Finding:
     fields = some(dict.fromkeys(path for own in paths.values() for path in own))
+    meant = "keyword" if type == "date" else "double"
     return Finding(
         "mapping.guessed",
         "warning" if type == "date" else "info",
@@ -166,7 +169,9 @@ def _guessed(paths: dict[str, list[str]], type: str, why: str) -> Finding:
         f"It is mapped as {type}, and no template defines it. {why}",
         list(paths),
         dict(list(paths.items())[:10]),
-        advice="If that type was not meant, define the field in a template and reindex.",
+        migrations({name: {"field": [f"{path}={meant}" for path in own]} for name, own in paths.items()}),
+        "If that type was not meant, also define the field in a template.",
+        automatic=False,
     )
 
 
