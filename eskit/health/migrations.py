@@ -9,6 +9,6 @@ MOST = 5  # each may copy an index
 
 
 def migrations(arguments: Mapping[str, dict[str, Any]]) -> list[Call]:
-    """A call for the first indices, each with its arguments. A data stream's and the server's own cannot be migrated."""
+    """For the first indices, each with its arguments. A data stream's and the server's own cannot be migrated."""
     names = [name for name in arguments if not name.startswith(".")]
     return [Call("index migrate", {"name": name, **arguments[name]}) for name in names[:MOST]]
