@@ -130,7 +130,7 @@ class Bench:
             maker = multiprocessing.Process(target=clusters.generate, args=(path, size))
             maker.start()
             maker.join()
-        for line in ("index list", "health report", "snapshot coverage"):
+        for line in ("index list", "health report", "snapshot coverage", "disk usage"):
             commands = {
                 size: self.eskit(f"{line} --bundle {path}", f"{size:,}") for size, path in files.items()
             }

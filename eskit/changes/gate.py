@@ -154,7 +154,8 @@ def commit(proposal: Proposal, origin: Origin, wait_options: WaitOptions | None 
     if proposal.resumes:
         return _resume(proposal, proposal.resumes, wait_options)
     if not proposal.plan.steps:
-        return Receipt(None, proposal.host, proposal.call.operation, proposal.plan.summary, "unchanged")
+        receipt = Receipt(None, proposal.host, proposal.call.operation, proposal.plan.summary, "unchanged")
+        return replace(receipt, hint=proposal.plan.shortfall, exit_code=1 if proposal.plan.shortfall else 0)
     reader, now = _plan_again(proposal)
     entry = journal.begin(now.host, now.cluster_uuid, origin, now.call, now.risk, now.plan)
     with files.locked(entry.path):

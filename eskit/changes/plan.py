@@ -117,6 +117,7 @@ class Plan:
     losses: Sequence[str] = ()  # beyond the steps' own; the gate fills this in from their impacts
     state: Check | None = None  # if the job stops midway, its detail says how that leaves the cluster
     max_pause_seconds: float | None = None  # after this, its cutover gives up
+    shortfall: str = ""  # what was asked for and will still be missing; the exit code is then 1
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ def make_receipt(
     if end.is_final and not exit_code:
         hint = f"Looking again will show no more. {entry.start_over_advice}"
     if status == "done":
-        hint = ""
+        hint = intent.plan.shortfall
+        exit_code = exit_code or (1 if intent.plan.shortfall else 0)
     elif end.running and not exit_code and not end.rewound:
         status, exit_code = "running", 1 if waits else 0
         is_local = intent.plan.steps[len(results) - 1].command

@@ -23,6 +23,7 @@ NOUNS = {
     "node": Noun(
         "Inspect nodes, and empty one or check it before a restart.", "list threads check drain undrain"
     ),
+    "disk": Noun("See what fills the disks, and free space without losing data.", "usage free"),
     "task": Noun("Follow and cancel the server's long work.", "list show cancel wait"),
     "cluster": Noun(
         "Show and change settings, and keep definitions in git.", "settings set export diff apply"

@@ -112,6 +112,12 @@ def fresh_index(stage):
     work_index(stage)
 
 
+def old_member(stage):
+    for name in ("roll-000001", "roll-000002"):
+        stage.send(f"PUT /{name}", {"settings": {"number_of_replicas": 0}})
+        stage.send(f"POST /{name}/_doc?refresh=true", {"n": 1})
+
+
 def finished_task(stage):
     stage.names["task"] = "n:1"
     task = {"node": "n", "id": 1, "action": "indices:data/write/reindex", "cancellable": True}

@@ -12,6 +12,7 @@ from tests.support.invocations import (
     changing_commands,
     each,
     fresh_index,
+    old_member,
     remote_commands,
 )
 from tests.support.stage import staged
@@ -28,6 +29,7 @@ NAMES = ["orders", "work", "shop", "spare", "roll-*", "new*"]
 VARIANTS = {
     "snapshot restore --replace": change("{backups}/{nightly} --replace"),
     "index retire --verify": change("{work} --repo {backups} --snapshot {new} --verify", fresh_index),
+    "disk free --repo": change("1b --only roll-* --repo {backups} --snapshot {new}", old_member),
 }
 REPEATS = ("health fix", "undo", "resume")  # here, each makes a `cluster set`
 UNLISTED = (["manage"], ["manage"], [])  # what the page says of a change that has no row

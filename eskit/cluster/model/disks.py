@@ -10,6 +10,8 @@ from eskit.cluster.readers.reader import Reader, optional, parser
 
 PREFIX = "cluster.routing.allocation.disk.watermark."
 LEVELS = ("low", "high", "flood_stage")
+TIERS = ("hot", "warm", "cold", "content")
+_TIER_ATTRIBUTES = ("temp", "box_type", "data", "node_type", "tier")
 # The server leaves a default out of its reply once it is overridden, so they are stated here.
 _DEFAULTS = {"low": ("85%", "200GB"), "high": ("90%", "150GB"), "flood_stage": ("95%", "100GB")}
 
@@ -30,6 +32,11 @@ class Disk:
     free_bytes: int
     watermarks: list[Watermark]  # mildest first
     enforced: bool
+    tiers: tuple[str, ...] = ()  # those that it is set aside for; none, if it takes any data
+
+    @property
+    def tier(self) -> str:
+        return "+".join(self.tiers) or "data"
 
     @property
     def used_percent(self) -> float:
@@ -73,7 +80,15 @@ def _disk(node: Node, settings: ClusterSettings, has_headroom: bool) -> Disk:
         for level in LEVELS
     ]
     enforced = settings.get("cluster.routing.allocation.disk.threshold_enabled").value != "false"
-    return Disk(node.name, node.roles, total, node.disk_free_bytes or 0, watermarks, enforced)
+    return Disk(node.name, node.roles, total, node.disk_free_bytes or 0, watermarks, enforced, _tiers(node))
+
+
+def _tiers(node: Node) -> tuple[str, ...]:
+    """By its roles or, as on OpenSearch, by a customary attribute."""
+    if "data" not in node.roles:
+        return tuple(tier for tier in TIERS if f"data_{tier}" in node.roles)
+    marked = {node.attributes.get(key) for key in _TIER_ATTRIBUTES}
+    return tuple(tier for tier in TIERS if tier in marked)
 
 
 @parser

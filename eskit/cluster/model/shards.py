@@ -82,6 +82,17 @@ def read_shards(reader: Reader) -> list[Shard]:
 
 
 @parser
+def read_bytes_on_nodes(reader: Reader) -> dict[str, dict[str, int]]:
+    """By index, what its copies take on each node."""
+    found: dict[str, dict[str, int]] = {}
+    for shard in read_shards(reader):
+        if shard.node and shard.size_bytes:
+            nodes = found.setdefault(shard.index, {})
+            nodes[shard.node] = nodes.get(shard.node, 0) + shard.size_bytes
+    return found
+
+
+@parser
 def read_explanation(reader: Reader, index: str, shard: int, primary: bool, on: str = "") -> Explanation:
     """`on` picks the copy that a node holds."""
     arguments = [index, str(shard), "p" if primary else "r"]

@@ -70,7 +70,7 @@ def select(
         behind = read_groups(cluster) if must_match else optional(read_groups, cluster) or {}
         excluded, notes = exclusions(split_names(filters.exclude), matched, indices, behind, must_match)
         groups = [[index for index in group if index.name not in excluded] for group in groups]
-    rows = narrow(groups, filters, cluster.now, indices)
+    rows = narrow(cluster, groups, filters)
     rows.notes += notes
     left_out = passed_over - {index.name for index in named}
     if tell_hidden and left_out:

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from math import ceil
 from typing import Any
 
-from eskit.base.text import count, some
+from eskit.base.text import count, shell_word, some
 from eskit.base.units import show_size
 from eskit.changes.plan import Call
 from eskit.cluster.model.disks import LEVELS, PREFIX, Disk, Watermark
@@ -16,6 +17,10 @@ from eskit.health.fixes import lift, set_on_cluster, set_on_indices
 
 IMBALANCE_POINTS = 30
 FLOOD_BLOCK = "index.blocks.read_only_allow_delete"
+_UNEVEN = (
+    "`eskit shard list --sort size` shows the largest shards, and `eskit disk usage --by node` when each "
+    "disk fills."
+)
 _EFFECT = {
     "low": "it takes no new replicas",
     "high": "it takes no new shards, and sheds those it has",
@@ -124,16 +129,19 @@ def _advice(disk: Disk, mark: Watermark, largest: Counter[str]) -> str:
     if mark.free_bytes >= disk.total_bytes:
         return f"No amount of free space meets it. Correct {mark.setting.key}: a size there means free space."
     top = ", ".join(f"{name} ({show_size(size)})" for name, size in largest.most_common(3))
-    need = show_size(max(each.free_bytes for each in disk.watermarks) - disk.free_bytes)
+    need = max(each.free_bytes for each in disk.watermarks) - disk.free_bytes
     advice = (
-        f"Free {need} on {disk.node}, or add disk or nodes. The server lifts its blocks once the disk is below "
+        f"Free {show_size(need)} on {disk.node}, or add disk or nodes. The server lifts its blocks once the disk is below "
         "the high watermark."
     )
     if top:
         advice += f" Largest there: {top}."
         if 2 * largest.total() < disk.total_bytes - disk.free_bytes:
             advice += " Most of the used space is not in indices."
-    return advice
+    unit, power = ("GB", 3) if need > 10 * 1024**3 else ("MB", 2)
+    free = f"eskit disk free {ceil(need / 1024**power)}{unit} --node={shell_word(disk.node)}"
+    advice += " `eskit disk usage` shows what grows."
+    return f"{advice} `{free}` plans what can go without losing data."
 
 
 @check(
@@ -158,6 +166,6 @@ def disk_balance(disks: facts.Disks, settings: facts.ClusterSettings) -> Iterato
                 [fullest.node, emptiest.node],
                 {"disks": [_evidence(fullest), _evidence(emptiest)]},
                 lift(switch, settings, "all") if rebalancing_limited else [],
-                "" if rebalancing_limited else "`eskit shard list --sort size` shows the largest shards.",
+                "" if rebalancing_limited else _UNEVEN,
                 automatic=False,
             )
