@@ -131,8 +131,8 @@ def _advice(disk: Disk, mark: Watermark, largest: Counter[str]) -> str:
     top = ", ".join(f"{name} ({show_size(size)})" for name, size in largest.most_common(3))
     need = max(each.free_bytes for each in disk.watermarks) - disk.free_bytes
     advice = (
-        f"Free {show_size(need)} on {disk.node}, or add disk or nodes. The server lifts its blocks once the disk is below "
-        "the high watermark."
+        f"Free {show_size(need)} on {disk.node}, or add disk or nodes. The server lifts its blocks once "
+        "the disk is below the high watermark."
     )
     if top:
         advice += f" Largest there: {top}."

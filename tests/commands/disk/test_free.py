@@ -17,7 +17,7 @@ def series(live, repo):
     for name in DAYS:
         live.create_index(name, docs=5)
     take(live, indices=DAYS[:3])
-    live.request("POST", f"/{DAYS[2]}/_doc", {"n": "late"})
+    live.request("POST", f"/{DAYS[2]}/_doc", {"n": 99})
 
 
 def planned(eskit, line):
