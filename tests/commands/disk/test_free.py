@@ -157,10 +157,11 @@ def test_the_disk_finding_points_to_it_and_health_fix_deletes_nothing(eskit, liv
     (found,) = [
         one for one in eskit("health report --json").json["findings"] if one["id"] == "disk.watermark"
     ]
+    assert planned(eskit, re.search("`eskit (disk free .+?)`", found["advice"])[1]) == DAYS[:2]
+
     eskit("health fix --yes")
 
     assert live.index_names() == [*DAYS, "orders"]
-    assert planned(eskit, re.search("`eskit (disk free .+?)`", found["advice"])[1]) == DAYS[:2]
 
 
 @pytest.mark.parametrize(

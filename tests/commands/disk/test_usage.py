@@ -33,7 +33,7 @@ CASES = {
     "rollover after a back-fill": (rolled(97.002, 97.001, 97, 49, 25, 1), GB, "growing"),
     "dated rollover, back-filled": (rolled(0.2, 0.1, 0.05, name="app-2026.03.2{0}-{0:06}"), 0, "stopped"),
     "months": (rolled(1500, 1400, name="app-2026.{:02}"), 0, "stopped"),
-    "retention": (daily(range(36), managed=True), GB, "level"),
+    "retention": (daily(range(35), managed=True), GB, "level"),
     "retention to come": (daily(range(10), managed=True), GB, "growing"),
     "retention that is overdue": (daily(range(60), managed=True), GB, "growing"),
     "one index": (rolled(500, name="orders"), None, "unknown"),
@@ -54,7 +54,7 @@ def test_growth_comes_from_the_indices_own_dates(case):
 def test_a_series_fills_the_tier_in_which_it_comes_to_rest():
     indices = [
         *daily(range(10), size=10 * GB),
-        *daily(range(36), "kept", managed=True),
+        *daily(range(35), "kept", managed=True),
         *daily([40], "ended"),
     ]
 
