@@ -165,6 +165,7 @@ class Meter:
 CONFIG = Limit(1 * MB, 32, UsageError, "Check that this is eskit's config; config.example.toml shows one.")
 SECRET = Limit(1 * MB, 0, UsageError, "Pipe the secret in alone, on one line.")
 USER_FILE = Limit(16 * MB, 100, UsageError, "Check that this is the file that you meant.", 1_000_000)
+ACTION_FILE = Limit(1 * MB, 40, UsageError, "Check that this is an action file of Curator.", 100_000)
 ARGUMENT = Limit(4 * MB, 100, UsageError, "Give a shorter or flatter value.", 200_000)
 REPLY = Limit(512 * MB, 200, Oversized, "Check that the url leads to Elasticsearch, or name fewer indices.")
 MEMBER = Limit(512 * MB, 200, EskitError, "Ask for another copy, or read from the live host.")

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from eskit.base.errors import INTERRUPTED, EskitError, NobodyToAsk, Refused, ServerError, Unreachable
 from eskit.changes import gate
 from eskit.changes.conditions import Verdict
 from eskit.changes.gate import Approver
+from eskit.changes.job import Declined, Job, why_unfinished
 from eskit.changes.journal import Origin
 from eskit.changes.plan import Receipt, Risk
 from eskit.changes.waiting import WaitOptions
@@ -40,7 +41,10 @@ class Fixer:
     wait_options: WaitOptions
     unattended: bool  # nobody reads the plans, so only the automatic fixes apply
     announce: Callable[[Finding | Receipt], None]
-    _changes: list[Receipt] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._job = Job(self.approve, self.announce)
+        self._changes = self._job.receipts
 
     def run(self, ids: Sequence[str] = ()) -> Repair:
         diagnosis = diagnose(self.reader.again())
@@ -85,22 +89,18 @@ class Fixer:
                     return FixFailure(
                         "Its fix is destructive, so --yes does not cover it.", Refused.exit_code
                     )
-                if not self.approve(proposal).approved:
-                    return FixFailure("Its fix was declined.", Refused.exit_code)
-                receipt = gate.commit(proposal, origin, self._wait_options)
+                receipt = self._job.make(proposal, origin, self._wait_options)
+            except Declined:
+                return FixFailure("Its fix was declined.", Refused.exit_code)
             except NobodyToAsk:
                 raise
             except EskitError as error:
                 code = error.exit_code if isinstance(error, Refused | Unreachable) else 1
                 kind = error.kind if isinstance(error, ServerError) else ""
                 return FixFailure(f"{error.message} {error.hint}".strip(), code, kind)
-            self._changes.append(receipt)
-            self.announce(receipt)
             if receipt.status != "done":
-                detail = next(step.detail for step in receipt.steps if step.status != "done")
-                return FixFailure(
-                    f"Its fix did not finish. {detail}", receipt.exit_code or 1, receipt._error_kind
-                )
+                why = f"Its fix did not finish. {why_unfinished(receipt)}"
+                return FixFailure(why, receipt.exit_code or 1, receipt._error_kind)
         if len(self._changes) == sent:
             return FixFailure("Its fix would change nothing.")
         return None

@@ -36,6 +36,7 @@ NOUNS = {
     "lifecycle": Noun("See and restart the policies that age indices.", "list show explain start retry"),
     "stream": Noun("List data streams."),
     "template": Noun("See the templates that shape new indices."),
+    "curator": Noun("Run the action files of Elastic's Curator."),
     "log": Noun("Sum up the servers' log files, and put their events in order.", "digest timeline"),
     "transcript": Noun("Read past conversations with the agent.", at_terminal=True),
     "history": Noun("List the changes made through eskit.", has_verbs=False),

@@ -82,3 +82,21 @@ def read_segments(reader: Reader, names: str) -> dict[str, list[list[dict[str, A
         name: [list(copy["segments"].values()) for copies in entry["shards"].values() for copy in copies]
         for name, entry in reply["indices"].items()
     }
+
+
+@parser
+def read_search_segments(reader: Reader, names: str) -> dict[str, int]:
+    """By index, how many segments searches use, over all copies of its shards."""
+    return {
+        name: sum(segment["search"] for copy in copies for segment in copy)
+        for name, copies in read_segments(reader, names).items()
+    }
+
+
+@parser
+def read_field_range(reader: Reader, index: str, field: str) -> tuple[float, float] | None:
+    """The least and the greatest value of a number or a date. None if no document has the field."""
+    reply = reader.get("field_range", index, field)
+    _whole(index, reply["_shards"]["successful"], reply["_shards"]["total"])
+    least, greatest = (reply["aggregations"][end]["value"] for end in ("min", "max"))
+    return None if least is None else (least, greatest)

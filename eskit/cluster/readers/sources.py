@@ -98,6 +98,10 @@ def _shard(index: str, shard: str, copy: str, node: str = "") -> dict[str, Any]:
     return {"index": index, "shard": int(shard), "primary": copy == "p", **where}
 
 
+def _field_range(index: str, field: str) -> dict[str, Any]:
+    return {"aggs": {end: {end: {"field": field}} for end in ("min", "max")}}
+
+
 def _with_ids(index: str, ids: str) -> dict[str, Any]:
     return {"query": {"ids": {"values": json.loads(ids)}}}
 
@@ -211,6 +215,7 @@ SOURCES = {
     # These two hold users' documents: they are compared, and never shown or kept.
     "sample": Source("/{}/_search?size=100&sort=_doc"),
     "documents": Source("/{}/_search?size=1000", body=_with_ids, method="POST"),
+    "field_range": Source("/{}/_search?size=0", body=_field_range, method="POST", costly=True),
     "sequence_numbers": Source("/{}/_stats/docs?level=shards"),
     "range_counts": Source(
         f"{_ONE_SHARD},aggregations.*.buckets.doc_count", body=_range_counts, method="POST"

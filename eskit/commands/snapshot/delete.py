@@ -62,6 +62,9 @@ def _select_snapshots(cluster: Reader, refs: Sequence[str]) -> list[Snapshot]:
             found = [
                 one for one in read_snapshots(cluster, one_repo(cluster, repo).name) if matches(one.name)
             ]
+        elif len(refs) > NAMED:  # one listing, in place of a request for each
+            listed = read_snapshots(cluster, one_repo(cluster, repo).name)
+            found = [one for one in listed if one.name == name] or [one_snapshot(cluster, ref)]
         else:
             found = [one_snapshot(cluster, ref)]
         if not found:

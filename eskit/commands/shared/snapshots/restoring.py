@@ -52,11 +52,12 @@ class Restoration:
     indices: Sequence[str]  # those outside the chosen data streams
     streams: Sequence[str] = ()
     prefix: str = ""
+    into: str = ""  # in place of a prefix, the name of its only index
 
     @property
     def new_names(self) -> dict[str, str]:
         """By the name in the snapshot, for every index, those of the data streams included."""
-        names = {name: self.prefix + name for name in self.indices}
+        names = {name: self.into or self.prefix + name for name in self.indices}
         for name, stream in sorted(self.snapshot.stream_of.items()):
             if stream in self.streams:
                 # The server keeps a backing index's marker in front.
@@ -80,6 +81,8 @@ def restore_step(cluster: Reader, what: Restoration, extras: Extras = DATA_ONLY)
     }
     if what.prefix:
         body |= {"rename_pattern": "(?s)(.+)", "rename_replacement": what.prefix.replace("$", r"\$") + "$1"}
+    if what.into:
+        body |= {"rename_pattern": "(?s).+", "rename_replacement": what.into.replace("$", r"\$")}
     dropped: list[str] = []
     if not extras.keep_lifecycle:
         dropped += LIFECYCLE_SETTINGS

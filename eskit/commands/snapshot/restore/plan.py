@@ -1,5 +1,6 @@
 """`eskit snapshot restore`."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -35,6 +36,7 @@ def snapshot_restore(
     index: Included = (),
     exclude: Excluded = (),
     prefix: Annotated[str, "Restore a copy, with this before each name."] = "",
+    into: Annotated[str, "Restore a copy of one index, under this name."] = "",
     replace: Annotated[bool, "Overwrite existing indices, once a trial restore has worked."] = False,
     feature_state: Features = (),
     extras: Extras = DATA_ONLY,
@@ -50,8 +52,12 @@ def snapshot_restore(
         raise Refused(f"{found.ref} holds no global state.", "Leave out --global-state.")
     names = split_names(index)
     features = features_to_restore(found, feature_state, names)
+    if into and (prefix or replace or features):
+        raise UsageError("--into takes no --prefix, --replace or --feature-state.", "Keep one.")
+    if into and not extras.aliases:
+        extras = dataclasses.replace(extras, no_aliases=True)
     if not features:
-        return _restore_indices(cluster, found, names, exclude, prefix, replace, extras)
+        return _restore_indices(cluster, found, names, exclude, prefix, replace, extras, into)
     if prefix:
         raise UsageError("System indices cannot be renamed.", "Leave out --prefix, or restore them apart.")
     plan = Plan(f"Restore from {found.ref}", notes=[f"{found.ref}: {snapshot_target(found).note}."])
@@ -73,10 +79,14 @@ def _restore_indices(
     prefix: str,
     replace: bool,
     extras: Extras,
+    into: str = "",
 ) -> Plan:
     what, notes = choose(cluster, found, names, exclude, prefix)
     if not what.new_names:
         return Plan("The filters leave no index.", notes=notes)
+    if into and (what.streams or len(what.indices) > 1):
+        raise UsageError("--into names one index, and more is selected.", "Give one --index, or use --prefix.")
+    what = dataclasses.replace(what, into=into)
     old = to_replace(cluster, what, names) if replace else {}
     new = without(what, old)
     check_names(cluster, new)

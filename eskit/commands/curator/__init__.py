@@ -1,0 +1,1 @@
+"""`eskit curator`."""

@@ -1,0 +1,1 @@
+"""Curator's action files: reading one, and selecting what Curator would."""
