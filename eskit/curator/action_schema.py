@@ -1,6 +1,5 @@
 """The options that each of Curator's actions takes."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -60,12 +59,6 @@ def _body_of(owner: str, *mappings: str, **others: Key) -> Key:
     return Key(lambda item: {name: value for name, value in read(item).items() if value is not None}, {})
 
 
-def _search_pattern(item: Item) -> str:
-    if re.search("[<:]", word(item)):
-        raise Wants("names and patterns of this cluster, with no date math")
-    return word(item)
-
-
 def _waits(by_default: bool) -> dict[str, Key]:
     return {"wait_for_completion": Key(flag, by_default), "wait_interval": Key(amount), "max_wait": Key(whole(-1), -1)}
 
@@ -79,7 +72,7 @@ COMMON = {
     "include_hidden": _OFF,
 }
 _LIST = {
-    "search_pattern": Key(_search_pattern, "*"),
+    "search_pattern": Key(word, "*"),
     "include_datastreams": _ON,
     "include_kibana": _OFF,
     "include_system": _OFF,

@@ -87,5 +87,5 @@ def relative_period(now: int, unit: str, first: int, last: int, week_starts_on: 
 def absolute_period(first: datetime, last: datetime, unit: str) -> tuple[int, int]:
     """From the first date to the end of the unit that starts at the last."""
     if unit in ("months", "years"):
-        first, last = start_of(first, unit), start_of(last, unit)
+        last = start_of(last, unit)
     return int(first.timestamp()), int(moved(last, unit, 1).timestamp()) - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eskit.base.errors import NotFound
 from eskit.base.text import matcher, some
-from eskit.cluster.model.indices import read_groups, read_hidden, read_indices, read_streams
+from eskit.cluster.model.indices import read_groups, read_hidden, read_indices, read_matching, read_streams
 from eskit.cluster.model.snapshots import read_snapshots
 from eskit.cluster.readers.reader import Reader
 from eskit.curator.filter_schema import Filter
@@ -61,15 +61,18 @@ def _narrow(scope: Scope, names: list[str], filters: list[Filter]) -> tuple[list
 
 
 def _first_list(cluster: Reader, options: Values) -> list[str]:
-    indices, hidden = read_indices(cluster), read_hidden(cluster)
-    unseen = set() if options["include_hidden"] else {name for name in indices if hidden.get(name)}
-    pattern = options["search_pattern"]
-    groups = {} if pattern in ("*", "_all") else read_groups(cluster)
-    found = expand(pattern.split(","), indices, groups, unseen)
-    if not options["include_datastreams"]:
-        found -= {name for stream in read_streams(cluster).values() for name in stream.members}
+    """In the server's own order, which in Curator decides between indices of the same age."""
     never = (() if options["include_kibana"] else _KIBANA) + (() if options["include_system"] else _SYSTEM)
-    return [name for name in indices if name in found and not name.startswith(never)]
+    patterns = [*options["search_pattern"].split(","), *(f"-{start}*" for start in never)]
+    indices = read_indices(cluster)
+    if cluster.live:
+        found = read_matching(cluster, ",".join(patterns), options["include_hidden"])
+    else:
+        hidden = () if options["include_hidden"] else {name for name, is_so in read_hidden(cluster).items() if is_so}
+        found = sorted(expand(patterns, indices, read_groups(cluster), hidden))
+    streams = () if options["include_datastreams"] else read_streams(cluster).values()
+    backing = {name for stream in streams for name in stream.members}
+    return [name for name in found if name in indices and name not in backing]
 
 
 def expand(

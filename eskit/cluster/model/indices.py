@@ -116,6 +116,13 @@ def read_indices(reader: Reader) -> dict[str, Index]:
     return indices
 
 
+@parser
+def read_matching(reader: Reader, patterns: str, hidden: bool) -> list[str]:
+    """What the server takes the patterns for. Through an alias or a data stream, they reach hidden indices too."""
+    states = "open,closed,hidden" if hidden else "open,closed"
+    return [row["index"] for row in reader.get("matching", patterns, states)]
+
+
 def _unlistable_rows(reader: Reader) -> list[dict[str, Any]]:
     return [
         {

@@ -140,6 +140,7 @@ SOURCES = {
     "hot_threads": Source("/_nodes/{}/hot_threads?threads=3", str, costly=True),
     # Indices
     "indices": Source(f"/_cat/indices{{all}}?{_CAT}&{_EVERY}&h={_INDEX_COLUMNS}", list, costly=True),
+    "matching": Source("/_cat/indices/{}?expand_wildcards={}&format=json&h=index", list, costly=True),
     "resolve": Source(f"/_resolve/index/*?{_EVERY}"),
     "settings": Source(f"{{all}}/_settings?{_FLAT}&{_EVERY}", costly=True, secrets=True, skips_system=True),
     "index_state": Source(f"/_cluster/state/metadata/{{}}?{_FLAT}&{_EVERY}", secrets=True),
