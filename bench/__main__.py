@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bench import clusters, migration, slow_logs, tools
 from bench.measure import interleaved, once, row
+from tests.support import curator as real_curator
 from tests.support.engine import catalog, start_cluster, start_server
 from tests.support.fake_model import FakeModel, call, say
 from tests.support.proxy import Proxy
@@ -123,6 +124,34 @@ class Bench:
                 "`ai`, the same report: second request to the model", len(model.raw[1]), 25_000, " bytes"
             )
 
+    def curator(self):
+        with start_server() as server, Proxy(server.url) as proxy:
+            clusters.populate(server, 1000, 0)
+            self.configure({"x": server.url, "counted": proxy.url})
+            requests = []
+            for start, selected in (("bench-0[01]", "100"), ("bench-", "1,000")):
+                prefix = {"filtertype": "pattern", "kind": "prefix", "value": start}
+                action = {"action": "delete_indices", "filters": [prefix, EVERY_INDEX]}
+                file = real_curator.write_actions(self.home / "actions.yml", [action])
+                proxy.clear()
+                once(*self.eskit(f"curator run {file} --dry-run --host counted", f"{selected} targets"))
+                requests.append(len(proxy.requests))
+            proxy.clear()
+            once(real_curator.dry_run_line(proxy.url, file), self.env, LAST)
+            their_requests = len(proxy.requests)
+            commands = {
+                "eskit": self.eskit(f"curator run {file} --dry-run --json --host x", LAST),
+                "curator": (real_curator.dry_run_line(server.url, file), self.env, LAST),
+            }
+            mine, theirs = interleaved(commands, self.runs).values()
+        work = "`curator run --dry-run`, 1,000 indices"
+        times = f"{mine.cpu * 1000:,.0f} ms against {theirs.cpu * 1000:,.0f} ms"
+        yield row(f"{work}: CPU against Curator 8", mine.cpu / theirs.cpu, 0.2, detail=times)
+        times = f"{mine.wall:.1f} s against {theirs.wall:.1f} s"
+        yield row("the same: wall time against Curator 8", mine.wall / theirs.wall, detail=times)
+        counts = f"{requests[0]} to select 100 of them; Curator sends {their_requests:,}"
+        yield row("the same: requests", requests[1], 20, detail=counts)
+
     def scale(self):
         files = {size: self.home / f"{size}.zip" for size in (5_000, 50_000)}
         for size, path in files.items():
@@ -176,7 +205,7 @@ class Bench:
 
 
 def main():
-    parts = ("scale", "fleet", "startup", "load", "logs", "migration")
+    parts = ("scale", "fleet", "startup", "load", "logs", "curator", "migration")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--runs", type=int, default=21)

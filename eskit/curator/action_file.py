@@ -30,12 +30,15 @@ def read_actions(path: Path) -> list[Action]:
     root = read_yaml(path)
     if "actions" not in members(root, "an action file"):
         is_config = members(root, "").keys() & {"client", "elasticsearch", "logging"}
-        hint = "This is Curator's config. Give its action file, and the cluster as --host." if is_config else ""
+        hint = (
+            "This is Curator's config. Give its action file, and the cluster as --host." if is_config else ""
+        )
         raise root.error("there is no `actions:` at the top, so this is no action file.", hint)
     listed = read_key(root, "actions", Key(_ANY.read, REQUIRED), "the file")
     for name, stray in root.value.items():
-        if name != "actions" and isinstance(stray.value, dict) and "action" in stray.value and str(name).isdigit():
-            raise stray.error(f"action {name} is not under `actions:`.", "Indent it as the others are.")
+        # Other keys may hold anchors. An action that has lost its filters would select everything.
+        if name in ("filters", "options") or str(name)[:1].isdigit():
+            raise stray.error(f"{name} is not under `actions:`.", "Check its indentation.")
     given = members(listed, "actions")
     if {type(id) for id in given} not in ({int}, {str}):
         message = "the ids of the actions must be all numbers or all words, or they have no order."
@@ -65,7 +68,9 @@ def _action(id: int | str, item: Item) -> Action:
         filters = read_filters(found["filters"], owner, kind in OF_SNAPSHOTS)
         if kind in WITHOUT_LIST and any(one.type != "none" for one in filters):
             raise found["filters"].error(f"{owner} takes no filters.", "Remove them.")
-        return Action(id, kind, description, False, options, {} if kind in WITHOUT_LIST else {"filters": filters})
+        return Action(
+            id, kind, description, False, options, {} if kind in WITHOUT_LIST else {"filters": filters}
+        )
     lists = {}
     for part in ("remove", "add"):
         if found[part]:

@@ -15,11 +15,11 @@ from eskit.curator.values import (
     amount,
     body,
     body_with_login,
-    public_body,
     expression,
     flag,
     nested,
     one_of,
+    public_body,
     text,
     whole,
     word,
@@ -60,7 +60,11 @@ def _body_of(owner: str, *mappings: str, **others: Key) -> Key:
 
 
 def _waits(by_default: bool) -> dict[str, Key]:
-    return {"wait_for_completion": Key(flag, by_default), "wait_interval": Key(amount), "max_wait": Key(whole(-1), -1)}
+    return {
+        "wait_for_completion": Key(flag, by_default),
+        "wait_interval": Key(amount),
+        "max_wait": Key(whole(-1), -1),
+    }
 
 
 COMMON = {
@@ -79,11 +83,17 @@ _LIST = {
 }
 _NAME = Key(_new_name, REQUIRED)
 _REPOSITORY = {"repository": Key(word, REQUIRED)}
-_SNAPSHOT = _REPOSITORY | _waits(True) | {"ignore_unavailable": _OFF, "partial": _OFF, "skip_repo_fs_check": _ON}
+_SNAPSHOT = (
+    _REPOSITORY | _waits(True) | {"ignore_unavailable": _OFF, "partial": _OFF, "skip_repo_fs_check": _ON}
+)
 _NEW_INDEX = _body_of("extra_settings", "settings", "mappings", "aliases")
 _ROUTING = {"key": Key(word, REQUIRED), "value": Key(text), "allocation_type": ALLOCATION_TYPE}
 _SIZE = _parsed_by(parse_size, "5gb")
-_CONDITIONS = {"max_age": _parsed_by(parse_duration, "7d"), "max_docs": Key(whole(1, 2**62)), "max_size": _SIZE}
+_CONDITIONS = {
+    "max_age": _parsed_by(parse_duration, "7d"),
+    "max_docs": Key(whole(1, 2**62)),
+    "max_size": _SIZE,
+}
 _ROUTINGS = dict.fromkeys(("routing", "index_routing", "search_routing"), Key(word))
 _NODE_FILTERS = {"permit_masters": _OFF, "exclude_nodes": Key(words, [])}
 
@@ -93,7 +103,11 @@ ACTIONS: dict[str, dict[str, Key]] = {
         "name": _NAME,
         "warn_if_no_indices": _OFF,
         "extra_settings": _body_of(
-            "extra_settings", filter=Key(public_body), is_write_index=Key(flag), is_hidden=Key(flag), **_ROUTINGS
+            "extra_settings",
+            filter=Key(public_body),
+            is_write_index=Key(flag),
+            is_hidden=Key(flag),
+            **_ROUTINGS,
         ),
     },
     "allocation": _LIST | _ROUTING | _waits(False),
@@ -151,7 +165,9 @@ ACTIONS: dict[str, dict[str, Key]] = {
     | _waits(True)
     | {
         "shrink_node": Key(word, "DETERMINISTIC"),
-        "node_filters": Key(nested(_NODE_FILTERS, "node_filters"), {"permit_masters": False, "exclude_nodes": []}),
+        "node_filters": Key(
+            nested(_NODE_FILTERS, "node_filters"), {"permit_masters": False, "exclude_nodes": []}
+        ),
         "number_of_shards": Key(whole(1, 1024), 1),
         "number_of_replicas": Key(whole(0), 1),
         "shrink_prefix": Key(text, ""),
@@ -163,7 +179,9 @@ ACTIONS: dict[str, dict[str, Key]] = {
         "wait_for_active_shards": _number_or("all"),
         "wait_for_rebalance": _ON,
     },
-    "snapshot": _LIST | _SNAPSHOT | {"name": Key(_new_name, "curator-%Y%m%d%H%M%S"), "include_global_state": _ON},
+    "snapshot": _LIST
+    | _SNAPSHOT
+    | {"name": Key(_new_name, "curator-%Y%m%d%H%M%S"), "include_global_state": _ON},
 }
 OF_SNAPSHOTS = ("delete_snapshots", "restore")
 WITHOUT_LIST = ("cluster_routing", "create_index", "rollover")

@@ -54,7 +54,9 @@ def dates_in(names: list[str], timestring: str) -> dict[str, int]:
             dates[name] = int(parse_date(found[0], timestring).timestamp())
         except ValueError:
             message = f"'{found[0]}' in {name} has the form {timestring}, but is no date."
-            raise EskitError(message, "Curator fails here too. Put a pattern filter before this one.") from None
+            raise EskitError(
+                message, "Curator fails here too. Put a pattern filter before this one."
+            ) from None
     return dates
 
 

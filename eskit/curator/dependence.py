@@ -54,4 +54,6 @@ def may_change(earlier: Previewed, later: Previewed) -> bool:
 
 
 def _changes_what_is_listed(action: Action) -> bool:
-    return any(key.endswith(("lifecycle.name", "hidden")) for key in flatten(action.options["index_settings"]))
+    return any(
+        key.endswith(("lifecycle.name", "hidden")) for key in flatten(action.options["index_settings"])
+    )

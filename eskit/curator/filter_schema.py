@@ -50,7 +50,11 @@ FILTERS: dict[str, dict[str, Key]] = {
         "epoch": _EPOCH,
     },
     "alias": {"aliases": Key(words, REQUIRED)},
-    "allocated": {"key": Key(word, REQUIRED), "value": Key(text, REQUIRED), "allocation_type": ALLOCATION_TYPE},
+    "allocated": {
+        "key": Key(word, REQUIRED),
+        "value": Key(text, REQUIRED),
+        "allocation_type": ALLOCATION_TYPE,
+    },
     "closed": {},
     "count": _ORDER | {"count": Key(whole(1), REQUIRED), "pattern": Key(expression(groups=1))},
     "empty": {},
@@ -157,7 +161,9 @@ def _check(item: Item, kind: str, values: Values, of_snapshots: bool) -> None:
     if kind == "age" and values["unit_count"] < 0 and not values["unit_count_pattern"]:
         given = item.value["unit_count"]
         if given.written.endswith(f":{values['unit_count']}}}"):
-            raise ValueError(f"the default in {given.written} is negative here, unlike in a shell. Drop the -")
+            raise ValueError(
+                f"the default in {given.written} is negative here, unlike in a shell. Drop the -"
+            )
 
 
 def name_expression(kind: str, value: str) -> re.Pattern[str]:
@@ -171,7 +177,9 @@ def period_of(values: Values, now: int) -> tuple[int, int]:
     """A period filter's first and last second."""
     unit = values["unit"]
     if values["period_type"] == "absolute":
-        first, last = (dates.parse_date(values[end], values[f"{end}_format"]) for end in ("date_from", "date_to"))
+        first, last = (
+            dates.parse_date(values[end], values[f"{end}_format"]) for end in ("date_from", "date_to")
+        )
         if last < first:
             raise ValueError("date_to is before date_from")
         return dates.absolute_period(first, last, unit)
@@ -179,4 +187,6 @@ def period_of(values: Values, now: int) -> tuple[int, int]:
         raise ValueError(f"a relative period cannot be in {unit}")
     if values["range_to"] < values["range_from"]:
         raise ValueError("range_to is less than range_from")
-    return dates.relative_period(now, unit, values["range_from"], values["range_to"], values["week_starts_on"])
+    return dates.relative_period(
+        now, unit, values["range_from"], values["range_to"], values["week_starts_on"]
+    )

@@ -59,13 +59,7 @@ def apply(scope: Scope, names: list[str], one: Filter) -> list[str]:
     if one.type == "none" or not names:
         return names
     matches = _FILTERS[one.type](scope, names, one.values)
-    exclude = one.exclude
-    grouping = one.values["pattern"] if one.type == "count" else None
-    strays = [name for name in names if not grouping.match(name)] if grouping else []
-    if strays and not exclude:
-        scope.notes.append(f"As in Curator, count excludes after all, as its pattern misses {some(strays)}.")
-        exclude = True
-    return [name for name in names if name in matches and matches[name] != exclude]
+    return [name for name in names if name in matches and matches[name] != one.exclude]
 
 
 def _times(scope: Scope, names: list[str], values: Values, result: str | None = None) -> dict[str, int]:
@@ -128,26 +122,43 @@ def _period(scope: Scope, names: list[str], values: Values) -> Matches:
     return {name: first <= time <= last for name, time in _times(scope, names, values).items()}
 
 
-def _in_order(scope: Scope, names: list[str], values: Values, reverse: bool) -> list[str]:
-    if not values["use_age"]:
-        return sorted(names, reverse=reverse)
-    times = _times(scope, names, values)
-    return sorted(times, key=times.__getitem__, reverse=reverse)
+def _places(scope: Scope, names: list[str], values: Values) -> dict[str, tuple[int, str]]:
+    """What to sort by. Between two of the same age, the name decides."""
+    times = _times(scope, names, values) if values["use_age"] else dict.fromkeys(names, 0)
+    return {name: (time, name) for name, time in times.items()}
 
 
 def _count(scope: Scope, names: list[str], values: Values) -> Matches:
+    pattern = values["pattern"]
     groups = defaultdict(list)
+    strays = []
     for name in names:
-        if not values["pattern"]:
-            groups[""].append(name)
-        elif found := values["pattern"].match(name):
-            groups[found[1]].append(name)
-    ordered = (_in_order(scope, group, values, values["reverse"]) for group in groups.values())
-    return {name: place < values["count"] for group in ordered for place, name in enumerate(group)}
+        found = pattern.match(name) if pattern else None
+        if pattern and not found:
+            strays.append(name)
+        else:
+            groups[found[1] if found else ""].append(name)
+    is_overruled = bool(strays) and not values["exclude"]
+    if is_overruled:
+        scope.notes.append(f"As in Curator, count excludes after all, as its pattern misses {some(strays)}.")
+    places = _places(scope, names, values)
+    judged = set(places)
+    if values["use_age"] and values["source"] != "name" and scope.snapshots is None:
+        judged = set(scope.opened(places))
+    # When it keeps the first N, Curator lets an index that it has dropped use up one of those places.
+    dropped_count = not (values["exclude"] or strays or scope.snapshots)
+    matches = {}
+    for group in groups.values():
+        counted = [places.get(name, (0, name)) for name in group if dropped_count or name in judged]
+        for place, (_, name) in enumerate(sorted(counted, reverse=values["reverse"])):
+            if name in judged:
+                matches[name] = (place < values["count"]) != is_overruled
+    return matches
 
 
 def _space(scope: Scope, names: list[str], values: Values) -> Matches:
-    ordered = _in_order(scope, scope.opened(names), values, values["use_age"] or values["reverse"])
+    places = _places(scope, scope.opened(names), values)
+    ordered = sorted(places, key=places.__getitem__, reverse=values["use_age"] or values["reverse"])
     totals = accumulate(_known(scope.indices[name], "size_bytes") for name in ordered)
     compare, limit = _COMPARE[values["threshold_behavior"]], values["disk_space"] * GIB
     return {name: compare(total, limit) for name, total in zip(ordered, totals, strict=True)}
@@ -161,7 +172,7 @@ def _size(scope: Scope, names: list[str], values: Values) -> Matches:
 
 def _shards(scope: Scope, names: list[str], values: Values) -> Matches:
     compare = _COMPARE[values["shard_filter_behavior"]]
-    return {name: compare(scope.indices[name].primaries, values["number_of_shards"]) for name in names}
+    return {name: compare(scope.indices[name].primaries or 1, values["number_of_shards"]) for name in names}
 
 
 def _alias(scope: Scope, names: list[str], values: Values) -> Matches:

@@ -15,7 +15,10 @@ from eskit.curator.values import Values
 # What Curator never lists, whether or not the server calls it a system index.
 _KIBANA = (".kibana",)
 _SYSTEM = (".security", ".watch", ".triggered_watch", ".ml", ".geoip_databases", ".logstash", ".tasks")
-_ISM_POLICIES = ("index.plugins.index_state_management.policy_id", "index.opendistro.index_state_management.policy_id")
+_ISM_POLICIES = (
+    "index.plugins.index_state_management.policy_id",
+    "index.opendistro.index_state_management.policy_id",
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +64,21 @@ def _narrow(scope: Scope, names: list[str], filters: list[Filter]) -> tuple[list
 
 
 def _first_list(cluster: Reader, options: Values) -> list[str]:
-    """In the server's own order, which in Curator decides between indices of the same age."""
     never = (() if options["include_kibana"] else _KIBANA) + (() if options["include_system"] else _SYSTEM)
     patterns = [*options["search_pattern"].split(","), *(f"-{start}*" for start in never)]
     indices = read_indices(cluster)
     if cluster.live:
         found = read_matching(cluster, ",".join(patterns), options["include_hidden"])
     else:
-        hidden = () if options["include_hidden"] else {name for name, is_so in read_hidden(cluster).items() if is_so}
+        hidden = (
+            ()
+            if options["include_hidden"]
+            else {name for name, is_so in read_hidden(cluster).items() if is_so}
+        )
         found = sorted(expand(patterns, indices, read_groups(cluster), hidden))
     streams = () if options["include_datastreams"] else read_streams(cluster).values()
     backing = {name for stream in streams for name in stream.members}
-    return [name for name in found if name in indices and name not in backing]
+    return sorted((indices.keys() & found) - backing)
 
 
 def expand(

@@ -8,7 +8,9 @@ from eskit.curator.dates import moved, start_of
 _UNITS = {"y": "years", "M": "months", "w": "weeks", "d": "days", "h": "hours", "H": "hours"}
 _UNITS |= {"m": "minutes", "s": "seconds"}
 _STEP = r"(?:([+-]\d{0,6})|/)([yMwdhHms])"
-_MATH = re.compile(rf"\{{now(?P<steps>(?:{_STEP})*)(?:\{{(?P<form>[^{{}}|]*)(?:\|(?P<zone>[^{{}}]+))?\}})?\}}")
+_MATH = re.compile(
+    rf"\{{now(?P<steps>(?:{_STEP})*)(?:\{{(?P<form>[^{{}}|]*)(?:\|(?P<zone>[^{{}}]+))?\}})?\}}"
+)
 _FIELDS = {"yyyy": "%Y", "uuuu": "%Y", "yy": "%y", "uu": "%y", "MM": "%m", "dd": "%d", "DDD": "%j"}
 _FIELDS |= {"HH": "%H", "mm": "%M", "ss": "%S"}
 

@@ -6,7 +6,9 @@ from typing import Literal
 from eskit.changes.gate import Proposal
 from eskit.changes.plan import Receipt
 
-Status = Literal["planned", "done", "unchanged", "running", "empty", "disabled", "refused", "failed", "not run"]
+Status = Literal[
+    "planned", "done", "unchanged", "running", "empty", "disabled", "refused", "failed", "not run"
+]
 
 
 @dataclass(frozen=True)

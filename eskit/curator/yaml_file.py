@@ -79,7 +79,7 @@ class _Loader(yaml.SafeLoader):
     def fetch_flow_collection_start(self, token: Any) -> None:
         # The scanner runs ahead of the composer, and slows with each open bracket.
         ACTION_FILE.check_depth(self.flow_level, str(self._path))
-        super().fetch_flow_collection_start(token)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(token)
 
 
 def read_yaml(path: Path) -> Item:
@@ -172,7 +172,9 @@ class _Reading:
 
     def _check_tag(self, node: yaml.Node, line: int) -> None:
         if node.tag not in _PLAIN_TAGS:
-            raise _error(self.path, line, f"the YAML tag {one_line(node.tag, 60)} is not supported.", "Remove it.")
+            raise _error(
+                self.path, line, f"the YAML tag {one_line(node.tag, 60)} is not supported.", "Remove it."
+            )
 
     def _scalar(self, node: yaml.ScalarNode, line: int, is_free_text: bool) -> Item:
         text: str = node.value
@@ -197,5 +199,7 @@ class _Reading:
         if found := _PLACEHOLDER.search(text):
             raise _unfilled(self.path, line, found[0])
         if found := _EMBEDDED_VARIABLE.search(text):
-            message = f"{one_line(found[0], 60)} is never filled in here: it must be the whole value, unquoted."
+            message = (
+                f"{one_line(found[0], 60)} is never filled in here: it must be the whole value, unquoted."
+            )
             raise _error(self.path, line, message, "Put the whole value into the variable.")

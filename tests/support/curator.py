@@ -34,22 +34,27 @@ def write_actions(path, actions):
 
 def dry_run_line(url, file):
     config = file.with_name("curator.yml")
-    config.write_text(yaml.safe_dump({"elasticsearch": {"client": {"hosts": [url]}}, "logging": {"loglevel": "INFO"}}))
+    config.write_text(
+        yaml.safe_dump({"elasticsearch": {"client": {"hosts": [url]}}, "logging": {"loglevel": "INFO"}})
+    )
     return [install(), "--config", config, "--dry-run", file]
 
 
 def selections(url, file):
-    """What Curator selects in each action, by id. None where the action fails."""
-    done = subprocess.run(dry_run_line(url, file), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    """What Curator selects in each action, by id. Its error, where the action fails."""
+    done = subprocess.run(
+        dry_run_line(url, file), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     log = done.stdout
     assert done.returncode == 0, log[-3000:]
     parts = re.split(r"Trying Action ID: (\d+),", log)[1:]
-    return {
-        int(id): None
-        if "Failed to complete action" in part
-        else sorted(re.findall(r"DRY-RUN: delete_(?:indices|snapshot): (\S+)", part))
-        for id, part in zip(parts[::2], parts[1::2], strict=True)
-    }
+    return {int(id): _selected(part) for id, part in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def _selected(log):
+    if failure := re.search("Failed to complete action.*", log):
+        return failure[0]
+    return sorted(re.findall(r"DRY-RUN: delete_(?:indices|snapshot): (\S+)", log))
 
 
 def populate(server):
@@ -57,13 +62,20 @@ def populate(server):
     rng, now = random.Random(0), datetime.now(UTC)
     forms = {"logs-a-%Y.%m.%d": (0, 1, 2, 7, 30, 31, 400), "logs-b-%Y.%m.%d": (1, 8, 45, -2)}
     forms |= {"metrics-%Y.%m": (0, 35, 370), "week-%G-%V": (0, 7, 365), "keep-3-%Y.%m.%d": (2, 5)}
-    forms |= {"keep-0-%Y.%m.%d": (4,), "hour-%Y.%m.%d.%H": (0, 3), ".dotted-%Y.%m.%d": (9,), "s-%y%m%d": (1, 40)}
+    forms |= {
+        "keep-0-%Y.%m.%d": (4,),
+        "hour-%Y.%m.%d.%H": (0, 3),
+        ".dotted-%Y.%m.%d": (9,),
+        "s-%y%m%d": (1, 40),
+    }
     names = [(now - timedelta(days=age)).strftime(form) for form, ages in forms.items() for age in ages]
     names += ["orders", "orders-000001", "orders-000002", "xkibana", ".kibana-old", ".ml-notes", "logstash"]
     for number, name in enumerate(names):
         settings = {"number_of_shards": rng.choice([1, 1, 2, 3]), "refresh_interval": "-1"}
         if number % 5 == 0:
-            settings[f"routing.allocation.exclude.{rng.choice(['box', 'rack'])}"] = rng.choice(["warm", "hot"])
+            settings[f"routing.allocation.exclude.{rng.choice(['box', 'rack'])}"] = rng.choice(
+                ["warm", "hot"]
+            )
         if number % 7 == 3:
             settings["hidden"] = True
         server.create_index(name, replicas=number % 4 // 3, settings=settings)
@@ -76,7 +88,14 @@ def populate(server):
                 server.request("PUT", f"/{name}/_alias/{alias}")
     server.request("POST", "/_flush?expand_wildcards=all")
     server.create_repo("backups")
-    for prefix, age in (("daily", 1), ("daily", 9), ("daily", 2), ("weekly", 40), ("weekly", 7), ("daily", 0)):
+    for prefix, age in (
+        ("daily", 1),
+        ("daily", 9),
+        ("daily", 2),
+        ("weekly", 40),
+        ("weekly", 7),
+        ("daily", 0),
+    ):
         name = f"{prefix}-{now - timedelta(days=age):%Y.%m.%d}"
         server.request("PUT", f"/_snapshot/backups/{name}?wait_for_completion=true", {"indices": "orders"})
     server.request("PUT", "/_snapshot/backups/manual?wait_for_completion=true", {"indices": "orders"})
@@ -113,14 +132,25 @@ class Chains:
 
     def filter(self, kind):
         own = getattr(self, kind, dict)()
-        return {"filtertype": kind, **own, **({} if kind == "none" else self.perhaps(exclude=[True, False, None]))}
+        return {
+            "filtertype": kind,
+            **own,
+            **({} if kind == "none" else self.perhaps(exclude=[True, False, None])),
+        }
 
     def time(self):
         source = self.pick("name", "name", "creation_date", "name" if self.of_snapshots else "field_stats")
         if source == "name":
-            return {"source": source, "timestring": self.pick(*["%Y.%m.%d"] * 4, "%Y.%m", "%Y.%m.%d.%H", "k-%G-%V", "k-%Y-%W", "%y%m%d", "%Y")}
+            return {
+                "source": source,
+                "timestring": self.pick(
+                    *["%Y.%m.%d"] * 4, "%Y.%m", "%Y.%m.%d.%H", "k-%G-%V", "k-%Y-%W", "%y%m%d", "%Y"
+                ),
+            }
         if source == "field_stats":
-            return {"source": source, "field": "@timestamp"} | self.perhaps(stats_result=["min_value", "max_value"])
+            return {"source": source, "field": "@timestamp"} | self.perhaps(
+                stats_result=["min_value", "max_value"]
+            )
         return {"source": source}
 
     def epoch(self):
@@ -129,10 +159,25 @@ class Chains:
         return {"epoch": int(moment.timestamp()) * self.pick(1, 1, 1000)}
 
     def age(self):
-        unit, most = self.pick(("seconds", 9000), ("minutes", 3000), ("hours", 72), ("days", 3), ("days", 40), ("weeks", 6), ("months", 2), ("years", 1))
-        found = {"direction": self.pick("older", "younger"), "unit": unit, "unit_count": self.rng.randint(0, most)}
+        unit, most = self.pick(
+            ("seconds", 9000),
+            ("minutes", 3000),
+            ("hours", 72),
+            ("days", 3),
+            ("days", 40),
+            ("weeks", 6),
+            ("months", 2),
+            ("years", 1),
+        )
+        found = {
+            "direction": self.pick("older", "younger"),
+            "unit": unit,
+            "unit_count": self.rng.randint(0, most),
+        }
         if not self.of_snapshots and self.rng.random() < 0.25:
-            found |= {"unit_count_pattern": self.pick(r"keep-(\d+)-", r"-(\w)-")} | self.perhaps(unit_count=[-1])
+            found |= {"unit_count_pattern": self.pick(r"keep-(\d+)-", r"-(\w)-")} | self.perhaps(
+                unit_count=[-1]
+            )
         return found | self.time() | self.epoch()
 
     def period(self):
@@ -154,7 +199,9 @@ class Chains:
         return by_age | self.perhaps(reverse=[True, False])
 
     def count(self):
-        groups = {} if self.of_snapshots else self.perhaps(pattern=[r"^(.*)-\d{4}\.", r"(\w+)", r"^(logs-.)-.*$"])
+        groups = (
+            {} if self.of_snapshots else self.perhaps(pattern=[r"^(.*)-\d{4}\.", r"(\w+)", r"^(logs-.)-.*$"])
+        )
         return {"count": self.rng.randint(1, 5)} | self.order() | groups
 
     def space(self):

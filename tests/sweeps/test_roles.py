@@ -31,7 +31,7 @@ VARIANTS = {
     "index retire --verify": change("{work} --repo {backups} --snapshot {new} --verify", fresh_index),
     "disk free --repo": change("1b --only roll-* --repo {backups} --snapshot {new}", old_member),
 }
-REPEATS = ("health fix", "undo", "resume")  # here, each makes a `cluster set`
+REPEATS = ("health fix", "curator run", "undo", "resume")  # here, each makes a `cluster set`
 UNLISTED = (["manage"], ["manage"], [])  # what the page says of a change that has no row
 
 

@@ -26,7 +26,9 @@ def view(invocation: Invocation) -> int:
     return result.exit_code
 
 
-def _announce(stream: IO[str], shown: Counter[int | str], as_json: bool, event: Selected | Outcome | Receipt) -> None:
+def _announce(
+    stream: IO[str], shown: Counter[int | str], as_json: bool, event: Selected | Outcome | Receipt
+) -> None:
     if isinstance(event, Receipt):
         plans.show_receipt(event, sys.stderr)
         return

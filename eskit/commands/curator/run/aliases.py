@@ -3,7 +3,7 @@
 from eskit.base.errors import Refused
 from eskit.base.text import some
 from eskit.changes.plan import Call, Change, Plan, Risk
-from eskit.cluster.model.indices import Alias, read_aliases, read_groups
+from eskit.cluster.model.indices import read_aliases, read_groups
 from eskit.cluster.model.settings import read_index_settings
 from eskit.cluster.readers.reader import Reader
 from eskit.commands.curator.run.work import EmptyList, Work, call, with_body
@@ -36,7 +36,9 @@ def alias(work: Work) -> None:
 
 def _member(given: Values) -> Values:
     """In the form in which the server gives it back."""
-    routing = dict.fromkeys(("index_routing", "search_routing"), given["routing"]) if "routing" in given else {}
+    routing = (
+        dict.fromkeys(("index_routing", "search_routing"), given["routing"]) if "routing" in given else {}
+    )
     return routing | {key: value for key, value in given.items() if key != "routing"}
 
 
@@ -46,7 +48,9 @@ def _plan(cluster: Reader, name: str, adding: list[str], removing: list[str], me
         raise Refused(f"There is already {holder} named {name}.", "Choose another name.")
     before = found.members if found else {}
     leaving = set(removing)
-    after = {index: one for index, one in before.items() if index not in leaving} | dict.fromkeys(adding, member)
+    after = {index: one for index, one in before.items() if index not in leaving} | dict.fromkeys(
+        adding, member
+    )
     stripped = [index for index in adding if before.get(index, {}).keys() - member.keys()]
     notes = [f"Added anew, and so without their filter, routing or write flag: {some(stripped)}."]
     return alias_plan(cluster, name, before, after, notes if stripped else [])

@@ -129,7 +129,9 @@ class _Run:
 
     def _note_dependence(self, work: Work) -> None:
         outcome = work.outcome
-        this = Previewed(work.action, set(outcome.targets) - {one.name for one in outcome.refused}, work.weighed)
+        this = Previewed(
+            work.action, set(outcome.targets) - {one.name for one in outcome.refused}, work.weighed
+        )
         outcome.may_change_after = [one.action.id for one in self.previewed if may_change(one, this)]
         if work.changes or outcome.may_change_after:
             self.previewed.append(this)
@@ -184,5 +186,7 @@ class _Run:
         if seconds is None and action.options.get("max_wait", -1) > 0:
             seconds = action.options["max_wait"]
         # The others have steps after their long one, or wait in a step that is planned only if asked for.
-        leaves = action.kind in ("snapshot", "restore", "reindex") and not action.options["wait_for_completion"]
+        leaves = (
+            action.kind in ("snapshot", "restore", "reindex") and not action.options["wait_for_completion"]
+        )
         return replace(self.wait_options, seconds=seconds, wait=not leaves)

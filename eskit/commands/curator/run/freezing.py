@@ -53,7 +53,9 @@ def _cold_mount(cluster: Reader, name: str) -> Mount:
 def _mount_plan(mount: Mount, dest: str, options: Values, cluster: Reader) -> Plan:
     assert mount.snapshot
     check_new_name(cluster, dest, inherited=True)
-    settings = options["index_settings"] or {"index.routing.allocation.include._tier_preference": _tiers(cluster)}
+    settings = options["index_settings"] or {
+        "index.routing.allocation.include._tier_preference": _tiers(cluster)
+    }
     body = {"index": mount.saved_as, "renamed_index": dest, "index_settings": settings}
     body["ignore_index_settings"] = options["ignore_index_settings"]
     unmount = Step(
@@ -64,7 +66,9 @@ def _mount_plan(mount: Mount, dest: str, options: Values, cluster: Reader) -> Pl
         loses=f"The index {dest}. Its data stays in {mount.ref}.",
         impacts=[Impact(Effect.OVERWRITTEN, [dest])],
     )
-    request = Request("POST", path("/_snapshot/{}/{}/_mount?storage=shared_cache", mount.repo, mount.snapshot), body)
+    request = Request(
+        "POST", path("/_snapshot/{}/{}/_mount?storage=shared_cache", mount.repo, mount.snapshot), body
+    )
     check, guard = expect(frozen, name=dest, ref=mount.ref), expect(names_free, names=[dest])
     steps = [Step(f"Mount {mount.ref} as {dest}", request, check, guard, undo=unmount, long=True)]
     before = {name: one.members for name, one in read_aliases(cluster).items() if mount.index in one.members}
@@ -81,7 +85,9 @@ def _tiers(cluster: Reader) -> str:
     roles = {role for node in read_nodes(cluster) for role in node.roles}
     if roles & {"data_frozen", "data"}:
         return "data_frozen"
-    return ",".join(tier for tier in ("data_cold", "data_warm", "data_hot") if tier in roles) or "data_content"
+    return (
+        ",".join(tier for tier in ("data_cold", "data_warm", "data_hot") if tier in roles) or "data_content"
+    )
 
 
 @condition("curator.frozen")

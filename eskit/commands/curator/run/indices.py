@@ -100,11 +100,12 @@ def index_values(settings: Values) -> Values:
     return {f"index.{key.removeprefix('index.')}": value for key, value in flatten(settings).items()}
 
 
-def _assignments(values: Values) -> list[str]:
-    def as_text(value: Any) -> str:
-        return value if isinstance(value, str) else json.dumps(value)
+def setting_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
-    return [f"{key}={as_text(value)}" for key, value in values.items()]
+
+def _assignments(values: Values) -> list[str]:
+    return [f"{key}={setting_text(value)}" for key, value in values.items()]
 
 
 def cluster_routing(work: Work) -> None:

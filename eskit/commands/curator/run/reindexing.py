@@ -42,7 +42,9 @@ def reindex(work: Work) -> None:
         pairs = [([name], options["migration_prefix"] + name + options["migration_suffix"]) for name in found]
     else:
         # The names stay as they are given, since an alias may have a filter.
-        pairs = [(given, dated_name(dest, work.cluster.now) if dest.startswith("<") else dest)] if given else []
+        pairs = (
+            [(given, dated_name(dest, work.cluster.now) if dest.startswith("<") else dest)] if given else []
+        )
     for sources, into in pairs:
         stored = Call("index reindex", {"source": ",".join(sources), "dest": into})
         work.changes.append(Change(stored, Risk.MODIFY, partial(_plan, sources, into, options)))
@@ -63,14 +65,19 @@ def _plan(names: list[str], dest: str, options: Values, cluster: Reader) -> Plan
     sources = [] if is_remote else [read_indices(cluster)[name] for name in _behind(cluster, names)]
     refuse_unreadable(sources)
     check_disk(cluster, sum(index.size_bytes or 0 for index in sources))
-    query = {key: options[key] for key in ("refresh", "requests_per_second", "slices", "wait_for_active_shards")}
+    query = {
+        key: options[key] for key in ("refresh", "requests_per_second", "slices", "wait_for_active_shards")
+    }
     query |= {"timeout": f"{options['timeout']}s", "wait_for_completion": False}
     request = Request(
         "POST",
-        "/_reindex?" + "&".join(f"{key}={value}".lower() for key, value in query.items() if value is not None),
+        "/_reindex?"
+        + "&".join(f"{key}={value}".lower() for key, value in query.items() if value is not None),
         body | {"source": body["source"] | {"index": names}, "dest": body["dest"] | {"index": dest}},
     )
-    step = Step(f"Copy the documents of {some(names)} into {dest}", request, expect(copied, dest=dest), long=True)
+    step = Step(
+        f"Copy the documents of {some(names)} into {dest}", request, expect(copied, dest=dest), long=True
+    )
     targets = [target_of(index, "only read") for index in sources]
     if holder_of(cluster, dest):
         old = [read_indices(cluster)[name] for name in _behind(cluster, [dest])]
@@ -86,7 +93,9 @@ def _plan(names: list[str], dest: str, options: Values, cluster: Reader) -> Plan
     undo = remove_step(dest, expect(expendable, sources=uuids_of(sources), dest=dest, planned=None))
     step = replace(step, guard=expect(names_free, names=[dest]), undo=None if is_remote else undo)
     notes = [f"{dest} gets its mapping and settings from any template, and not from its source."]
-    return Plan(f"Reindex {some(names)} into {dest}", [*targets, Target("index", dest, note="new")], [step], notes)
+    return Plan(
+        f"Reindex {some(names)} into {dest}", [*targets, Target("index", dest, note="new")], [step], notes
+    )
 
 
 @condition("curator.copied")

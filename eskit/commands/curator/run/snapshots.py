@@ -19,9 +19,15 @@ def snapshot(work: Work) -> None:
     if not names:
         raise EmptyList("The filters leave no index.")
     indices = read_indices(work.cluster)
-    why = {name: "it is red, so its copy would lack shards" for name in names if indices[name].health == "red"}
+    why = {
+        name: "it is red, so its copy would lack shards" for name in names if indices[name].health == "red"
+    }
     if read_identity(work.cluster).is_elasticsearch(8):
-        why |= {name: "it is a system index, saved only with its feature" for name in names if indices[name].system}
+        why |= {
+            name: "it is a system index, saved only with its feature"
+            for name in names
+            if indices[name].system
+        }
     ref = f"{work.options['repository']}/{dated_name(work.options['name'], work.cluster.now)}"
     if names := work.refusing(names, why):
         global_state = work.options["include_global_state"]
@@ -39,7 +45,9 @@ def _listed(work: Work) -> list[Snapshot]:
 def delete_snapshots(work: Work) -> None:
     chosen = _listed(work)
     mounted = {mount.snapshot_uuid: mount.index for mount in read_mounts(work.cluster)}
-    why = {one.name: f"the index {mounted[one.uuid]} is mounted from it" for one in chosen if one.uuid in mounted}
+    why = {
+        one.name: f"the index {mounted[one.uuid]} is mounted from it" for one in chosen if one.uuid in mounted
+    }
     if names := work.refusing([one.name for one in chosen], why):
         work.changes.append(call("snapshot delete", names=[f"{chosen[0].repo}/{name}" for name in names]))
 
@@ -77,7 +85,9 @@ def _indices_to_restore(work: Work, found: Snapshot) -> list[str]:
         raise NotFound(f"Nothing in {found.ref} matches the option indices.")
     why = dict.fromkeys(names - set(found.complete_indices), "the snapshot lacks some of its shards")
     system = names & found.feature_of.keys()
-    return work.refusing(sorted(names), why | dict.fromkeys(system, "it comes back only with its feature state"))
+    return work.refusing(
+        sorted(names), why | dict.fromkeys(system, "it comes back only with its feature state")
+    )
 
 
 def _renamings(work: Work, names: list[str]) -> list[Values]:
@@ -98,7 +108,9 @@ def _renamings(work: Work, names: list[str]) -> list[Values]:
         # The server restores over a closed index, and Curator's files rely on that.
         in_the_way = [existing[prefix + name] for name in group if prefix + name in existing]
         replaces = bool(in_the_way) and all(index.status == "close" for index in in_the_way)
-        parts.append({"index": group, "prefix": prefix, "replace": replaces and not work.options["extra_settings"]})
+        parts.append(
+            {"index": group, "prefix": prefix, "replace": replaces and not work.options["extra_settings"]}
+        )
     return parts
 
 

@@ -45,10 +45,14 @@ class Work:
         """The indices that Curator would select."""
         if self.cluster.host.logs_in:
             patterns = self.options["search_pattern"].split(",")
-            self.outcome.notes += filter(None, [unseen_note(self.cluster, patterns, self.options["include_hidden"])])
+            self.outcome.notes += filter(
+                None, [unseen_note(self.cluster, patterns, self.options["include_hidden"])]
+            )
         return self.take(select_indices(self.cluster, self.options, self.action.lists[part]))
 
-    def indices(self, *, only_open: bool = False, stops_writes: bool = False, destroys: bool = False) -> list[str]:
+    def indices(
+        self, *, only_open: bool = False, stops_writes: bool = False, destroys: bool = False
+    ) -> list[str]:
         """Those of the selected indices that the action may change."""
         names = self.listed()
         if not names:
@@ -77,7 +81,10 @@ class Work:
         """Unless the file asks for them."""
         indices = read_indices(self.cluster)
         system = [name for name in names if indices[name].system]
-        asked = {name: self.options["include_kibana" if name.startswith(".kibana") else "include_system"] for name in system}
+        asked = {
+            name: self.options["include_kibana" if name.startswith(".kibana") else "include_system"]
+            for name in system
+        }
         return self.refusing(names, {name: "it is a system index" for name in system if not asked[name]})
 
     def refusing(self, names: Sequence[str], reasons: Mapping[str, str]) -> list[str]:
@@ -112,4 +119,6 @@ def with_body(change: Change, more: Values) -> Change:
 
 
 def followed_by(change: Change, step: Step) -> Change:
-    return amended(change, lambda cluster, plan: replace(plan, steps=[*plan.steps, step]) if plan.steps else plan)
+    return amended(
+        change, lambda cluster, plan: replace(plan, steps=[*plan.steps, step]) if plan.steps else plan
+    )

@@ -25,10 +25,9 @@ from eskit.commands.index.migrate.ledger import Ledger, Part
 from eskit.commands.index.migrate.listing import END, Listing
 from eskit.commands.shared.copies.handover import proof
 from eskit.commands.shared.copies.identity import same_copy
-from eskit.commands.shared.copies.making import BATCH, unaliased
+from eskit.commands.shared.copies.making import BATCH, refresh, unaliased
 from eskit.commands.shared.copies.mapping_diff import mapping_digest
 from eskit.commands.shared.copies.overlay import laid_over
-from eskit.commands.shared.index_steps import judge_refresh
 
 MOST_PASSES = 30
 MOST_ERRORS = 3  # of the kind that may pass, such as a shard that is moving
@@ -60,12 +59,6 @@ def send(passes: Passes, name: str, found: Any = None) -> dict[str, Any]:
     if reply.get("failures") or reply.get("timed_out") or not reply.keys() & {"total", "acknowledged"}:
         raise EskitError(f"The server did not finish a request of the pass ({name}).")
     return reply
-
-
-def refresh(passes: Passes) -> None:
-    verdict = judge_refresh(passes.send("refresh"), 1)
-    if verdict.state != "done":
-        raise EskitError(f"The refresh failed. {verdict.detail}")
 
 
 def require_same_pair(reader: Reader, pair: Pair, seen: Seen) -> None:

@@ -20,7 +20,6 @@ from eskit.commands.index.migrate.catch_up import (
     Stop,
     caught_up,
     level,
-    refresh,
     require_same_pair,
     send,
 )
@@ -29,7 +28,14 @@ from eskit.commands.index.migrate.wish import Wish
 from eskit.commands.shared.copies.definition import Definition
 from eskit.commands.shared.copies.handover import block_steps, expendable
 from eskit.commands.shared.copies.identity import same_copy
-from eskit.commands.shared.copies.making import BATCH, copy_step, create_steps, running_task, settings_step
+from eskit.commands.shared.copies.making import (
+    BATCH,
+    copy_step,
+    create_steps,
+    refresh,
+    running_task,
+    settings_step,
+)
 from eskit.commands.shared.copies.mapping_diff import mapping_digest
 from eskit.commands.shared.index_steps import uuids_of
 from eskit.commands.shared.tasks import verdict_of

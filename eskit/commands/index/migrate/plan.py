@@ -17,7 +17,6 @@ from eskit.cluster.readers.reader import Reader
 from eskit.commands.index.migrate.copying import MEANWHILE, copy_steps
 from eskit.commands.index.migrate.finishing import LIFECYCLE, read_lifecycle, replicas_steps
 from eskit.commands.index.migrate.in_place import mapping_step
-from eskit.commands.index.migrate.resizing import gather_steps, resize_steps
 from eskit.commands.index.migrate.way import Way, choose_way
 from eskit.commands.index.migrate.wish import Wish, read_wish
 from eskit.commands.shared.assignments import Assignments
@@ -28,9 +27,11 @@ from eskit.commands.shared.copies.handover import (
     refuse_blocked,
     replacing_step,
 )
+from eskit.commands.shared.copies.identity import same_copy
 from eskit.commands.shared.copies.making import Rate, check_disk, refuse_unreadable, resumable, settings_step
 from eskit.commands.shared.copies.mapping_diff import compare_mappings
 from eskit.commands.shared.copies.mapping_file import MappingFile
+from eskit.commands.shared.copies.resizing import gather_steps, resize_steps
 from eskit.commands.shared.index_settings import REPLICAS, given_settings, settings_steps
 from eskit.commands.shared.index_steps import still_the_same, uuids_of
 from eskit.commands.shared.listing import at_least
@@ -177,9 +178,11 @@ def _new_index(
         ]
         notes += definition.notes
     else:
-        steps = gather_steps(cluster, wish) if way.name == "shrink" else []
+        steps = gather_steps(cluster, source) if way.name == "shrink" else []
         unpin = [replace(step.undo, incidental=True) for step in steps if step.undo]
-        steps += resize_steps(cluster, wish, way.name, dest, given)
+        remap = [mapping_step(wish, dest, expect(same_copy, dest=dest))] if wish.changes_mapping else []
+        remap = [replace(step, undo=None, incidental=True) for step in remap]
+        steps += resize_steps(cluster, source, way.name, dest, given, remap)
         last += replicas_steps(source, dest)
     aliases = [name for name, members in read_groups(cluster).items() if source.name in members]
     targets = [target_of(source, "stays, with writes blocked"), Target("index", dest, note="new")]

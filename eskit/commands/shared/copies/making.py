@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from eskit.base.errors import Refused
+from eskit.base.errors import EskitError, Refused
 from eskit.base.text import some
 from eskit.base.units import show_size
 from eskit.changes.conditions import Reply, Seen, Verdict, condition, expect
+from eskit.changes.passes import Passes
 from eskit.changes.plan import Check, Effect, Impact, Step
 from eskit.cluster.inference.room import total_room_for_writes
 from eskit.cluster.model.indices import Index
@@ -18,7 +19,7 @@ from eskit.cluster.requests import Request, exact, path
 from eskit.commands.shared.copies.definition import Definition
 from eskit.commands.shared.copies.identity import is_as_planned, note_copy, same_copy
 from eskit.commands.shared.index_settings import describe_values, indices_have_settings
-from eskit.commands.shared.index_steps import indices_deleted, indices_started
+from eskit.commands.shared.index_steps import indices_deleted, indices_started, judge_refresh
 
 ACTION = "indices:data/write/reindex"
 BATCH = 1000
@@ -117,6 +118,12 @@ def copy_step(
 def resumable(steps: Sequence[Step]) -> list[Step]:
     """For steps whose guards, or whose nature, make a second request harmless. A kill then stops none of them."""
     return [replace(step, repeatable=step.request is not None) for step in steps]
+
+
+def refresh(passes: Passes) -> None:
+    verdict = judge_refresh(passes.send("refresh"), 1)
+    if verdict.state != "done":
+        raise EskitError(f"The refresh failed. {verdict.detail}")
 
 
 def running_task(reader: Reader, dest: str) -> str | None:

@@ -85,7 +85,9 @@ def _restore_indices(
     if not what.new_names:
         return Plan("The filters leave no index.", notes=notes)
     if into and (what.streams or len(what.indices) > 1):
-        raise UsageError("--into names one index, and more is selected.", "Give one --index, or use --prefix.")
+        raise UsageError(
+            "--into names one index, and more is selected.", "Give one --index, or use --prefix."
+        )
     what = dataclasses.replace(what, into=into)
     old = to_replace(cluster, what, names) if replace else {}
     new = without(what, old)

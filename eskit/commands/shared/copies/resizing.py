@@ -1,6 +1,7 @@
-"""The steps of a migration by shrink or split, up to the proof."""
+"""The steps of a shrink or a split, up to the proof."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from eskit.base.errors import Refused
@@ -11,18 +12,16 @@ from eskit.changes.passes import Passes
 from eskit.changes.plan import Step
 from eskit.cluster.inference.room import room_for_shards_by_node
 from eskit.cluster.model.contents import read_document_count
+from eskit.cluster.model.indices import Index
 from eskit.cluster.model.nodes import read_nodes
 from eskit.cluster.model.settings import Settings, read_states
 from eskit.cluster.model.shard_writes import read_marks
 from eskit.cluster.model.shards import read_explanation, read_shards
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.cluster.requests import Request, path
-from eskit.commands.index.migrate.catch_up import refresh
-from eskit.commands.index.migrate.in_place import mapping_step
-from eskit.commands.index.migrate.wish import Wish
 from eskit.commands.shared.copies.handover import block_steps, expendable, proof, still_blocked
-from eskit.commands.shared.copies.identity import is_resized_from, note_copy, same_copy
-from eskit.commands.shared.copies.making import name_is_free, not_ours, remove_step, settings_step
+from eskit.commands.shared.copies.identity import is_resized_from, note_copy
+from eskit.commands.shared.copies.making import name_is_free, not_ours, refresh, remove_step, settings_step
 from eskit.commands.shared.index_settings import settings_steps
 from eskit.commands.shared.index_steps import Uuids, indices_started, uuids_of
 from eskit.commands.shared.write_block import WRITE
@@ -30,10 +29,14 @@ from eskit.commands.shared.write_block import WRITE
 PIN = "index.routing.allocation.require._id"
 
 
-def gather_steps(cluster: Reader, wish: Wish) -> list[Step]:
-    """A shrink needs a copy of every shard on one node. The first step, if there is any, pins the index."""
-    source = wish.source
-    node, lacking = cluster.as_first_planned(("shrink on", source.name), lambda: _best_node(cluster, wish))
+def gather_steps(cluster: Reader, source: Index, nodes: Collection[str] = ()) -> list[Step]:
+    """A shrink needs a copy of every shard on one node. The first step, if there is any, pins the index.
+
+    Any `nodes` are the names of those to choose from.
+    """
+    node, lacking = cluster.as_first_planned(
+        ("shrink on", source.name), lambda: _best_node(cluster, source, nodes)
+    )
     if not lacking:
         return []
     id = next(one.id for one in read_nodes(cluster) if one.name == node)
@@ -42,14 +45,16 @@ def gather_steps(cluster: Reader, wish: Wish) -> list[Step]:
     return [replace(step, rolls_back=True) for step in (*settings_steps(cluster, [source], {PIN: id}), wait)]
 
 
-def _best_node(cluster: Reader, wish: Wish) -> tuple[str, int]:
+def _best_node(cluster: Reader, source: Index, nodes: Collection[str]) -> tuple[str, int]:
     """With how many shards it lacks. A node that holds some already is in the right tier."""
     sizes: dict[int, int] = defaultdict(int)
     held: dict[str, set[int]] = defaultdict(set)
     for shard in read_shards(cluster):
-        if shard.index == wish.source.name and shard.node and shard.active:
+        if shard.index == source.name and shard.node and shard.active:
             held[shard.moving_to or shard.node].add(shard.shard)
             sizes[shard.shard] = max(sizes[shard.shard], shard.size_bytes or 0)
+    if nodes:
+        held = {node: held[node] for node in held if node in nodes} or {node: set() for node in nodes}
     room = optional(room_for_shards_by_node, cluster) or {}
     # The new index shares its files with the old one only until it has merged them.
     needs = {
@@ -63,14 +68,19 @@ def _best_node(cluster: Reader, wish: Wish) -> tuple[str, int]:
         )
         raise Refused(message, "Free some disk, or add --copy, which spreads the new shards over the nodes.")
     node = max(fitting, key=lambda node: (len(held[node]), room.get(node, 0), node))
-    return node, wish.old_shards - len(held[node])
+    return node, len(sizes) - len(held[node])
 
 
-def resize_steps(cluster: Reader, wish: Wish, verb: str, dest: str, given: Settings) -> list[Step]:
-    """The new index inherits every setting but the number of replicas, so `given` resets those that must go."""
-    source, uuids = wish.source, uuids_of([wish.source])
+def resize_steps(
+    cluster: Reader, source: Index, verb: str, dest: str, given: Settings, then: Sequence[Step] = ()
+) -> list[Step]:
+    """The new index inherits every setting but the number of replicas, so `given` resets those that must go.
+
+    The steps in `then` come before the comparison.
+    """
+    uuids, old = uuids_of([source]), read_states(cluster, [source.name])[source.name].settings
     copies = ("index.number_of_replicas", "index.auto_expand_replicas")
-    settings = {key: wish.old_settings[key] for key in copies if key in wish.old_settings}
+    settings = {key: old[key] for key in copies if key in old}
     settings |= {WRITE: None, PIN: None} | given
     resize = Step(
         f"{verb.capitalize()} {source.name} into {dest}",
@@ -86,10 +96,6 @@ def resize_steps(cluster: Reader, wish: Wish, verb: str, dest: str, given: Setti
     )
     # The server keeps a null that a resize was given, until it is reset once more.
     steps = [resize, settings_step(dest, {key: None for key, value in settings.items() if value is None})]
-    if wish.changes_mapping:
-        steps.append(
-            replace(mapping_step(wish, dest, expect(same_copy, dest=dest)), undo=None, incidental=True)
-        )
     compare = Step(
         f"Compare {dest} with {source.name}",
         None,
@@ -97,7 +103,9 @@ def resize_steps(cluster: Reader, wish: Wish, verb: str, dest: str, given: Setti
         repeats={"refresh": Request("POST", path("/{}/_refresh", [source.name, dest]))},
         incidental=True,
     )
-    return [replace(step, cutover="paused") for step in (*block_steps(cluster, [source]), *steps, compare)]
+    return [
+        replace(step, cutover="paused") for step in (*block_steps(cluster, [source]), *steps, *then, compare)
+    ]
 
 
 @condition("migrate.gathered")
