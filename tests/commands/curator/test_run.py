@@ -1,3 +1,4 @@
+import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ from tests.support.curator import write_actions
 from tests.support.engine import PROJECT
 from tests.support.invocations import BLOCKED, change
 from tests.support.pretender import Pretender
+from tests.support.proxy import JSON
 
 ROUTING = {"routing_type": "allocation", "setting": "enable", "value": "all"}
 
@@ -473,7 +475,41 @@ def test_every_real_file_is_planned_or_refused_for_its_reason(cli, live, hosts):
     live.request("DELETE", "/gone")
 
     for file in sorted(REAL.iterdir()):
-        result = cli("curator", "run", file, "--dry-run")
-        reason = REFUSED.get(file.name)
-        assert result.code == (2 if reason else 0), f"{file.name}: {result.err}"
-        assert not reason or reason in " ".join(result.err.split())
+        result = cli("curator", "run", file, "--dry-run", "--json")
+        if file.name in REFUSED:
+            assert result.code == 2 and REFUSED[file.name] in " ".join(result.err.split()), file.name
+        else:
+            assert result.out and not {"failed", "refused"} & set(statuses(result)), (file.name, result.err)
+
+
+def test_a_cold_index_is_mounted_anew_before_it_is_deleted(run, live, configure):
+    live.create_index("restored-a")
+    live.request("PUT", "/restored-a/_alias/a")
+    store = {"repository_name": "backups", "snapshot_name": "s", "index_name": "a"}
+    cold = {f"index.store.snapshot.{key}": value for key, value in store.items()}
+
+    class Mounting(Pretender):
+        """No build here has searchable snapshots, so a plain index stands in for the mounted one."""
+
+        def _forward(self, request, body):
+            if "/_mount" in request.path:
+                live.create_index(request.body["renamed_index"])
+                return 200, JSON, b'{"accepted": true}'
+            status, headers, raw = super()._forward(request, body)
+            if request.path.startswith("/_cluster/state/metadata/partial-a?") and b"partial-a" in raw:
+                reply = json.loads(raw)
+                reply["metadata"]["indices"]["partial-a"]["settings"] |= cold | {
+                    "index.store.snapshot.partial": "true"
+                }
+                return status, JSON, json.dumps(reply).encode()
+            return status, headers, raw
+
+    assert "not mounted" in run(act("cold2frozen", "restored-")).err
+    with Mounting(live) as pretender:
+        pretender.replies = {"/_settings": {"restored-a": {"settings": cold}}}
+        configure(f'default_host = "x"\n[hosts.x]\nurl = "{pretender.url}"\nprotected = false')
+
+        assert run(act("cold2frozen", "restored-")).code == 0
+
+    assert pretender.writes[0].path == "/_snapshot/backups/s/_mount?storage=shared_cache"
+    assert live.index_names() == list(members(live, "a")) == ["partial-a"]
