@@ -12,6 +12,8 @@ from eskit.curator.yaml_file import Item, read_yaml
 
 SELECTION = "REINDEX_SELECTION"
 MIGRATION = "MIGRATION"
+_SHOWN: tuple[str, ...] = ("name", "new_index", "repository", "key", "value", "rename_replacement")
+_SHOWN += ("shrink_prefix", "shrink_suffix", "migration_prefix", "migration_suffix")
 _ANY = Key(lambda item: item)
 
 
@@ -62,6 +64,7 @@ def _action(id: int | str, item: Item) -> Action:
     owner = f"{owner} ({kind})"
     _refuse_other_cluster(given, owner)
     options = read_keys(given, COMMON | ACTIONS[kind], owner)
+    _refuse_secrets(given, owner)
     if problem := _problem(kind, options):
         raise given.error(f"{owner} {problem}.")
     if kind != "alias":
@@ -86,6 +89,14 @@ def _refuse_other_cluster(options: Item, owner: str) -> None:
         if str(name).startswith("remote_") and given.value is not None:
             message = f"{name} is not supported in {owner}: eskit connects only to the hosts in its config."
             raise given.error(message, "Name the remote indices in request_body.source.index.")
+
+
+def _refuse_secrets(options: Item, owner: str) -> None:
+    """In a request's body one is sealed, but a name stands in plans and in the history as it is."""
+    for name, given in members(options, owner).items():
+        if given.is_secret and given.value and name in _SHOWN:
+            message = f"{name} of {owner} comes from {given.variable}, which looks like a secret."
+            raise given.error(message, "The history would show it. If it is none, rename the variable.")
 
 
 def _problem(kind: str, options: Values) -> str:

@@ -37,8 +37,6 @@ def text(item: Item) -> str:
     """As it is written, so that 2017.10 does not become 2017.1."""
     if isinstance(item.value, dict | list):
         raise Wants("text")
-    if item.is_secret:
-        raise Wants("no secret, as plans and the history show it")
     return item.value if isinstance(item.value, str) else item.written
 
 

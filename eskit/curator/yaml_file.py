@@ -38,7 +38,7 @@ class Item:
 
     @property
     def is_secret(self) -> bool:
-        return is_secret_key(self.variable or "")
+        return self.variable not in (None, "KEY") and is_secret_key(str(self.variable))
 
     @property
     def shown(self) -> str:

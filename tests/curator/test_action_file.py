@@ -137,6 +137,13 @@ def test_limits(read, text, limit):
         read(text)
 
 
+def test_a_secret_is_no_name(read, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "from-the-environment")
+
+    with pytest.raises(UsageError, match="API_TOKEN, which looks like a secret"):
+        read("actions:\n  1:\n    action: create_index\n    options:\n      name: ${API_TOKEN}\n")
+
+
 def test_a_remote_login_is_sealed(read, monkeypatch):
     monkeypatch.setenv("PW", "from-the-environment")
     remote = "        source:\n          index: a\n          remote:\n            password: ${PW}\n"

@@ -419,6 +419,19 @@ def test_a_selection_is_copied_and_the_copy_is_undone_unless_it_was_written_to(r
     assert {"new-a-1", "new-a-2"} <= set(live.index_names())
 
 
+@pytest.mark.needs("reindex")
+def test_an_index_is_not_deleted_while_it_is_being_copied(run, cli, live):
+    live.create_index("a", docs=20)
+    body = {"source": {"index": "a", "size": 5}, "dest": {"index": "b"}}
+    slowly = act("reindex", request_body=body, requests_per_second=5, wait_for_completion=False)
+
+    result = run(slowly, act("delete_indices", "a"))
+
+    assert statuses(result) == ["running", "refused"] and "did not wait" in result.err
+    assert cli("resume", "--yes").code == 0
+    assert live.get("/a/_count")["count"] == live.get("/b/_count")["count"] == 20
+
+
 def test_a_secret_from_the_environment_reaches_the_server_and_nothing_else(
     cli, live, hosts, tmp_path, monkeypatch
 ):

@@ -83,6 +83,7 @@ class _Run:
     wait_options: WaitOptions
     job: Job
     previewed: list[Previewed] = field(default_factory=list)
+    being_copied: dict[str, str] = field(default_factory=dict)
 
     def one(self, action: Action, outcome: Outcome) -> bool:
         """Whether the run goes on."""
@@ -90,7 +91,7 @@ class _Run:
             outcome.status = "disabled"
             return True
         cluster = self.reader if self.caller.dry_run else self.reader.again()
-        work = Work(cluster, action, outcome, self.caller.dry_run)
+        work = Work(cluster, action, outcome, self.caller.dry_run, self.being_copied)
         try:
             self._select(work)
             if self.caller.dry_run:
@@ -180,6 +181,9 @@ class _Run:
                 return
             if outcome.status != "running":
                 outcome.status = "running" if receipt.status == "running" else "done"
+            if receipt.status == "running" and work.action.kind == "reindex":
+                why = f"action {outcome.id} did not wait for its copy, which may not be complete"
+                self.being_copied |= dict.fromkeys(outcome.targets, why)
 
     def _wait_options(self, action: Action) -> WaitOptions:
         seconds = self.wait_options.seconds

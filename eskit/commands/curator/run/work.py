@@ -6,7 +6,7 @@ from typing import Any
 
 from eskit.base.errors import EskitError
 from eskit.base.text import some
-from eskit.changes.keep_list import why_kept
+from eskit.changes.keep_list import kept_among
 from eskit.changes.plan import Change, Plan, Step
 from eskit.cluster.inference.unseen import unseen_note
 from eskit.cluster.model.indices import read_indices, read_write_indices
@@ -28,6 +28,7 @@ class Work:
     action: Action
     outcome: Outcome
     is_preview: bool
+    being_copied: dict[str, str]  # by a reindex that nothing waited for; each with words for that
     changes: list[Change] = field(default_factory=list)
     weighed: set[str] = field(default_factory=set)
 
@@ -61,7 +62,8 @@ class Work:
             names = self.without_closed(names)
         names = self.without_system(names)
         if destroys:
-            names = self.refusing(names, why_kept(self.cluster, names))
+            names = self.refusing(names, dict(kept_among(self.cluster, names)))
+            names = self.refusing(names, self.being_copied)
         if destroys or stops_writes:
             writers = read_write_indices(self.cluster, set(names))
             why = {name: f"it is the current write index of {front}" for name, front in writers.items()}
