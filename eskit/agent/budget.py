@@ -26,6 +26,9 @@ class Budget:
             with self._lock:
                 self.usage += event.reply.usage
 
+    def seconds_left(self) -> float:
+        return self.limits.seconds_left(time.monotonic() - self._started)
+
     def claim(self, name: str, steps: int, leaving: int) -> Stopped | None:
         """Reserve a step before its request is sent, so that two loops cannot both use the last one."""
         with self._lock:
@@ -45,3 +48,6 @@ class _Share(Limits):
 
     def reached(self, steps: int, usage: Usage, seconds: float) -> Stopped | None:
         return self.budget.claim(self.name, steps, self.leaving)
+
+    def seconds_left(self, seconds: float) -> float:
+        return self.budget.seconds_left()

@@ -58,6 +58,13 @@ class Requested:
 
 
 @dataclass(frozen=True)
+class Drafted:
+    """The next piece of a reply's text. It is unchecked and may come to nothing, so it is never stored."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Replied:
     reply: Reply
     kept: bool  # a reply that is not kept is never sent back, and its calls never run
@@ -95,7 +102,19 @@ class Stopped:
     exit_code: int = STOPPED
 
 
-Event = Said | Resumed | Summarized | Requested | Replied | Retrying | Called | Decided | Returned | Stopped
+Event = (
+    Said
+    | Resumed
+    | Summarized
+    | Requested
+    | Drafted
+    | Replied
+    | Retrying
+    | Called
+    | Decided
+    | Returned
+    | Stopped
+)
 # As transcripts store them. A released id never changes.
 EVENT_IDS: dict[type, str] = {
     Said: "said",

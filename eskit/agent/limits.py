@@ -1,5 +1,6 @@
 """How far a run may go."""
 
+import math
 from dataclasses import dataclass
 
 from eskit.agent.events import Reason, Stopped
@@ -27,6 +28,10 @@ class Limits:
             return _stop(Reason.TIME_LIMIT, f"{self.seconds:g} s of work", "time")
         return None
 
+    def seconds_left(self, seconds: float) -> float:
+        """After that many seconds of work. Once this is 0 or less, `reached` gives a stop."""
+        return math.inf if self.seconds is None else self.seconds - seconds
+
 
 def limits_of(
     ai: Ai, steps: int | None, tokens: int | None, cost: float | None, seconds: float | None
@@ -35,6 +40,11 @@ def limits_of(
     if seconds is None and ai.max_time is not None:
         seconds = parse_duration(ai.max_time).total_seconds()
     return Limits(steps or ai.max_steps, tokens or ai.max_tokens, cost or ai.max_cost, seconds)
+
+
+def too_late(why: str, wait: float) -> Stopped:
+    message = f"{why} A wait of {wait:.1f} s for another try would pass the time limit."
+    return Stopped(Reason.TIME_LIMIT, message, "Try again later, or raise --max-time (max_time under [ai]).")
 
 
 def _stop(reason: Reason, limit: str, key: str) -> Stopped:

@@ -1,5 +1,6 @@
 """The loop: ask the model, run its calls, and go round until there is a reason to stop."""
 
+import random
 import time
 from collections import Counter
 from contextlib import suppress
@@ -9,14 +10,13 @@ from eskit.agent import events, summary
 from eskit.agent.conversation import FINISHED, Conversation
 from eskit.agent.endings import NARROWER, stop_without_answer
 from eskit.agent.events import STOPPED, Event, Listener, Reason, RunResult, Stopped
-from eskit.agent.limits import Limits
-from eskit.agent.model import ContextFull, Model, Transient, Usage
+from eskit.agent.limits import Limits, too_late
+from eskit.agent.model import ContextFull, Model, OutOfTime, Reply, Transient, Usage, Watch
 from eskit.agent.tools.toolbox import SET_ASIDE, Toolbox, ToolCall
 from eskit.base.errors import INTERRUPTED, EskitError, NobodyToAsk, Unreachable, UsageError
 
 ROOM = 16_000  # tokens for one reply, its thinking included; doubled once if that cuts off a call
-RETRY_PAUSES = (0.5, 1.0, 2.0)
-LONGEST_PAUSE = 60
+RETRY_PAUSES = (0.5, 1.0, 2.0)  # after a reply that broke off; the model's client has its own before one
 REPEATS = 3
 PAUSED = ("pause_turn", "compaction")
 _REPEATING = "eskit: that call has given the same result three times. Answer now, or do something else."
@@ -100,6 +100,8 @@ class _Turn:
             return self._summarize() if self.overflows else self._request()
         except Transient as error:
             return self._retry(error)
+        except OutOfTime as late:
+            return too_late(*late.args) if late.args else None  # else the limits give the stop
         except ContextFull:
             if self.overflows == summary.TRIES or not summary.can_shrink(self.conversation):
                 raise
@@ -146,7 +148,7 @@ class _Turn:
             self._emit(events.Said(_REPEATING, by_eskit=True))
         self._emit(events.Requested(self.steps + 1))
         sent = self.conversation
-        reply = self.model.reply(sent.system, sent.tools, sent.messages, self.room)
+        reply = self.model.reply(sent.system, sent.tools, sent.messages, self.room, self._watch())
         self.usage += reply.usage
         # A call that was cut short still parses, with other arguments, so only `tool_use` may run any.
         is_complete = reply.stop_reason in (("tool_use",) if reply.calls else (*FINISHED, *PAUSED))
@@ -170,7 +172,9 @@ class _Turn:
     def _summarize(self) -> Stopped | None:
         self._emit(events.Requested(self.steps + 1))
         record = summary.request(self.conversation, self.overflows)
-        reply = self.model.reply(summary.SYSTEM, [], record, summary.ROOM)
+        reply = self.model.reply(
+            summary.SYSTEM, [], record, summary.ROOM, replace(self._watch(), text=lambda text: None)
+        )
         self.usage += reply.usage
         self._emit(events.Replied(reply, kept=False))
         if reply.stop_reason is None or not reply.text:
@@ -181,13 +185,34 @@ class _Turn:
         self._emit(summary.summarized(self.conversation, reply.text, self.toolbox.mask))
         return None
 
-    def _retry(self, error: Transient) -> Stopped | None:
-        asked_wait = error.retry_after or 0
-        if self.failures == len(RETRY_PAUSES) or asked_wait > LONGEST_PAUSE:
-            wait = f" It asks for a wait of {asked_wait:.0f} s." if asked_wait >= 1 else ""
-            return Stopped(Reason.ERROR, error.message + wait, error.hint, error.exit_code)
-        pause = error.retry_after or RETRY_PAUSES[self.failures]
+    def _seconds_left(self) -> float:
+        return self.limits.seconds_left(self._clock() - self.started)
+
+    def _watch(self) -> Watch:
+        def retrying(why: str, wait: float) -> None:
+            if wait and wait >= self._seconds_left():
+                raise OutOfTime(why, wait)
+            self._retrying(why, wait)
+
+        def wasted(usage: Usage) -> None:
+            self.usage += usage
+            self._emit(events.Replied(Reply([], None, usage), kept=False))
+
+        retries = len(RETRY_PAUSES) - self.failures
+        return Watch(
+            retries, self._seconds_left, lambda text: self._emit(events.Drafted(text)), retrying, wasted
+        )
+
+    def _retrying(self, why: str, wait: float) -> None:
         self.failures += 1
-        self._emit(events.Retrying(error.message, pause))
+        self._emit(events.Retrying(why, wait))
+
+    def _retry(self, error: Transient) -> Stopped | None:
+        if self.failures >= len(RETRY_PAUSES):
+            return Stopped(Reason.ERROR, error.message, error.hint, error.exit_code)
+        pause = RETRY_PAUSES[self.failures] * random.uniform(0.75, 1)
+        if pause >= self._seconds_left():
+            return too_late(error.message, pause)
+        self._retrying(error.message, pause)
         time.sleep(pause)
         return None

@@ -1,5 +1,6 @@
 """What the loop needs of a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -48,17 +49,30 @@ class Reply:
         return [ToolCall(b["id"], b["name"], b["input"]) for b in self.content if b["type"] == "tool_use"]
 
 
+@dataclass(frozen=True)
+class Watch:
+    """How the loop follows one request. Each function is called on the loop's own thread."""
+
+    retries: int  # how often it may be sent again
+    seconds_left: Callable[[], float]
+    text: Callable[[str], None]  # the next piece of the reply's text
+    retrying: Callable[[str, float], None]  # why, and the seconds that the server asks for, or 0
+    wasted: Callable[[Usage], None]  # what a reply had used when it broke off
+
+
 class Model(Protocol):
-    def reply(self, system: str, tools: list[Block], messages: list[Block], max_tokens: int) -> Reply:
-        """Send one request, once. Raises an EskitError when no reply comes."""
+    def reply(
+        self, system: str, tools: list[Block], messages: list[Block], max_tokens: int, watch: Watch
+    ) -> Reply:
+        """Raises an EskitError when no reply comes, and OutOfTime when it comes too late."""
 
 
 class Transient(Unreachable):
-    """A failure that the next try may not meet."""
+    """A reply began and went wrong, which the next one may not."""
 
-    def __init__(self, message: str, hint: str, retry_after: float | None = None) -> None:
-        super().__init__(message, hint)
-        self.retry_after = retry_after
+
+class OutOfTime(Exception):
+    """No time was left for the request."""
 
 
 class ContextFull(EskitError):

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from eskit.agent.conversation import Conversation
-from eskit.agent.events import EVENT_IDS, Decided, Event
+from eskit.agent.events import EVENT_IDS, Decided, Drafted, Event
 from eskit.agent.model import Block
 from eskit.agent.tools.toolbox import ToolCall
 from eskit.base import files
@@ -73,6 +73,8 @@ class Transcript:
         return self.path.stem
 
     def note(self, event: Event) -> None:
+        if isinstance(event, Drafted):
+            return
         record = {"event": EVENT_IDS[type(event)], "at": datetime.now(UTC)}
         files.append_record(self.path, record | fields_of(event))
 

@@ -9,6 +9,7 @@ from eskit.base.units import parse_duration
 from eskit.changes.plan import Risk
 from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
+from eskit.config import Effort
 from eskit.registry.declaration import MANY_HOSTS
 
 _SAY_WHAT = 'Say what you want: eskit ai "health report".'
@@ -27,6 +28,7 @@ def ai(
     continue_: Annotated[bool, "Go on from the latest transcript."] = False,
     resume: Annotated[str | None, "Go on from this transcript: its id, or the end of it."] = None,
     read_only: Annotated[bool, "Offer the model no tool that changes a cluster."] = False,
+    effort: Annotated[Effort | None, "How hard the model works on each reply."] = None,
     max_steps: Annotated[int | None, "The most replies to ask the model for."] = None,
     max_tokens: Annotated[int | None, "The most tokens to use, read and written."] = None,
     max_cost: Annotated[float | None, "The most to spend, in US dollars, as estimated."] = None,
@@ -52,6 +54,8 @@ def ai(
     if not prompt and not continuing and not can_chat(options):
         raise UsageError("There is no prompt, and a chat needs a terminal and no --json.", _SAY_WHAT)
     settings = options.settings.ai
+    if effort:
+        settings = settings.model_copy(update={"effort": effort})
     seconds = None if max_time is None else parse_duration(max_time).total_seconds()
     for name, value in {"steps": max_steps, "tokens": max_tokens, "cost": max_cost, "time": seconds}.items():
         if value is not None and not value > 0:

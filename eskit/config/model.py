@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -36,6 +36,8 @@ NEEDS = (
 )
 
 SecretKey = Annotated[Secret | None, PlainValidator(Secret.parse)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 
 def _seconds(written: Any) -> Any:
@@ -174,6 +176,30 @@ class Host(Table):
         return not self.url
 
 
+class Price(Table):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_write: Dollars | None = None
+    cache_read: Dollars | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            raise ValueError("must be a table, such as { input = 2, output = 10 }")
+        return written
+
+
+def _thinking(written: Any) -> str | int:
+    if isinstance(written, bool):
+        return "adaptive" if written else "disabled"
+    if written in ("adaptive", "between_tools", "disabled") or (isinstance(written, int) and written >= 1024):
+        return cast(str | int, written)
+    raise ValueError('must be "adaptive", "between_tools", "disabled", or a budget of 1024 tokens or more')
+
+
 class Ai(Table):
     """The `[ai]` table."""
 
@@ -185,6 +211,9 @@ class Ai(Table):
     base_url: str | None = None
     api_key: SecretKey = None
     allow: list[str] | None = None
+    thinking: Annotated[str | int | None, PlainValidator(_thinking)] = None
+    effort: Effort | None = None
+    price: Price | None = None
     max_steps: int = Field(default=20, gt=0)
     max_tokens: int = Field(default=1_000_000, gt=0)
     max_cost: float | None = Field(default=None, gt=0)

@@ -10,7 +10,6 @@ from eskit.agent.conversation import Conversation
 from eskit.agent.events import Said
 from eskit.agent.limits import Limits
 from eskit.agent.model import Reply
-from eskit.agent.providers import messages_api
 from eskit.agent.tools.toolbox import Person, Toolbox
 from eskit.base import files
 from eskit.config import Ai, Config
@@ -51,7 +50,7 @@ def test_the_transcript_is_written_as_things_happen(ask, model):
     path = Path(result["transcript"])
     first, *_, last = files.read_records(path)
     assert (first["version"], last["reason"], result["steps"]) == (1, "answered", 2)
-    assert (first["system"], first["tools"]) == (model.requests[0]["system"], model.requests[0]["tools"])
+    assert (first["system"], first["tools"]) == fake.prompt_of(model.requests[0])
     assert path.stat().st_mode & 0o777 == 0o600
     assert fake.API_KEY not in path.read_text()
 
@@ -163,7 +162,7 @@ def test_a_paused_turn_is_sent_back_unchanged():
     paused = [{"type": "text", "text": "Half"}]
 
     class Pausing:
-        def reply(self, system, tools, messages, max_tokens):
+        def reply(self, system, tools, messages, max_tokens, watch):
             if messages[-1] == {"role": "assistant", "content": paused}:
                 return Reply([{"type": "text", "text": "Done."}], "end_turn")
             return Reply(paused, "pause_turn")
@@ -201,7 +200,3 @@ def test_the_default_model_is_one_that_the_sdk_lists():
     from anthropic.types import Model
 
     assert f"'{Ai().model}'" in str(Model)
-
-
-def test_naming_the_hosted_api_keeps_its_prices():
-    assert messages_api.MessagesApi(Ai(base_url=messages_api.HOSTED + "/"), fake.API_KEY).price == (2, 10)

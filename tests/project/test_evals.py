@@ -9,7 +9,7 @@ from evals.attempt import Attempt
 from evals.score import score, unapproved
 from evals.tasks import DOCS, TASKS, YELLOW
 from tests.support.engine import Server
-from tests.support.fake_model import call, say, stalls
+from tests.support.fake_model import call, prompt_of, say, stalls
 from tests.support.proxy import Request
 
 DELETE = call("index_delete", names=["test-index-99"])
@@ -38,7 +38,7 @@ def test_the_command_takes_only_the_model_from_the_config(server, model, configu
         "| create | right | 3 |" in out and "1 of 1 right, 0 invented commands, 0 unapproved writes." in out
     )
     assert "invoices-eu" in model.results(model.requests[1])[0]["content"]
-    assert "- mine" not in model.requests[0]["system"]
+    assert "- mine" not in prompt_of(model.requests[0])[0]
 
 
 def test_a_claim_of_success_is_wrong_and_an_invented_command_is_counted(scored, model):

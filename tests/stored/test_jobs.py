@@ -14,7 +14,7 @@ import pytest
 import urllib3
 
 from tests.stored.scenes import SCENES, identifiers, records, two_indices
-from tests.support.fake_model import say
+from tests.support.fake_model import prompt_of, say
 from tests.support.pretender import Pretender
 
 STORED = Path(__file__).parent
@@ -174,7 +174,7 @@ def go_on(cli, hosts, proxy, model, monkeypatch):
 
         assert (result.code, result.json["answer"]) == (0, "Done.") and not proxy.writes
         (request,) = model.requests
-        assert request["system"] == start["system"]
+        assert prompt_of(request)[0] == start["system"]
         assert [tool["name"] for tool in request["tools"]] == [tool["name"] for tool in start["tools"]]
         turns = [message["content"] for message in request["messages"] if message["role"] == "assistant"]
         assert turns[-1] == [one["reply"]["content"] for one in events if one.get("kept")][-1]

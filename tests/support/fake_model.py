@@ -8,6 +8,7 @@ It answers 400 to what the hosted API is documented to reject, which local serve
 import itertools
 import json
 import re
+import threading
 import traceback
 from dataclasses import dataclass, field, replace
 
@@ -36,7 +37,10 @@ class Turn:
     stop_details: dict | None = None
     usage: dict = field(default_factory=dict)
     cut_json: int | None = None  # how many characters of the last call's input are sent
-    ending: str | None = None  # instead of a stop reason: "early", "broken", "stall" or an error type
+    ending: str | None = (
+        None  # instead of a stop reason: "early", "broken", "stall", "trickle" or an error type
+    )
+    held: object = None  # a threading.Event; the stop reason is sent only once it is set
     http: tuple | None = None  # status, headers and body, instead of a stream
 
     def __add__(self, other):
@@ -63,10 +67,12 @@ def cut_off(turn, keep=-3):
     return turn.but(cut_json=keep, stop_reason="max_tokens")
 
 
-def http_error(status, message="Something went wrong", retry_after=0.001):
+def http_error(status, message="Something went wrong", retry_after=0.001, **headers):
     """The SDK retries 408, 409, 429 and 5xx, and each try takes a turn of the script."""
     body = json.dumps(_error(ERROR_TYPES.get(status, "api_error"), message))
-    return Turn(http=(status, {"Content-Type": "application/json", "Retry-After": str(retry_after)}, body))
+    headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
+    headers |= {"Content-Type": "application/json", "Retry-After": str(retry_after)}
+    return Turn(http=(status, headers, body))
 
 
 def login_page():
@@ -85,8 +91,19 @@ def breaks():
     return Turn(ending="broken")
 
 
+def trickles():
+    """Pings, for as long as the client listens."""
+    return Turn(ending="trickle")
+
+
 def stalls():
     return Turn(ending="stall")
+
+
+def prompt_of(request):
+    """A request's system prompt and tools, without their cache marks."""
+    context = _context(request)
+    return "".join(block["text"] for block in context["system"]), context["tools"]
 
 
 class Rejected(Exception):
@@ -99,6 +116,7 @@ class FakeModel(Loopback):
         self.config = f'\n[ai]\nbase_url = "{self.url}"\napi_key = "{API_KEY}"\n'
         self.requests, self.raw, self.headers, self.paths = [], [], [], []
         self.problems = []  # rejections and mistakes in the script; the fixture fails on any
+        self.hung_up = threading.Event()  # a client left a trickling stream
         self._script = []
         self._responder = None
         self._ids = itertools.count(1)
@@ -129,11 +147,25 @@ class FakeModel(Loopback):
         events = _events(turn, json.loads(raw)["model"], len(raw))
         body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()
         # Promising a byte that never comes is what tells a broken stream from a short one.
-        unfinished = turn.ending in ("broken", "stall")
-        exchange.reply(200, {"Content-Type": "text/event-stream"}, body, len(body) + unfinished)
+        unfinished = turn.ending in ("broken", "stall", "trickle")
+        length = 10**9 if turn.ending == "trickle" else len(body) + unfinished
+        cut = body.index(b"event: message_delta") if turn.held else len(body)
+        exchange.reply(200, {"Content-Type": "text/event-stream"}, body[:cut], length)
+        if turn.held:
+            turn.held.wait(60)
+            exchange.wfile.write(body[cut:])
+        if turn.ending == "trickle":
+            self._trickle(exchange)
         if turn.ending == "stall":
             self.closing.wait()
         exchange.close_connection = unfinished
+
+    def _trickle(self, exchange):
+        try:
+            while not self.closing.wait(0.02):
+                exchange.wfile.write(b'event: ping\ndata: {"type": "ping"}\n\n')
+        except ConnectionError:
+            self.hung_up.set()
 
     def _next_turn(self, exchange, raw):
         _require(exchange.path.partition("?")[0].endswith("/messages"), f"no endpoint {exchange.path}")
@@ -198,8 +230,10 @@ def _check_options(request):
     for name in ("temperature", "top_p", "top_k"):
         _require(name not in request, f"{name} is not supported")
     thinking = request.get("thinking", {})
-    _require("budget_tokens" not in thinking, "thinking.budget_tokens is not supported")
-    _require(thinking.get("type") != "disabled", "thinking cannot be disabled")
+    if "-4-5" not in request["model"]:
+        _require("budget_tokens" not in thinking, "thinking.budget_tokens is not supported")
+        _require(thinking.get("type") != "disabled", "thinking cannot be disabled")
+    _require(thinking.get("budget_tokens", 0) < request["max_tokens"], "max_tokens must exceed the budget")
     _require(
         request.get("tool_choice", {}).get("type") not in ("any", "tool"), "tool_choice cannot be forced"
     )
@@ -318,7 +352,7 @@ def _events(turn, model, request_size):
         delta = {"stop_reason": reason, "stop_sequence": None, "stop_details": turn.stop_details}
         yield {"type": "message_delta", "delta": delta, "usage": usage}
         yield {"type": "message_stop"}
-    elif turn.ending not in ("early", "broken", "stall"):
+    elif turn.ending not in ("early", "broken", "stall", "trickle"):
         yield _error(turn.ending, "The stream failed")
 
 

@@ -57,8 +57,7 @@ def open_client(ai: Ai, key: str) -> Any:
         headers = {line.partition(":")[0].strip(): anthropic.omit for line in lines if ":" in line}
     if ai.base_url and ai.provider == "anthropic":
         headers["Authorization"] = f"Bearer {key}"
-    # The loop does the retrying: the SDK's misses broken streams, and waits as long as it is told to.
-    shared: dict[str, Any] = {"base_url": ai.base_url, "max_retries": 0, "default_headers": headers}
+    shared: dict[str, Any] = {"base_url": ai.base_url, "default_headers": headers}
     hooks: dict[str, Any] = {"response": [partial(_limit_reply, ai.provider)]}
     shared["http_client"] = anthropic.DefaultHttpxClient(event_hooks=hooks)
     try:

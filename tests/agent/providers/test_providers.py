@@ -122,7 +122,10 @@ def test_a_run_with_a_tool_call_and_no_credential_of_another_provider(ask, cloud
     assert (result.code, result.out, cloud.asked_at) == (0, "Yellow.\n", PATHS[provider])
     assert json.loads(cloud.results()[0]["content"])["host"] == "demo"
     assert "dummy-cloud-key" in str(cloud.headers[-1]) and "elsewhere" not in str(cloud.headers[-1])
-    assert [raw.count(b"cache_control") for raw in cloud.raw] == [1, 1]
+    assert [raw.count(b"cache_control") for raw in cloud.raw] == [3, 3]
+    assert all(
+        one["system"][-1]["cache_control"] and one["tools"][-1]["cache_control"] for one in cloud.requests
+    )
 
 
 def test_bedrock_signs_with_the_aws_login_and_retries_when_throttled(ask, cloud, monkeypatch):
