@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from eskit.cluster.model.indices import Alias, Index, read_aliases, read_indices, read_stream_stores
 from eskit.cluster.model.settings import Settings, read_index_settings
@@ -16,6 +16,7 @@ FOR_SEARCHES = re.compile(
     r"(?:^|[-_.])(?:read|readonly|ro|search|query|all|archive|view)$|^(?:read|search|all)[-_.]"
 )
 _VERSION = re.compile(r"(?:[-_.]?v?\d+|[-_.](?:new|next|copy|fixed|reindexed))+$")
+_MIGRATED = re.compile(r"[-_.]v\d+(?=(?:-\d{6})?$)")
 _IN_SERIES = re.compile(r"(.+?[-_.])(?:20\d\d(?:[-_.]?w?\d\d){0,3}(?:-\d{6})?|\d{6}|(?:day|week|month)-?\d+)")
 _PUT_ASIDE = re.compile(r"(?:^|[-_.])(?:archived?|backup|bak|old|retired|restored)(?:$|[-_.\d])|^shrink-")
 
@@ -28,6 +29,7 @@ class IndexUsage:
     retired: set[str]
     series: dict[str, list[str]]  # by the start of their names, oldest first
     internal: set[str]  # hidden and system indices, but for those behind visible aliases and streams
+    superseded: set[str]  # those of the retired that a migration has left behind
 
     def in_use(self, index: Index) -> bool:
         """Whether clients may be writing to it."""
@@ -61,6 +63,19 @@ def _only_searched(alias: Alias, index: Index, fronted: list[Index]) -> bool:
     versions = [other for other in fronted if other.name.startswith(stem)]
     made = [other.created_at for other in versions if _VERSION.sub("", other.name) == stem]
     return any(at and index.created_at and at > index.created_at for at in made)
+
+
+def _superseded(unused: list[Index], fronted: list[Index]) -> set[str]:
+    """Those that have a later version, such as NAME-v2, behind an alias."""
+    made: dict[str, list[datetime]] = defaultdict(list)
+    for index in fronted:
+        if index.created_at and _MIGRATED.search(index.name):
+            made[_MIGRATED.sub("", index.name)].append(index.created_at)
+    return {
+        index.name
+        for index in unused
+        if index.created_at and any(at > index.created_at for at in made[_MIGRATED.sub("", index.name)])
+    }
 
 
 @parser
@@ -107,9 +122,16 @@ def read_usage(reader: Reader) -> IndexUsage:
         blocked = settings.get(head or "", {}).get("index.blocks.write") == "true"
         if head and not (blocked and head in indices and _only_searched(alias, indices[head], fronted)):
             implied[head] = f"the only index of alias {alias.name}"
+    aliased = {index.name for index in fronted}
+    unaliased = [index for name, index in indices.items() if name not in aliased and name not in declared]
+    superseded = _superseded(
+        [index for index in unaliased if settings.get(index.name, {}).get("index.blocks.write") == "true"],
+        fronted,
+    )
+    retired |= superseded
     written = {
         name: why
         for name, why in (implied | declared).items()
         if name in indices and name not in retired and name not in internal
     }
-    return IndexUsage(written, retired, dict(series), internal)
+    return IndexUsage(written, retired, dict(series), internal, superseded)

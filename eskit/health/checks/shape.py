@@ -45,11 +45,17 @@ Series = Annotated[dict[str, list[tuple[NameDate, Index]]], read_series]
         "if they are the majority, is info.",
     },
 )
-def shard_sizes(indices: facts.Indices, health: facts.Health | None = None) -> Iterator[Finding]:
+def shard_sizes(
+    indices: facts.Indices, health: facts.Health | None = None, usage: facts.Usage | None = None
+) -> Iterator[Finding]:
+    superseded = usage.superseded if usage else set()
     sizes = {
         name: (index.primary_size_bytes // index.primaries, index.primaries)
         for name, index in indices.items()
-        if index.primary_size_bytes is not None and index.primaries and not index.frozen
+        if index.primary_size_bytes is not None
+        and index.primaries
+        and not index.frozen
+        and name not in superseded
     }
     if large := [name for name in sizes if sizes[name][0] > LARGEST_SHARD]:
         large.sort(key=sizes.__getitem__, reverse=True)
