@@ -7,6 +7,7 @@ import pytest
 from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
 from eskit.changes.gate import Decision
 from eskit.commands.shared.copies.mapping_diff import compare_mappings
+from eskit.commands.shared.copies.mapping_file import read_mapping_file
 from eskit.config.loading import load_config
 
 pytestmark = pytest.mark.needs("reindex")
@@ -143,3 +144,9 @@ def test_a_paste_whose_meaning_is_not_plain_is_refused(cli, old, tmp_path, conte
     result = cli(*REINDEX, "--mapping", tmp_path / "m.json", "--yes")
 
     assert result.code == 2 and said in " ".join(result.err.split())
+
+
+def test_a_mapping_under_the_type_doc_is_read_without_it(tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps({"mappings": {"_doc": MAPPING}}))
+
+    assert read_mapping_file(tmp_path / "old.json", "old").mapping == MAPPING

@@ -50,6 +50,8 @@ def read_mapping_file(file: Path, source: str) -> MappingFile:
     settings = found.get("settings", {})
     if not (isinstance(mapping, dict) and isinstance(settings, dict)):
         raise UsageError(f"In {file}, 'mappings' or 'settings' is not an object.", _SHAPES)
+    if mapping.keys() == {"_doc"} and isinstance(mapping["_doc"], dict):  # as saved before version 7
+        mapping = mapping["_doc"]
     return MappingFile(mapping, settings, [_in_words(key, found[key]) for key in beside])
 
 
