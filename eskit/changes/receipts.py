@@ -48,6 +48,8 @@ def make_receipt(
         status, exit_code = "running", 1 if waits else 0
         is_local = intent.plan.steps[len(results) - 1].command
         hint = f"{'The work goes on' if is_local else 'The server goes on working'}. {hint}"
+        if any(step.request or step.command for step in intent.plan.steps[len(results) :]):
+            hint += " Until you run that, the skipped steps do not happen."
     else:
         nothing_done = not any(map(entry.may_have_acted, entry.sent))
         exit_code = exit_code or (end.error.exit_code if end.error and nothing_done else 1)
@@ -75,7 +77,7 @@ def _way_out(entry: Entry, end: Ending, status: str, undone: list[StepResult], g
     if any(result.status != "done" for result in undone):
         return f"Not all was rolled back. {undo} tries again."
     if end.rewound:
-        state = "The aliases have not moved, and writes are not held up."
+        state = "It has moved no alias, and holds up no writes."
         return f"{state} {resume} tries again, and {undo} rolls it all back."
     if entry.cutover.is_paused:
         lift = f"Writes may still be refused. {undo} lifts the block."

@@ -37,7 +37,7 @@ def waiting(timeout: str | None = None, no_wait: bool = False) -> Iterator[WaitO
         if not output.has_color(sys.stderr):
             stage = (summary, int(10 * (verdict.fraction or 0)), verdict.stalled)
             if stage not in seen:
-                output.tell(inline(f"{summary}: {verdict.detail}"))
+                output.tell(inline(f"{summary}: {verdict.detail}" if verdict.detail else summary))
             seen.add(stage)
             return
         if summary not in seen:

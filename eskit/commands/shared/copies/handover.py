@@ -140,7 +140,7 @@ def nothing_left_behind(reader: Reader, reply: Reply, sources: Uuids, seen: Seen
         return same
     if written := _written_since_proof(reader, list(sources), seen):
         return Verdict("failed", f"{some(written)} took writes after the comparison, which the copy lacks.")
-    return Verdict("done")
+    return Verdict("done", f"Left for you to delete, with writes blocked: {some(sources)}.")
 
 
 @condition("copies.can_go_back")
