@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from eskit.cluster.model import privileges
 from tests.support.backups import take
 from tests.support.engine.accounts import JANITOR
 
@@ -219,3 +220,22 @@ def test_the_global_state_does_not_claim_to_leave_out_what_it_saves(shop, as_acc
         and "Feature states: security, tasks" in result.text
     )
     assert drill.code == 0 and "Left out, system indices" in drill.text
+
+
+@pytest.mark.parametrize(
+    "limit", [{"query": ['{"term": {"n": 1}}']}, {"field_security": [{"grant": ["*"], "except": ["n"]}]}]
+)
+def test_an_account_that_sees_part_of_an_index_does_not_copy_it(shop, as_account, monkeypatch, limit):
+    # Such a role needs a licence, which would stay on the shared node.
+    grants = [
+        {"names": ["logs-*", "users"], "privileges": ["all"], **limit},
+        {"names": ["us*"], "privileges": ["read"]},
+        {"names": ["*"], "privileges": ["monitor"]},
+    ]
+    assert as_account(shop, "index migrate logs-1 --copy --dry-run").code == 0
+    monkeypatch.setattr(privileges, "_read_grants", lambda reader: grants)
+
+    for line in ("migrate logs-1 --copy", "merge logs-1 logs-2 --into new", "reindex logs-1 new"):
+        refused = as_account(shop, f"index {line} --dry-run")
+        assert refused.code == 3 and "hides documents or fields of logs-" in refused.text
+    assert as_account(shop, "index migrate users --copy --dry-run").code == 0

@@ -131,6 +131,7 @@ SOURCES = {
     "license": Source("/_license?filter_path=license.type,license.expiry_date_in_millis"),
     "certificates": Source("/_ssl/certificates", list),
     "privileges": Source("/_security/user/_has_privileges", body=_privileges),
+    "own_privileges": Source("/_security/user/_privileges"),
     "deprecations": Source("/_migration/deprecations", costly=True, secrets=True),
     # Nodes
     "clock": Source("/_nodes/_local/stats/process?filter_path=nodes.*.timestamp"),

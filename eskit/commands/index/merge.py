@@ -18,6 +18,7 @@ from eskit.cluster.readers.reader import Reader
 from eskit.cluster.requests import Request, batches, path
 from eskit.commands.shared.assignments import Assignments
 from eskit.commands.shared.copies.definition import TIER, define, refuse_incomplete_source
+from eskit.commands.shared.copies.earlier import refuse_second_job
 from eskit.commands.shared.copies.handover import (
     block_steps,
     expendable,
@@ -30,6 +31,7 @@ from eskit.commands.shared.copies.handover import (
 from eskit.commands.shared.copies.identity import same_copy
 from eskit.commands.shared.copies.making import (
     Rate,
+    batch_size,
     check_disk,
     copy_step,
     create_steps,
@@ -80,10 +82,11 @@ def index_merge(
     them share move to the new index. The old ones stay, with writes blocked.
     """
     at_least(1, shards=shards, rate=rate)
-    check_new_name(cluster, into)
     chosen = select_to_change(cluster, names, filters)
     if not chosen:
         return nothing_selected(chosen)
+    refuse_second_job(cluster, chosen)
+    check_new_name(cluster, into)
     _refuse_unfit(cluster, chosen)
     check_disk(cluster, sum(index.size_bytes or 0 for index in chosen))
     by_age = sorted(chosen, key=lambda index: (index.created_at or cluster.now, index.name))
@@ -120,7 +123,14 @@ def index_merge(
     digests = {name: mapping_digest(mapping) for name, (_, mapping) in definitions.items()}
     guard = expect(can_start, sources=uuids, mappings=digests, dest=into)
     steps.append(
-        copy_step(chosen, {"index": into, "op_type": "create"}, expect(copied, dest=into), guard, rate)
+        copy_step(
+            chosen,
+            {"index": into, "op_type": "create"},
+            expect(copied, dest=into),
+            guard,
+            rate,
+            batch=batch_size(cluster, chosen),
+        )
     )
     steps.append(Step(f"Compare {into} with the {len(chosen)} indices", None, expect(holds_all, dest=into)))
     steps += [settings_step(into, definition.afterwards)] if definition.afterwards else []

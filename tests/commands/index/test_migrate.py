@@ -1,10 +1,12 @@
 """Migrating by a copy: every acknowledged write ends in the new index, or the aliases stay."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
 from eskit.changes import waiting
+from eskit.commands.shared.copies import making
 from tests.support.invocations import change, fresh_index
 from tests.support.migrations import Application, Killed, Moments, leftovers, own_indices, said, settings_of
 
@@ -244,3 +246,81 @@ def test_a_lost_reply_loses_no_write(cli, live, app, proxy, moments, path, forwa
 
     assert cli(*MIGRATE).code == 0 or cli("resume", "--yes").code == 0
     assert behind(live) == ["orders-v2"] and app.found() == app.documents
+
+
+def template(live, **body):
+    live.request("PUT", "/_index_template/orders", {"index_patterns": ["orders-*"], "template": body})
+
+
+@pytest.mark.parametrize("member", [{}, {"is_hidden": True}])
+def test_a_template_that_names_the_alias_holds_up_no_write(cli, live, app, moments, member):
+    live.request(
+        "POST", "/_aliases", {"actions": [{"add": {"index": "orders-v1", "alias": "orders", **member}}]}
+    )
+    template(live, aliases={"orders": member})
+    moments.act = lambda *_: app.write()
+
+    assert cli(*MIGRATE).code == 0
+    assert "refused with 400" not in app.counts and app.found() == app.documents
+    assert live.get("/_alias/orders") == {"orders-v2": {"aliases": {"orders": member}}}
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_undo_leaves_an_alias_that_a_template_names_as_it_was(cli, live, app, moments, killed):
+    live.request("PUT", "/orders-v1/_alias/orders")
+    template(live, aliases={"orders": {}})
+    if killed:
+        moments.kill_at("after", "/orders-v2?")
+    with suppress(Killed):
+        cli(*MIGRATE)
+    assert not killed or app.write()
+
+    assert cli("undo", "--yes").code == 0
+    assert live.get("/orders-v*/_alias") == {"orders-v1": {"aliases": {"orders": {}}}}
+    assert_untouched(live, app)
+
+
+def test_the_plan_names_a_template_that_has_the_old_type(cli, live, app):
+    template(live, mappings={"properties": {"price": {"type": "long"}, "note": {"type": "text"}}})
+
+    assert "Template orders has another type for price, which" in said(cli(*MIGRATE, "--dry-run"))
+
+
+@pytest.mark.parametrize("change", [("--field", "price=double"), ("--shards", "1", "--copy")])
+def test_no_finding_asks_to_migrate_or_unblock_the_old_index(cli, live, hosts, change):
+    live.create_index("orders-v1", settings={"number_of_shards": 20 if "--copy" in change else 1})
+    live.request("PUT", "/orders-v1/_alias/orders")
+    Application(live, "orders").fill(30)
+    assert "index migrate orders-v1" in said(cli("health", "report"))
+
+    assert cli("index", "migrate", "orders", *change, "--yes").code == 0
+    assert "orders-v1" not in json.dumps(cli("health", "report", "--json").json["findings"])
+
+
+def test_the_sample_is_not_copied_twice(cli, live, app):
+    result = cli(*MIGRATE)
+
+    assert "Left for you to delete, with writes blocked: orders-v1." in said(result)
+    assert live.get("/orders-v2/_stats/indexing")["_all"]["primaries"]["indexing"]["index_total"] == 300
+
+
+def test_big_documents_are_copied_a_few_at_a_time(cli, live, app, proxy, monkeypatch):
+    monkeypatch.setattr(making, "BATCH_BYTES", 2000)
+    live.request("POST", "/orders/_refresh")
+
+    assert cli(*MIGRATE).code == 0 and app.found() == app.documents
+    bodies = [one.body for one in proxy.writes if "_reindex" in one.path]
+    assert max(max(body["source"]["size"], body.get("max_docs", 0)) for body in bodies) < 300
+
+
+def test_a_second_run_points_to_the_unfinished_first(cli, live, app):
+    first = cli(*MIGRATE, "--rate", "100", "--no-wait", "--json").json
+    second = cli(*MIGRATE)
+
+    assert "the skipped steps do not happen" in first["hint"]
+    assert second.code == 3 and f"eskit resume {first['id']}" in said(second)
+    assert cli("undo", "--yes").code == 0 and cli(*MIGRATE, "--dry-run").code == 0
+
+
+def test_a_pause_of_nothing_is_refused(cli, live, app, proxy):
+    assert cli(*MIGRATE, "--max-pause", "0s").code == 2 and not proxy.writes

@@ -25,7 +25,7 @@ from eskit.commands.index.migrate.ledger import Ledger, Part
 from eskit.commands.index.migrate.listing import END, Listing
 from eskit.commands.shared.copies.handover import proof
 from eskit.commands.shared.copies.identity import same_copy
-from eskit.commands.shared.copies.making import BATCH, refresh, unaliased
+from eskit.commands.shared.copies.making import refresh, unaliased
 from eskit.commands.shared.copies.mapping_diff import mapping_digest
 from eskit.commands.shared.copies.overlay import laid_over
 
@@ -41,6 +41,7 @@ class Pair(TypedDict):
     mapping: str  # the digest of the source's, as planned
     overlays: list[Any]  # sealed
     page: int
+    batch: int  # the most documents that one request copies
 
 
 class Stop(Exception):
@@ -90,7 +91,7 @@ class Follower:
         self._follow_mapping(reader.again(), passes)
         due = self.ledger.find_due({Part(False, shard): (at, END) for shard, at in enumerate(self.copied_to)})
         done = 0
-        for ids in self.ledger.due(min(BATCH, self.pair["page"])):
+        for ids in self.ledger.due(min(self.pair["batch"], self.pair["page"])):
             passes.report(Verdict("working", f"{title}: {done:,} of {count(due, 'change')}.", done / due))
             # Also those that the source still has: their routing may differ, or their version be lower.
             if stale := self.ledger.in_copy(ids):

@@ -29,7 +29,7 @@ from eskit.commands.shared.copies.definition import Definition
 from eskit.commands.shared.copies.handover import block_steps, expendable
 from eskit.commands.shared.copies.identity import same_copy
 from eskit.commands.shared.copies.making import (
-    BATCH,
+    batch_size,
     copy_step,
     create_steps,
     refresh,
@@ -40,7 +40,6 @@ from eskit.commands.shared.copies.mapping_diff import mapping_digest
 from eskit.commands.shared.index_steps import uuids_of
 from eskit.commands.shared.tasks import verdict_of
 
-SAMPLE = 1000
 WINDOW = "index.max_result_window"
 # A deleted document leaves its version behind for a minute, which would turn away a lower one from the source.
 MEANWHILE = {"index.gc_deletes": "-1"}
@@ -64,11 +63,13 @@ def copy_steps(
         mapping=mapping_digest(wish.old_mapping),
         overlays=seal(wish.overlays),
         page=min(10_000, *(int(own.get(WINDOW) or 10_000) for own in (wish.old_settings, settings))),
+        batch=batch_size(cluster, [source]),
     )
-    batch = min(BATCH, pair["page"])
-    into = {"index": dest, "version_type": "external_gte"}
+    batch = min(pair["batch"], pair["page"])
+    # This passes over what the sample has copied. A pass must also replace a document of the same version.
+    once = {"index": dest, "version_type": "external"}
 
-    def copying(query: Any, **more: int) -> Request:
+    def copying(query: Any, into: dict[str, str], **more: int) -> Request:
         taken = {"index": source.name, "size": batch, "query": query}
         return Request("POST", "/_reindex", {"source": taken, "dest": into, "conflicts": "proceed", **more})
 
@@ -80,7 +81,7 @@ def copy_steps(
         "delete": Request(
             "POST", path(f"/{{}}/_delete_by_query?scroll_size={batch}", dest), {"query": by_ids}
         ),
-        "copy": copying(by_ids),
+        "copy": copying(by_ids, once | {"version_type": "external_gte"}),
     }
     fields = [one.name for one in definition.diff if one.kind == "field" and one.change == "changed"]
     can_go = expect(expendable, sources=uuids_of([source]), dest=dest, planned=definition.planned)
@@ -88,13 +89,13 @@ def copy_steps(
         f"Try the new definition on a sample of {source.name}",
         None,
         expect(sample_fits, pair=pair, fields=fields[:100]),
-        repeats={"refresh": refreshing, "copy": copying(FOUND, max_docs=SAMPLE)},
+        repeats={"refresh": refreshing, "copy": copying(FOUND, once, max_docs=pair["batch"])},
         incidental=True,
     )
     is_ours = expect(same_copy, dest=dest)
     bulk = copy_step(
         [source],
-        into,
+        once,
         expect(bulk_copied, source=source.name, dest=dest),
         is_ours,
         rate,
@@ -141,7 +142,7 @@ def sample_fits(
         starts = [one.replicated for one in read_checkpoints(reader, pair["source"])]
         refresh(passes)
         passes.report(Verdict("working", seen={"copied_to": (seen or {}).get("copied_to") or starts}))
-        share = SAMPLE / max(read_document_count(reader, pair["source"]), SAMPLE)
+        share = pair["batch"] / max(read_document_count(reader, pair["source"]), pair["batch"])
         queries = [{"function_score": {"random_score": {}, "boost_mode": "replace", "min_score": 1 - share}}]
         if fields and share < 1:  # a field that few documents have
             queries.append({"bool": {"should": [{"exists": {"field": name}} for name in fields]}})

@@ -21,6 +21,7 @@ from eskit.commands.index.migrate.way import Way, choose_way
 from eskit.commands.index.migrate.wish import Wish, read_wish
 from eskit.commands.shared.assignments import Assignments
 from eskit.commands.shared.copies.definition import TIER, compare_settings, define
+from eskit.commands.shared.copies.earlier import refuse_second_job
 from eskit.commands.shared.copies.handover import (
     handover_step,
     nothing_left_behind,
@@ -72,6 +73,10 @@ def index_migrate(
     """
     at_least(1, shards=shards, rate=rate)
     limit = parse_duration(max_pause).total_seconds()
+    if not limit:
+        raise UsageError(
+            "--max-pause is 0, and the job needs some pause.", "Give a few seconds, such as 10s."
+        )
     if not (field or mapping is not None or shards or setting or copy):
         raise UsageError("Nothing to change is given.", "Add --field, --mapping, --shards or --setting.")
     source = _source(cluster, name)
@@ -148,6 +153,7 @@ def _refuse_what_cannot_move(cluster: Reader, wish: Wish, dest: str) -> None:
         )
     if blocks := [key for key, value in wish.settings.items() if ".blocks." in key and value == "true"]:
         raise UsageError(f"{blocks[0]} would stop the job.", "Set it afterwards, with `eskit index set`.")
+    refuse_second_job(cluster, [source])
     refuse_blocked(cluster, [source])
     check_new_name(cluster, dest)
     replicas = str(wish.settings.get(REPLICAS))

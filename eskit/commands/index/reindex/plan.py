@@ -21,6 +21,7 @@ from eskit.commands.shared.copies.definition import define
 from eskit.commands.shared.copies.identity import read_mapping_digest
 from eskit.commands.shared.copies.making import (
     Rate,
+    batch_size,
     check_disk,
     copy_step,
     create_steps,
@@ -86,7 +87,7 @@ def index_reindex(
     planned = definition.planned
     expendable = expect(conditions.expendable, dest=dest, docs=docs, sent=None, planned=planned, **original)
     steps = create_steps(dest, definition, expendable)
-    steps += _copy(index, old_mapping, dest, rate, slices)
+    steps += _copy(cluster, index, old_mapping, dest, rate, slices)
     if definition.afterwards:
         steps.append(settings_step(dest, definition.afterwards))
     complete = expect(conditions.complete, dest=dest, mapping=old_mapping, **original)
@@ -111,7 +112,9 @@ def index_reindex(
     return Plan(f"Reindex {source} into {dest}", targets, steps, notes, diff=definition.diff)
 
 
-def _copy(index: Index, mapping: str, dest: str, rate: int | None, slices: int | None) -> list[Step]:
+def _copy(
+    cluster: Reader, index: Index, mapping: str, dest: str, rate: int | None, slices: int | None
+) -> list[Step]:
     unused = expect(unaliased, dest=dest)
     make_visible = Step(
         f"Refresh {index.name}, so that its latest writes are copied",
@@ -123,7 +126,15 @@ def _copy(index: Index, mapping: str, dest: str, rate: int | None, slices: int |
     )
     guard = expect(conditions.can_start, source=index.name, uuid=index.uuid, dest=dest, mapping=mapping)
     check = expect(conditions.copied, source=index.name, dest=dest)
-    copy = copy_step([index], {"index": dest, "op_type": "create"}, check, guard, rate, slices)
+    copy = copy_step(
+        [index],
+        {"index": dest, "op_type": "create"},
+        check,
+        guard,
+        rate,
+        slices,
+        batch_size(cluster, [index]),
+    )
     return [make_visible, copy]
 
 

@@ -10,11 +10,18 @@ from eskit.base.sealing import seal
 from eskit.base.secrets import mask
 from eskit.base.text import count, some
 from eskit.cluster.model.contents import read_definition
+from eskit.cluster.model.indices import Alias, read_aliases
 from eskit.cluster.model.pipelines import INGEST_KEYS
+from eskit.cluster.model.privileges import sees_only_part
 from eskit.cluster.model.settings import Settings, flatten
-from eskit.cluster.model.templates import read_templates, templates_for
+from eskit.cluster.model.templates import Template, read_templates, templates_for
 from eskit.cluster.readers.reader import Reader
-from eskit.commands.shared.copies.mapping_diff import compare_mappings, mapping_digest
+from eskit.commands.shared.copies.mapping_diff import (
+    Mapping,
+    compare_mappings,
+    mapping_digest,
+    mapping_entries,
+)
 from eskit.commands.shared.copies.mapping_file import MappingFile
 
 SHARDS = "index.number_of_shards"
@@ -35,7 +42,7 @@ _STATE = ("blocks.", "lifecycle.", "plugins.index_state_management.", "opendistr
 class Definition:
     body: dict[str, Any]  # of the request that creates the index
     afterwards: Settings  # to be set once the documents are in
-    template_aliases: list[str]
+    template_aliases: list[Alias]  # with the members that they have now
     notes: list[str]
     diff: list[Difference]  # from the source
     loses: str
@@ -82,7 +89,8 @@ def define(
             message = f"Template {template.name} keeps the name {dest} for a data stream."
             raise Refused(message, "Choose another name.")
     inherited = {_full(key): value for template in templates for key, value in template.settings.items()}
-    aliases = sorted({name.replace("{index}", dest) for template in templates for name in template.aliases})
+    joined = {name.replace("{index}", dest) for template in templates for name in template.aliases}
+    aliases = [read_aliases(cluster).get(name) or Alias(name, {}) for name in sorted(joined)]
     if templates:
         added = [f"{key}={value}" for key, value in inherited.items() if key not in settings]
         added += ["mappings"] if any(template.mappings for template in templates) else []
@@ -98,7 +106,8 @@ def define(
     afterwards = {key: as_text(effective.get(key)) for key in meanwhile}
     body = {"settings": settings | meanwhile, "mappings": seal(mapping)}
     if aliases:
-        body["aliases"] = {name: {"is_write_index": False} for name in aliases}
+        body["aliases"] = {alias.name: _as_bystander(alias) for alias in aliases}
+    notes += [note for template in templates if (note := _disagreement(template, mapping))]
     template_mappings = [template.mappings for template in templates]
     diff, lost = compare_mappings(old_mapping, mapping, template_mappings)
     diff += compare_settings(carried(old_settings)[0], inherited | settings)
@@ -106,11 +115,37 @@ def define(
     return Definition(body, afterwards, aliases, notes, diff, _loss(source, dest, lost), digest)
 
 
+def _as_bystander(alias: Alias) -> dict[str, bool]:
+    """The server wants an alias hidden on all of its indices, or on none."""
+    is_hidden = any(member.get("is_hidden") for member in alias.members.values())
+    return {"is_write_index": False} | ({"is_hidden": True} if is_hidden else {})
+
+
+def _disagreement(template: Template, mapping: Mapping) -> str:
+    ours = dict(mapping_entries(mapping))
+    fields = [
+        name
+        for (kind, name), field in mapping_entries(template.mappings)
+        if kind == "field" and (ours.get((kind, name)) or field).get("type") != field.get("type")
+    ]
+    if not fields:
+        return ""
+    said = f"Template {template.name} has another type for {some(fields, 10)}, which later indices will get."
+    if template.kind == "legacy":
+        said += " If the server refuses the mix of the two, change the template, or use a name that it does not match."
+    return said
+
+
 def refuse_incomplete_source(cluster: Reader, source: str) -> None:
     settings, mapping = read_definition(cluster, source)
     if why := _incomplete_source(mapping, settings):
         message = f"{source} {why}, so a copy would lose data."
         raise Refused(message, "Index the documents again from where they came from.")
+    if sees_only_part(cluster, source):
+        message = (
+            f"A role hides documents or fields of {source} from this account, so a copy would lack them."
+        )
+        raise Refused(message, "Use an account with no document or field level security on it.")
 
 
 def settings_of(file: MappingFile) -> Settings:

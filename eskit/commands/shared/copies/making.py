@@ -11,7 +11,7 @@ from eskit.changes.conditions import Reply, Seen, Verdict, condition, expect
 from eskit.changes.passes import Passes
 from eskit.changes.plan import Check, Effect, Impact, Step
 from eskit.cluster.inference.room import total_room_for_writes
-from eskit.cluster.model.indices import Index
+from eskit.cluster.model.indices import Alias, Index, read_aliases
 from eskit.cluster.model.server_tasks import find_job
 from eskit.cluster.model.settings import Settings, read_states
 from eskit.cluster.readers.reader import Reader
@@ -23,6 +23,7 @@ from eskit.commands.shared.index_steps import indices_deleted, indices_started, 
 
 ACTION = "indices:data/write/reindex"
 BATCH = 1000
+BATCH_BYTES = 10_000_000  # as stored; the server holds a batch in its heap several times over
 Rate = Annotated[int | None, "Copy at most this many documents a second."]
 
 
@@ -40,6 +41,13 @@ def check_disk(cluster: Reader, size_bytes: int) -> None:
     if room is not None and size_bytes > room:
         message = f"The copy needs about {show_size(size_bytes)}, and {show_size(room)} is free."
         raise Refused(message, "Past the flood stage all writes stop. Free some disk first.")
+
+
+def batch_size(cluster: Reader, sources: Sequence[Index]) -> int:
+    """How many documents the server is to copy at a time."""
+    largest = max((index.primary_size_bytes or 0) // (index.docs or 1) for index in sources)
+    size = min(max(BATCH_BYTES // (largest or 1), 1), BATCH)
+    return cluster.as_first_planned(("batch", sources[0].name), lambda: size)
 
 
 def remove_step(dest: str, expendable: Check) -> Step:
@@ -66,13 +74,40 @@ def create_steps(dest: str, definition: Definition, expendable: Check) -> list[S
             undo=remove_step(dest, expendable),
         )
     ]
-    if names := definition.template_aliases:
+    if names := [alias.name for alias in definition.template_aliases]:
         actions = [{"remove": {"index": dest, "alias": name}} for name in names]
         summary = f"Take {dest} out of {some(names)}, where a template puts it and documents would show twice"
         request = Request("POST", "/_aliases", {"actions": actions})
         check = expect(unaliased, dest=dest)
         steps.append(Step(summary, request, check, expect(same_copy, dest=dest), incidental=True))
+    for alias in definition.template_aliases:
+        if alias.members and alias.write_index and not alias.declared_write_index:
+            mark, unmark = _write_index_steps(alias, alias.write_index)
+            steps = [mark, *steps, unmark]
     return steps
+
+
+def _write_index_steps(alias: Alias, index: str) -> tuple[Step, Step]:
+    """An alias of one index needs no write index. With a second, it refuses all writes unless it has one."""
+    plain = alias.members[index]
+    marked = plain | {"is_write_index": True}
+
+    def step(summary: str, member: dict[str, Any], is_marked: bool) -> Step:
+        return Step(
+            summary,
+            Request(
+                "POST", "/_aliases", {"actions": [{"add": {"index": index, "alias": alias.name, **member}}]}
+            ),
+            expect(has_write_mark, alias=alias.name, index=index, is_marked=is_marked),
+            expect(is_member, alias=alias.name, index=index, forms=[plain, marked]),
+            repeatable=True,
+        )
+
+    mark = step(
+        f"Mark {index} as the write index of {alias.name}, which the new index joins briefly", marked, True
+    )
+    unmark = step(f"Take the write index mark of {alias.name} off {index} again", plain, False)
+    return replace(mark, undo=unmark), replace(unmark, incidental=True)
 
 
 def settings_step(dest: str, values: Settings) -> Step:
@@ -133,6 +168,23 @@ def running_task(reader: Reader, dest: str) -> str | None:
 def not_ours(dest: str) -> Verdict:
     said = f"{dest} does not have the planned mapping and settings, so somebody else may have made it."
     return Verdict("failed", f"{said} It is left alone: use another name.")
+
+
+def _member(reader: Reader, alias: str, index: str) -> dict[str, Any] | None:
+    found = read_aliases(reader).get(alias)
+    return found.members.get(index) if found else None
+
+
+@condition("copies.has_write_mark")
+def has_write_mark(reader: Reader, reply: Reply, alias: str, index: str, is_marked: bool) -> Verdict:
+    is_so = bool((_member(reader, alias, index) or {}).get("is_write_index")) == is_marked
+    return Verdict("done") if is_so else Verdict("absent", f"Alias {alias} is not as expected on {index}.")
+
+
+@condition("copies.is_member")
+def is_member(reader: Reader, reply: Reply, alias: str, index: str, forms: list[dict[str, Any]]) -> Verdict:
+    is_so = _member(reader, alias, index) in forms
+    return Verdict("done") if is_so else Verdict("failed", f"Alias {alias} has changed on {index}.")
 
 
 @condition("copies.name_is_free")
