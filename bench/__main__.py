@@ -25,6 +25,13 @@ EVERY_INDEX = {
     "unit": "seconds",
     "unit_count": 0,
 }
+DELETE = {"action": "delete_indices"}
+RETENTION = [
+    {"action": "allocation", "options": {"key": "box_type", "value": "warm"}},
+    {"action": "replicas", "options": {"count": 1}},
+    {"action": "close"},
+    DELETE,
+]
 LAST = "bench-19-part0999"
 # What a live command must load, and nothing else. Like eskit, it spares itself the garbage collector.
 LIBRARIES = "import gc; gc.disable(); import elasticsearch, typer, pydantic.main; gc.freeze()"
@@ -128,29 +135,34 @@ class Bench:
         with start_server() as server, Proxy(server.url) as proxy:
             clusters.populate(server, 1000, 0)
             self.configure({"x": server.url, "counted": proxy.url})
-            requests = []
-            for start, selected in (("bench-0[01]", "100"), ("bench-", "1,000")):
-                prefix = {"filtertype": "pattern", "kind": "prefix", "value": start}
-                action = {"action": "delete_indices", "filters": [prefix, EVERY_INDEX]}
-                file = real_curator.write_actions(self.home / "actions.yml", [action])
+
+            def requests(command):
                 proxy.clear()
-                once(*self.eskit(f"curator run {file} --dry-run --host counted", f"{selected} targets"))
-                requests.append(len(proxy.requests))
-            proxy.clear()
-            once(real_curator.dry_run_line(proxy.url, file), self.env, LAST)
-            their_requests = len(proxy.requests)
-            commands = {
-                "eskit": self.eskit(f"curator run {file} --dry-run --json --host x", LAST),
-                "curator": (real_curator.dry_run_line(server.url, file), self.env, LAST),
-            }
-            mine, theirs = interleaved(commands, self.runs).values()
-        work = "`curator run --dry-run`, 1,000 indices"
-        times = f"{mine.cpu * 1000:,.0f} ms against {theirs.cpu * 1000:,.0f} ms"
-        yield row(f"{work}: CPU against Curator 8", mine.cpu / theirs.cpu, 0.2, detail=times)
-        times = f"{mine.wall:.1f} s against {theirs.wall:.1f} s"
-        yield row("the same: wall time against Curator 8", mine.wall / theirs.wall, detail=times)
-        counts = f"{requests[0]} to select 100 of them; Curator sends {their_requests:,}"
-        yield row("the same: requests", requests[1], 20, detail=counts)
+                once(*command)
+                return len(proxy.requests)
+
+            def mine(file, expect=LAST, host="x"):
+                return self.eskit(f"curator run {file} --dry-run --json --host {host}", expect)
+
+            tenth = self.action_file("bench-0[01]", DELETE)
+            few = requests(mine(tenth, "bench-01-part0981", "counted"))
+            every = requests(mine(self.action_file("bench-", DELETE), host="counted"))
+            yield row(
+                "`curator run --dry-run`, 1,000 indices: requests", every, few, detail=f"{few} to select 100"
+            )
+            for work, actions in (("one action", [DELETE]), ("four actions", RETENTION)):
+                file = self.action_file("bench-", *actions)
+                (one,) = interleaved({"eskit": mine(file)}, self.runs).values()
+                # Curator takes long over each action, so it runs once.
+                other = once(real_curator.dry_run_line(server.url, file), self.env, LAST)
+                times = f"{one.cpu * 1000:,.0f} ms against {other.cpu * 1000:,.0f} ms"
+                yield row(f"the same, {work}: CPU against Curator 8", one.cpu / other.cpu, 0.2, detail=times)
+
+    def action_file(self, start, *actions):
+        filters = [{"filtertype": "pattern", "kind": "prefix", "value": start}, EVERY_INDEX]
+        return real_curator.write_actions(
+            self.home / "actions.yml", [one | {"filters": filters} for one in actions]
+        )
 
     def scale(self):
         files = {size: self.home / f"{size}.zip" for size in (5_000, 50_000)}

@@ -86,6 +86,11 @@ def prepare(reader: Reader, change: Change, *, dry_run: bool = False, direct: bo
     return proposal
 
 
+def preview(reader: Reader, change: Change) -> Proposal:
+    """A dry run from what this reader has seen, so that several plans share one look."""
+    return _propose(reader, change, dry_run=True)
+
+
 def _refuse_commands(proposal: Proposal) -> None:
     steps = [one for step in proposal.plan.steps for one in (step, step.undo) if one]
     if any(step.command for step in steps):

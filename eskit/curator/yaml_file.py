@@ -112,8 +112,8 @@ def _broken(path: Path, lines: list[str], error: yaml.MarkedYAMLError) -> UsageE
     hint = "Check the indentation, the colons and the quotes there."
     if "\t" in line:
         hint = "YAML takes spaces there, and no tabs."
-    elif "\xa0" in line:
-        hint = "The line has a no-break space, as text from a web page does. Type plain spaces."
+    elif "\xa0" in "".join(lines[max(number - 2, 0) : number]):
+        hint = "That line or the one above has a no-break space, as text from a web page does. Type plain spaces."
     elif re.search(r":\s+[*%@`&]", line):
         hint = "Put the value in single quotes: YAML gives its first character a meaning of its own."
     context = f" ({error.context}, from line {marks[0]})" if error.context and marks[0] != number else ""

@@ -89,6 +89,7 @@ def test_anchors_and_merges(read):
         ("count: ${DAYS:30}", "count: ${DAYS:-30}", 13, "negative"),
         ("count: ${DAYS:30}", "count: 30d", 17, "whole number"),
         ("      kind", "\tkind", 10, "no tabs"),
+        ("action: delete", "action:\xa0delete", 4, "no-break space"),
         ("logs-", "*", 11, "single quotes"),
         ("logs-", "'logs-('", 9, "missing )"),
         ("logs-", "!!python/object/apply:os.getcwd []", 11, "tag"),

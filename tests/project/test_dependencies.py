@@ -8,7 +8,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-DISTRIBUTIONS = {"google": "google_auth", "yaml": "pyyaml"}  # where the name to install is not the name to import
+DISTRIBUTIONS = {
+    "google": "google_auth",
+    "yaml": "pyyaml",
+}  # where the name to install is not the name to import
 
 
 def names(requirements):

@@ -153,7 +153,8 @@ class _Run:
             label = f" ({self.file_name}, action {work.action.id})" if plan.steps else ""
             return replace(plan, summary=plan.summary + label)
 
-        proposal = gate.prepare(self.reader, amended(change, labelled), dry_run=self.caller.dry_run)
+        propose = gate.preview if self.caller.dry_run else gate.prepare
+        proposal = propose(self.reader, amended(change, labelled))
         if not proposal.plan.steps:
             work.outcome.notes += [proposal.plan.summary, *proposal.plan.notes]
         return proposal
