@@ -72,6 +72,7 @@ def populate(server):
     names += ["orders", "orders-000001", "orders-000002", "xkibana", ".kibana-old", ".ml-notes", "logstash"]
     for number, name in enumerate(names):
         settings = {"number_of_shards": rng.choice([1, 1, 2, 3]), "refresh_interval": "-1"}
+        settings["store.stats_refresh_interval"] = "0s"  # or a size is up to 10 s old
         if number % 5 == 0:
             settings[f"routing.allocation.exclude.{rng.choice(['box', 'rack'])}"] = rng.choice(
                 ["warm", "hot"]
@@ -87,6 +88,7 @@ def populate(server):
             if rng.random() < 0.25:
                 server.request("PUT", f"/{name}/_alias/{alias}")
     server.request("POST", "/_flush?expand_wildcards=all")
+    server.request("POST", "/_refresh?expand_wildcards=all")
     server.create_repo("backups")
     for prefix, age in (
         ("daily", 1),

@@ -308,3 +308,17 @@ def test_a_stream_restored_without_its_template_comes_with_a_warning(run, live):
     result = run("restore b/s --index events --yes")
     assert result.code == 0 and "needs a matching template" in result.text
     assert live.status("POST", "/events/_rollover") == 400
+
+
+def test_one_index_comes_back_under_any_name_and_without_its_aliases(cli, live, hosts):
+    live.create_repo("vault")
+    for name in ("left", "right"):
+        live.create_index(name, docs=2)
+    live.request("PUT", "/left/_alias/front")
+    live.request("PUT", "/_snapshot/vault/both?wait_for_completion=true")
+
+    assert cli("snapshot", "restore", "vault/both", "--into", "copy$1", "--yes").code == 2
+    assert cli("snapshot", "restore", "vault/both", "--index", "left", "--into", "copy$1", "--yes").code == 0
+
+    assert live.get("/copy$1/_count")["count"] == 2
+    assert list(live.get("/_alias/front")) == ["left"]
