@@ -123,9 +123,10 @@ def _period(scope: Scope, names: list[str], values: Values) -> Matches:
 
 
 def _places(scope: Scope, names: list[str], values: Values) -> dict[str, tuple[int, str]]:
-    """What to sort by. Between two of the same age, the name decides."""
+    """What to sort by. Of two indices of the same age the name decides, and two snapshots stay as they are."""
     times = _times(scope, names, values) if values["use_age"] else dict.fromkeys(names, 0)
-    return {name: (time, name) for name, time in times.items()}
+    by_name = scope.snapshots is None or not values["use_age"]
+    return {name: (time, name if by_name else "") for name, time in times.items()}
 
 
 def _count(scope: Scope, names: list[str], values: Values) -> Matches:
@@ -149,8 +150,8 @@ def _count(scope: Scope, names: list[str], values: Values) -> Matches:
     dropped_count = not (values["exclude"] or strays or scope.snapshots)
     matches = {}
     for group in groups.values():
-        counted = [places.get(name, (0, name)) for name in group if dropped_count or name in judged]
-        for place, (_, name) in enumerate(sorted(counted, reverse=values["reverse"])):
+        counted = {name: places.get(name, (0, name)) for name in group if dropped_count or name in judged}
+        for place, name in enumerate(sorted(counted, key=counted.__getitem__, reverse=values["reverse"])):
             if name in judged:
                 matches[name] = (place < values["count"]) != is_overruled
     return matches

@@ -24,8 +24,12 @@ def test_both_select_the_same(cli, live, hosts, engine, tmp_path):
     for start in range(0, CHAINS, ROUND):
         actions = [chains.action() for _ in range(min(ROUND, CHAINS - start))]
         file = curator.write_actions(tmp_path / "actions.yml", actions)
-        theirs = curator.selections(live.url, file).values()
-        mine = cli("curator", "run", file, "--dry-run", "--json").json["actions"]
+        before = None
+        while before != sizes(live):  # the server's own flushes change them now and then
+            counts["rounds repeated"] += before is not None
+            before = sizes(live)
+            theirs = curator.selections(live.url, file).values()
+            mine = cli("curator", "run", file, "--dry-run", "--json").json["actions"]
         for action, outcome, expected in zip(actions, mine, theirs, strict=True):
             verdict = compared(outcome, expected)
             counts[verdict] += 1
@@ -37,6 +41,10 @@ def test_both_select_the_same(cli, live, hosts, engine, tmp_path):
     print(dict(counts))
     assert not differing, "\n\n".join(differing)
     assert counts["the same names"] > CHAINS / 4 > counts["Curator crashes"]
+
+
+def sizes(server):
+    return server.get("/_cat/indices?expand_wildcards=all&bytes=b&h=index,store.size&s=index")
 
 
 def compared(outcome, expected):

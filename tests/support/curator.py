@@ -1,5 +1,6 @@
 """Real Curator 8, in an environment of its own, and generated filter chains to give to it and to eskit."""
 
+import json
 import random
 import re
 import subprocess
@@ -28,7 +29,8 @@ def install():
 
 
 def write_actions(path, actions):
-    path.write_text(yaml.safe_dump({"actions": dict(enumerate(actions, 1))}))
+    """With no YAML aliases: Curator fails on a filter that two actions share."""
+    path.write_text(yaml.safe_dump({"actions": dict(enumerate(json.loads(json.dumps(actions)), 1))}))
     return path
 
 
