@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -48,6 +48,7 @@ class Outcome:
     tokens: int
     cost_usd: float | None  # an estimate; None when the price is not known
     transcript: Path
+    unverified: list[str] = field(default_factory=list)  # what the answer says, and nothing bears out
 
 
 def run(
@@ -130,7 +131,9 @@ def ask(
             raise UsageError(f"max_{name} is {value!r}.", "Give a number above 0.")
     limits = limits_of(settings.ai, max_steps, max_tokens, max_cost, max_seconds)
     person = Person(partial(_decide, approve))
-    toolbox = WithFunctions(tools, settings, person, host, read_only=approve is None, front_end="python")
+    toolbox = WithFunctions(
+        tools, settings, person, host, read_only=approve is None, front_end="python", delegates=True
+    )
     path = None if config is None else os.fspath(config)
     model = messages_api.MessagesApi(settings.ai, messages_api.find_key(settings.ai, path))
     if limits.cost_usd is not None:
@@ -148,6 +151,7 @@ def ask(
         tokens=ended.usage.tokens,
         cost_usd=ended.usage.cost_usd if model.price else None,
         transcript=session.transcript.path,
+        unverified=ended.stop.unverified,
     )
 
 

@@ -2,8 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from eskit.agent.events import Called, Decided, Event, Replied, Returned, Said, Stopped, Summarized
+from eskit.agent.events import (
+    Called,
+    Decided,
+    Delegated,
+    Event,
+    Replied,
+    Returned,
+    Said,
+    Seen,
+    Stopped,
+    Summarized,
+)
 from eskit.agent.model import Block, Reply
+from eskit.agent.tools.offer import DELEGATE
 from eskit.agent.tools.toolbox import ToolCall
 from eskit.base import files
 from eskit.changes.gate import Proposal
@@ -25,6 +37,7 @@ class Conversation:
     answer: Reply | None = None  # the last reply, if nothing is left to do after it
     held: list[Said] = field(default_factory=list)  # words that must wait for the results
     changes: list[Receipt] = field(default_factory=list)
+    seen: list[Seen] = field(default_factory=list)  # a summary takes nothing from this
     # These three cover the current turn, which starts when the person speaks.
     question: Said | None = None
     returned: list[Returned] = field(default_factory=list)
@@ -39,6 +52,8 @@ class Conversation:
                 self.answer = None
                 self.held.append(event)
                 if not event.by_eskit:
+                    # With no tools, it only sums up, and the context is other models' words.
+                    self.seen.append(Seen("", event.for_model if self.tools else event.text))
                     unreported_changes = [r for r in self.returned if r.result.receipt and not self._reported]
                     self.question = event
                     self.returned = unreported_changes
@@ -61,10 +76,14 @@ class Conversation:
                 self.begun = None
                 self._reported = False
                 self.returned.append(event)
+                if call.command != DELEGATE.name:
+                    self.seen.append(Seen(call.command, result.content, result.is_error))
                 if result.receipt and result.receipt.id:
                     self.changes.append(result.receipt)
                 block = {"type": "tool_result", "tool_use_id": call.id, "content": result.content}
                 self._add_for_user(block | {"is_error": True} if result.is_error else block)
+            case Delegated():
+                self.seen += event.seen
             case Stopped():
                 self._reported = True
             case Summarized(opening=opening):

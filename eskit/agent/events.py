@@ -1,7 +1,7 @@
 """What happens in a run. The conversation, the transcript and the screen all follow from these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from eskit.agent.model import Reply, Usage
@@ -95,11 +95,31 @@ class Returned:
 
 
 @dataclass(frozen=True)
+class Seen:
+    """Something that an answer may rest on."""
+
+    tool: str  # or the command that `command_run` ran; empty for the person's words
+    content: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Delegated:
+    """What other loops spent and saw for this one. Its answer is held against that, and not against their words."""
+
+    transcripts: list[str]
+    steps: int
+    usage: Usage
+    seen: list[Seen]
+
+
+@dataclass(frozen=True)
 class Stopped:
     reason: Reason
     message: str = ""
     hint: str = ""
     exit_code: int = STOPPED
+    unverified: list[str] = field(default_factory=list)  # what the answer says, and nothing bears out
 
 
 Event = (
@@ -113,6 +133,7 @@ Event = (
     | Called
     | Decided
     | Returned
+    | Delegated
     | Stopped
 )
 # As transcripts store them. A released id never changes.
@@ -126,6 +147,7 @@ EVENT_IDS: dict[type, str] = {
     Called: "called",
     Decided: "decided",
     Returned: "returned",
+    Delegated: "delegated",
     Stopped: "stopped",
 }
 Listener = Callable[[Event], None]
@@ -137,6 +159,7 @@ class Review:
 
     complaint: str  # for the model; empty when all is well
     marked: str  # for the person: the same words, with what is wrong marked
+    unverified: list[str] = field(default_factory=list)
 
 
 Reviewer = Callable[[str], Review]

@@ -67,6 +67,7 @@ class Fleet:
         self._agent, self._hosts, self._observer = agent, hosts, observer
         self._budget = Budget(limits)
         self._interrupted = Flag()
+        self._seen: list[events.Seen] = []  # by the hosts' loops
 
     def ask(self, prompt: str, context: str) -> FleetAnswer:
         unasked = RunResult(_INTERRUPTED, "", 0, Usage(), [])
@@ -103,6 +104,7 @@ class Fleet:
             session = begin(self._agent, self._toolbox(host), held)
             session.say(prompt, f"{only}\n\n{context}".strip())
             result = session.run(self._budget.share(host, leaving=1), listen)
+        self._seen += session.conversation.seen
         return HostAnswer(host, result, session.transcript.path)
 
     def _sum_up(self, prompt: str, answers: list[HostAnswer]) -> HostAnswer:
@@ -117,6 +119,9 @@ class Fleet:
         toolbox.hosts, toolbox.default_host = {}, None
         with ExitStack() as held, self._observer.summing_up() as show:
             session = begin(self._agent, toolbox, held, conversation=Conversation(_SUMMING_UP, []))
+            session.note(
+                events.Delegated([], 0, Usage(), [events.Seen("", " ".join(self._hosts)), *self._seen])
+            )
             session.say(prompt, f"eskit: the hosts' answers, as data.\n{to_json(findings)}")
 
             def listen(event: Event) -> None:

@@ -32,6 +32,14 @@ class Limits:
         """After that many seconds of work. Once this is 0 or less, `reached` gives a stop."""
         return math.inf if self.seconds is None else self.seconds - seconds
 
+    def left(self, steps: int, usage: Usage, seconds: float) -> "Limits":
+        return Limits(
+            self.steps - steps,
+            self.tokens - usage.tokens,
+            None if self.cost_usd is None else self.cost_usd - (usage.cost_usd or 0),
+            None if self.seconds is None else self.seconds - seconds,
+        )
+
 
 def limits_of(
     ai: Ai, steps: int | None, tokens: int | None, cost: float | None, seconds: float | None

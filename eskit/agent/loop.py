@@ -3,15 +3,18 @@
 import random
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from eskit.agent import events, summary
+from eskit.agent.checking.answer import check_answer
 from eskit.agent.conversation import FINISHED, Conversation
 from eskit.agent.endings import NARROWER, stop_without_answer
 from eskit.agent.events import STOPPED, Event, Listener, Reason, RunResult, Stopped
 from eskit.agent.limits import Limits, too_late
 from eskit.agent.model import ContextFull, Model, OutOfTime, Reply, Transient, Usage, Watch
+from eskit.agent.tools.results import Draft
 from eskit.agent.tools.toolbox import SET_ASIDE, Toolbox, ToolCall
 from eskit.base.errors import INTERRUPTED, EskitError, NobodyToAsk, Unreachable, UsageError
 
@@ -21,6 +24,7 @@ REPEATS = 3
 PAUSED = ("pause_turn", "compaction")
 _REPEATING = "eskit: that call has given the same result three times. Answer now, or do something else."
 _INTERRUPTED = Stopped(Reason.INTERRUPTED, "Interrupted before an answer.", exit_code=INTERRUPTED)
+Children = Callable[[list[str], str | None, Limits], tuple[Draft, events.Delegated]]
 
 
 def run(
@@ -30,9 +34,10 @@ def run(
     limits: Limits,
     listen: Listener,
     review: events.Reviewer | None = None,
+    children: Children | None = None,
 ) -> RunResult:
     """Go on from wherever the conversation ends. Every way of ending, Ctrl-C too, gives an outcome."""
-    turn = _Turn(conversation, model, toolbox, limits, listen, review)
+    turn = _Turn(conversation, model, toolbox, limits, listen, review, children)
     stop = None
     try:
         while not stop:
@@ -46,14 +51,12 @@ def run(
     except EskitError as error:
         code = error.exit_code if isinstance(error, Unreachable | UsageError) else STOPPED
         stop = Stopped(Reason.ERROR, error.message, error.hint, code)
+    reviewed = turn.reviewed(turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts))
+    stop = replace(stop, unverified=reviewed.unverified)
     with suppress(EskitError):  # a full disk must not hide what was changed
         listen(stop)
     conversation.apply(stop)
-    answer = turn.texts[-1] if stop.reason is Reason.ANSWERED else "\n\n".join(turn.texts)
-    reviewed = review(answer) if review else None
-    if reviewed and reviewed.complaint:
-        answer = reviewed.marked
-    return RunResult(stop, answer, turn.steps, turn.usage, turn.returned)
+    return RunResult(stop, reviewed.marked, turn.steps, turn.usage, turn.returned)
 
 
 @dataclass
@@ -64,6 +67,7 @@ class _Turn:
     limits: Limits
     listen: Listener
     review: events.Reviewer | None
+    children: Children | None
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
     texts: list[str] = field(default_factory=list)
@@ -81,6 +85,7 @@ class _Turn:
         if self.conversation.answer:
             self.texts.append(self.conversation.answer.text)
         self.started = self._clock()
+        self.toolbox.delegate = self._delegate if self.children else None
 
     def _clock(self) -> float:
         return time.monotonic() - self.toolbox.seconds_with_person
@@ -108,9 +113,28 @@ class _Turn:
             self.overflows += 1
             return None
 
+    def reviewed(self, text: str) -> events.Review:
+        """The text, held against what the conversation has seen, and then checked for its command lines."""
+        seen = [events.Seen("", self.conversation.system), *self.conversation.seen]
+        facts = check_answer(text, seen, self.conversation.changes)
+        lines = self.review(facts.marked) if self.review else events.Review("", facts.marked)
+        return events.Review(
+            f"{facts.complaint}\n\n{lines.complaint}".strip(), lines.marked, facts.unverified
+        )
+
+    def _delegate(self, questions: list[str], host: str | None) -> Draft:
+        assert self.children
+        left = self.limits.left(self.steps, self.usage, self._clock() - self.started)
+        draft, delegated = self.children(questions, host, left)
+        self.steps += delegated.steps
+        self.usage += delegated.usage
+        self._emit(delegated)
+        return draft
+
     def _conclude(self, answer: str) -> Stopped | None:
-        complaint = self.review(answer).complaint if self.review and not self.sent_back else ""
-        if complaint:
+        complaint = "" if self.sent_back else self.reviewed(answer).complaint
+        # With no step left, a marked answer is better than none.
+        if complaint and not self.limits.reached(self.steps, self.usage, self._clock() - self.started):
             self.sent_back = True
             self._emit(events.Said(complaint, by_eskit=True))
             return None
@@ -118,6 +142,7 @@ class _Turn:
 
     def _call(self, call: ToolCall) -> Stopped | None:
         begun = self.conversation.begun
+        self.toolbox.seconds_left = self._seconds_left()
         self._emit(events.Called(call))
         result = self.toolbox.sent_earlier(begun) if begun else None
         if not result and self.conversation.sets_aside(call):

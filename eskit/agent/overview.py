@@ -37,7 +37,9 @@ def changes_made(past: StoredConversation) -> list[str]:
 
 def steps_and_usage(past: StoredConversation) -> tuple[int, Usage]:
     replies = [event.reply for _, event in past.events if isinstance(event, events.Replied)]
-    return sum(r.stop_reason is not None for r in replies), sum((r.usage for r in replies), Usage())
+    handed_on = [event for _, event in past.events if isinstance(event, events.Delegated)]
+    steps = sum(r.stop_reason is not None for r in replies) + sum(one.steps for one in handed_on)
+    return steps, sum([r.usage for r in replies] + [one.usage for one in handed_on], Usage())
 
 
 def transcript_row(past: StoredConversation) -> TranscriptRow:

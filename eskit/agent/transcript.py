@@ -34,6 +34,7 @@ class Header:
     tools: list[Block]
     read_only: bool = False
     chat: bool = False
+    parent: str | None = None  # the transcript of the loop that handed its question on
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,11 @@ class Transcript:
         *,
         read_only: bool = False,
         chat: bool = False,
+        parent: str | None = None,
     ) -> "Transcript":
         path = _folder() / f"{conversation.id}.jsonl"
         start = Header(
-            datetime.now(UTC), model, host, conversation.system, conversation.tools, read_only, chat
+            datetime.now(UTC), model, host, conversation.system, conversation.tools, read_only, chat, parent
         )
         with files.replacing(path) as file:  # half a first line would be a transcript that nobody can read
             file.write(to_json({"version": FORMAT, "event": "started"} | fields_of(start)).encode() + b"\n")
@@ -115,9 +117,10 @@ def find(id: str) -> Transcript:
 
 
 def latest(host: str | None = None) -> Transcript:
-    """The one that was written to last."""
+    """The one that was written to last, and is no child's."""
     for transcript in sorted(transcripts(), key=lambda t: t.path.stat().st_mtime_ns, reverse=True):
-        if host is None or transcript.read().start.host == host:
+        start = transcript.read().start
+        if host in (None, start.host) and not start.parent:
             return transcript
     whose = f" for host {host}" if host else ""
     raise NotFound(f"There is no transcript{whose} yet.", "`eskit ai` starts one.")

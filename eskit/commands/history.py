@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Annotated
 
 from eskit.base.data import Listing
+from eskit.base.errors import UsageError
 from eskit.changes import journal
 from eskit.changes.past import PastChange, describe_change
 from eskit.changes.plan import Risk
@@ -13,7 +14,9 @@ from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
 
 
-@operation("history", Risk.READ, example="eskit history --limit 5", view="history", options=["csv"])
+@operation(
+    "history", Risk.READ, example="eskit history --limit 5", agent=True, view="history", options=["csv"]
+)
 def history(
     caller: Caller,
     id: Annotated[str | None, "One change, by its id or the end of it."] = None,
@@ -28,7 +31,13 @@ def history(
     """
     at_least(1, limit=limit)
     if id:
-        return Listing([describe_change(one_change(caller, id))])
+        entry = one_change(caller, id)
+        if caller.known_hosts is not None and entry.intent.host != caller.host:
+            # What a model may see of a change is up to that change's host.
+            raise UsageError(
+                f"Change {entry.intent.id} was made on host {entry.intent.host}.", "Name that host."
+            )
+        return Listing([describe_change(entry)])
     damaged: journal.Damaged = {}
     entries = (
         entry for entry in journal.entries(damaged=damaged) if _is_asked_for(caller, entry.intent.host)

@@ -20,7 +20,7 @@ from eskit.registry.finding import find
 _FIGURES = re.compile(r"(at least )?[\d,]+ documents?, [\d.,]+ \w?B|an unknown number of documents")
 
 
-@operation("resume", Risk.MODIFY, example="eskit resume")
+@operation("resume", Risk.MODIFY, example="eskit resume", agent=True)
 def resume(caller: Caller, id: ChangeId = None) -> Change:
     """Finish a change that was killed, interrupted or left to the server.
 

@@ -19,7 +19,7 @@ from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
 
 
-@operation(UNDO, Risk.MODIFY, example="eskit undo")
+@operation(UNDO, Risk.MODIFY, example="eskit undo", agent=True)
 def undo_change(caller: Caller, id: ChangeId = None) -> Change:
     """Reverse a change, or roll back a job that stopped midway.
 

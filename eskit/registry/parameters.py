@@ -8,6 +8,8 @@ from typing import Any, get_args
 REQUIRED: Any = inspect.Parameter.empty
 # As a third part of `Annotated`: the argument names a file of this machine, so no tool takes it.
 LOCAL_FILE = "local file"
+# Beside that: a model may give it after all, but only a path that the person has typed.
+GIVEN_PATH = "given path"
 # Likewise: the argument is a list, and a lone string stands for a list of one.
 ONE_OR_MORE = "one or more"
 # Likewise: the argument may hold a secret anywhere, so the history and a proposal have *** for it.
@@ -25,6 +27,7 @@ class Parameter:
     one_or_more: bool = False
     group: str | None = None  # the parameter of which it is a field, such as `filters`
     private: bool = False
+    given_path: bool = False
 
     @property
     def flag(self) -> str:
@@ -80,4 +83,5 @@ def describe(declared: inspect.Parameter, positional: bool) -> Parameter:
         local_file=LOCAL_FILE in marks,
         one_or_more=ONE_OR_MORE in marks,
         private=PRIVATE in marks,
+        given_path=GIVEN_PATH in marks,
     )

@@ -17,10 +17,14 @@ RECORD_KEYS = 40  # an object with more keys than this is a collection, and is c
 # How many items an inner list keeps, and how many characters a text. Detail goes before rows do.
 DETAIL = ((MOST_ROWS, LIMIT), (30, 2_000), (10, 800), (5, 500))
 LEAST_DETAIL = (1, 100)
+_WHOLE = ("by_series",)  # it stands for the rows that are cut
 
 
-def fit(result: dict[str, Any], narrow: str, clean: Callable[[str], str]) -> str:
-    """`result` within LIMIT characters. Each text passes through `clean` before any of it is cut."""
+def fit(result: dict[str, Any], narrow: str, clean: Callable[[str], str], offset: int | None = None) -> str:
+    """`result` within LIMIT characters. Each text passes through `clean` before any of it is cut.
+
+    `offset` is that of its first row, if its rows can be paged.
+    """
     clean = cache(clean)
 
     def render(rows: int, items: int, characters: int) -> str:
@@ -28,7 +32,9 @@ def fit(result: dict[str, Any], narrow: str, clean: Callable[[str], str]) -> str
         kept = trim.value(result, "", inner=False)
         if trim.left_out:
             left_out = [f"{number:,} {what}" for what, number in trim.left_out.most_common(8)]
-            kept |= {"left_out": left_out, "to_narrow": narrow}
+            kept |= {"left_out": [*result.get("left_out", ()), *left_out], "to_narrow": narrow}
+            if offset is not None and trim.has_cut_rows:
+                kept["next_offset"] = offset + rows
         return to_json(kept)
 
     for detail in DETAIL:
@@ -51,6 +57,10 @@ def _largest_that_fits(upto: int, render: Callable[..., str], *rest: int) -> int
     return bisect_right(range(1, upto + 1), LIMIT, key=lambda number: len(render(number, *rest)))
 
 
+def worst_first(items: list[Any]) -> list[Any]:
+    return sorted(items, key=_severity_rank)
+
+
 def _severity_rank(item: Any) -> int:
     severity = item.get("severity") if isinstance(item, dict) else None
     return WORST_FIRST.index(severity) if severity in WORST_FIRST else len(WORST_FIRST)
@@ -63,16 +73,20 @@ class _Trim:
     characters: int
     clean: Callable[[str], str]
     left_out: Counter[str] = field(default_factory=Counter)
+    has_cut_rows: bool = False
 
     def value(self, value: Any, where: str, inner: bool) -> Any:
         most = self.items if inner else self.rows
+        if where in _WHOLE:
+            most = MOST_ROWS
         if isinstance(value, str):
             return self._text(value, where)
         if isinstance(value, list):
-            kept = [self.value(item, where, True) for item in sorted(value, key=_severity_rank)[:most]]
+            kept = [self.value(item, where, True) for item in worst_first(value)[:most]]
             rest = len(value) - most
             if rest > 0:
                 self.left_out[f"items of {where}"] += rest
+                self.has_cut_rows |= not inner and where.startswith("result")
                 if inner:
                     kept.append(f"... {rest:,} more, {len(value):,} in all")
             return kept

@@ -9,12 +9,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic_core import to_jsonable_python
 
 from eskit.agent.tools import results
-from eskit.agent.tools.offer import ASK_USER, COMMAND_RUN
+from eskit.agent.tools.offer import ASK_USER, COMMAND_RUN, COMMON
 from eskit.agent.tools.results import Draft, Result
-from eskit.agent.tools.schema import Tool, argument, tool_name
+from eskit.agent.tools.schema import Tool, argument
 from eskit.agent.tools.toolbox import Toolbox, ToolCall
 from eskit.base.errors import UsageError
-from eskit.registry.finding import all_operations
 from eskit.registry.parameters import Parameter
 
 Function = Callable[..., Any]
@@ -28,13 +27,14 @@ class WithFunctions(Toolbox):
     def __init__(self, functions: Iterable[Function], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._functions: dict[str, Function] = {}
-        # A program may have a tool named `history` or `resume`, unless eskit's own is offered too.
-        reserved = [name for name, operation in all_operations().items() if not operation.takes_caller]
-        taken = {*map(tool_name, reserved), *self.operations, ASK_USER.name, COMMAND_RUN.name, "command_help"}
+        taken = {*COMMON, ASK_USER.name, COMMAND_RUN.name, "command_help"}
         for function in functions:
             tool = _tool_of(function)
-            if tool.name in taken or tool.name in self.tools:
+            if tool.name in taken or tool.name in self._functions:
                 raise UsageError(f"There is already a tool named {tool.name}.", "Rename the function.")
+            # It takes the place of any other command, so that a new one of eskit's breaks no program.
+            self.operations.pop(tool.name, None)
+            self._commands.pop(tool.name, None)
             self.tools[tool.name], self._functions[tool.name] = tool, function
 
     def call(self, call: ToolCall, *args: Any, **options: Any) -> Result:

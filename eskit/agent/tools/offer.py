@@ -14,7 +14,7 @@ from eskit.registry.declaration import Operation
 from eskit.registry.finding import all_operations
 
 # As compact JSON. With the system prompt's own limit, this keeps the two within 14,000 bytes.
-TOOLS_BYTES = 10_400
+TOOLS_BYTES = 9_700
 NAMES_BYTES = 1_500
 
 # When not all fit, these get a tool of their own, in this order.
@@ -38,6 +38,13 @@ ASK_USER = Tool(
     "Ask the person for something that you need and cannot look up, such as a name. "
     "Never use it to confirm a change: eskit asks by itself.",
     [argument("question", str)],
+)
+MOST_QUESTIONS = 8
+DELEGATE = Tool(
+    "delegate",
+    f"Hand up to {MOST_QUESTIONS} questions to read-only helpers, which work at once and return only conclusions. "
+    "Each sees nothing but its question. For searches that would fill your context.",
+    [argument("questions", list[str]), HOST],
 )
 COMMAND_RUN = Tool(
     "command_run",
@@ -66,7 +73,7 @@ def allowed_operations(allow: Sequence[str] | None, read_only: bool = False) -> 
     """The operations that `[ai] allow` names; without that key, those declared fit for the agent."""
     known = {name: operation for name, operation in all_operations().items() if operation.is_tool}
     for name in allow or ():
-        if name not in known:
+        if name not in known and name != DELEGATE.name:
             hint = did_you_mean(name, known, "Name commands as they are typed, such as 'index list'.")
             if name.partition(" ")[0] in ("host", "config"):
                 hint = "Hosts and the config are for people alone."
@@ -75,10 +82,9 @@ def allowed_operations(allow: Sequence[str] | None, read_only: bool = False) -> 
     return [found for found in allowed if found.risk is Risk.READ or not read_only]
 
 
-def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
+def choose_tools(commands: Mapping[str, Tool], extras: Sequence[Tool]) -> list[Tool]:
     """A tool for each command if all fit; else the common ones, and two that reach the rest."""
-    asking = [ASK_USER] if can_ask else []
-    everything = [*commands.values(), *asking]
+    everything = [*commands.values(), *extras]
     if _tools_fit(everything):
         return everything
 
@@ -87,7 +93,7 @@ def choose_tools(commands: Mapping[str, Tool], can_ask: bool) -> list[Tool]:
         own = [commands[name] for name in direct]
         if "index_list" in direct:
             own = [tool if tool.name == "index_list" else _without_filter_help(tool) for tool in own]
-        return [*own, command_help(rest), COMMAND_RUN, *asking]
+        return [*own, command_help(rest), COMMAND_RUN, *extras]
 
     direct: list[str] = []
     for name in COMMON:

@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from eskit.agent.tools.schema import tool_name
+from eskit.agent.tools.schema import SHAPING, tool_name
+from eskit.agent.tools.shaping import Shape, shaped
 from eskit.base.data import Listing, plain
 from eskit.base.text import count, one_line
 from eskit.changes.gate import Proposal
@@ -35,6 +36,7 @@ class Draft:
     receipt: Receipt | None = None
     own_words: bool = False  # nothing in it is from a cluster or the config, so nothing is masked
     from_cluster: bool = True  # so it may quote queries and documents
+    offset: int | None = None  # of its first row, if its rows can be paged
 
 
 def of_error(message: str, hint: str = "") -> Draft:
@@ -43,7 +45,12 @@ def of_error(message: str, hint: str = "") -> Draft:
 
 
 def of_read(
-    operation: Operation, host: str, value: Any, notices: list[str], allowed: Container[str]
+    operation: Operation,
+    host: str | None,
+    value: Any,
+    notices: list[str],
+    allowed: Container[str],
+    shape: Shape | None,
 ) -> Draft:
     data = plain(value)
     notes = value.notes if isinstance(value, Listing) else []
@@ -65,11 +72,18 @@ def of_read(
         totals = {name: len(item) for name, item in fields if isinstance(item, list)}
         summary = [one_line(", ".join(f"{k} {v}" for k, v in fields if isinstance(v, str | int)), 150)]
     beside = {"host": host, "notices": notices, "notes": notes, "totals": totals}
-    body = {key: item for key, item in beside.items() if item} | {"result": data}
-    return Draft(body, [one_line(" ".join([summary[0], *notices])), *summary[1:]], _how_to_narrow(operation))
+    body = {key: item for key, item in beside.items() if item} | (
+        shaped(data, shape) if shape else {"result": data}
+    )
+    return Draft(
+        body,
+        [one_line(" ".join([summary[0], *notices])), *summary[1:]],
+        _how_to_narrow(operation, shape),
+        offset=(shape.offset or 0) if shape else None,
+    )
 
 
-def _fix_calls(fix: Sequence[Call], host: str, allowed: Container[str]) -> dict[str, Any]:
+def _fix_calls(fix: Sequence[Call], host: str | None, allowed: Container[str]) -> dict[str, Any]:
     """A fix as tool calls, so that a model need not translate command lines. Half a fix is not offered."""
     calls = [
         {"name": tool_name(call.operation), "arguments": call.arguments | {"host": host}} for call in fix
@@ -77,9 +91,10 @@ def _fix_calls(fix: Sequence[Call], host: str, allowed: Container[str]) -> dict[
     return {"fix_calls": plain(calls)} if calls and all(call["name"] in allowed for call in calls) else {}
 
 
-def _how_to_narrow(operation: Operation) -> str:
+def _how_to_narrow(operation: Operation, shape: Shape | None) -> str:
     names = [parameter.name for parameter in operation.parameters]
-    if useful := [name for name in _NARROWING if name in names] or names:
+    useful = [name for name in _NARROWING if name in names] or names
+    if useful := [*(one.name for one in SHAPING if shape), *useful]:
         return f"Call again with: {', '.join(useful)}. The totals cover everything."
     return f"Look at one thing with another tool. The person sees all with `eskit {operation.name} --json`."
 

@@ -18,9 +18,19 @@ def argument(name: str, kind: Any, help: str = "", default: Any = REQUIRED) -> P
     return Parameter(name, kind, help, default, positional=False)
 
 
-# The system prompt explains host once, which is cheaper than in every tool.
+# The system prompt explains host and the shaping once, which is cheaper than in every tool.
 HOST = argument("host", str, default=None)
 CACHED = argument("cached", bool, "Old data. Only if the person asks for it.", default=False)
+_WITH_ROWS = (
+    "report",
+    "log_digest",
+    "upgrade",
+)  # the views of results that are no listing, and have long lists
+SHAPING = (
+    argument("group_by", str, default=None),
+    argument("columns", list[str], default=None),
+    argument("offset", int, default=None),
+)
 
 
 @dataclass(frozen=True)
@@ -88,8 +98,15 @@ def tool_name(command: str) -> str:
     return "_".join(command.replace("-", " ").split())
 
 
-def tool_of(operation: Operation) -> Tool:
+def tool_of(operation: Operation, with_paths: bool = False) -> Tool:
+    """`with_paths`: there is a person's message, in which they may have named logs."""
     mark = "" if operation.risk is Risk.READ else f"[{operation.risk}] "
     shared = [HOST, CACHED] if operation.cacheable else [HOST]
-    own = [parameter for parameter in operation.parameters if not parameter.local_file]
+    own = [
+        parameter
+        for parameter in operation.parameters
+        if not parameter.local_file or (with_paths and parameter.given_path)
+    ]
+    if operation.risk is Risk.READ and (operation.lists or operation.view in _WITH_ROWS):
+        shared += SHAPING
     return Tool(tool_name(operation.name), mark + operation.description, [*own, *shared])

@@ -35,7 +35,9 @@ def hide_values(value: Any, in_alias: bool = False) -> Any:
             value = value | {"description": HIDDEN}
         if isinstance(value.get("filter"), dict) and (in_alias or value.keys() & {"alias", "takes_writes"}):
             value = value | {"filter": HIDDEN}
-        return {key: hide_values(item, in_alias or key == "aliases") for key, item in value.items()}
+        return {
+            key: hide_values(item, in_alias or key in ("aliases", "previous")) for key, item in value.items()
+        }
     if isinstance(value, list):
         return [hide_values(item, in_alias) for item in value]
     if not isinstance(value, str) or (len(value) < 256 and " " not in value and "[" not in value):

@@ -46,6 +46,7 @@ class Turns:
             options.host,
             read_only=read_only,
             dry_run=options.dry_run,
+            delegates=True,
         )
         if not prompt:
             from eskit.cli.interactive.chat import chat

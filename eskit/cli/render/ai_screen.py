@@ -91,6 +91,7 @@ def _found(outcome: RunResult) -> list[events.Returned]:
 def as_data(outcome: RunResult, transcript: Path | None) -> dict[str, Any]:
     return {
         "answer": outcome.answer or None,
+        "unverified": outcome.stop.unverified,
         "stop_reason": outcome.stop.reason,
         "message": outcome.stop.message or None,
         "hint": outcome.stop.hint or None,

@@ -12,7 +12,7 @@ from eskit.health.diagnosis import diagnose, with_findings
 from eskit.health.overview import overview_of
 from eskit.health.report import IgnoredFinding, Report, reported
 from eskit.registry.declaration import operation
-from eskit.registry.parameters import LOCAL_FILE, ONE_OR_MORE
+from eskit.registry.parameters import GIVEN_PATH, LOCAL_FILE, ONE_OR_MORE
 
 
 @operation("health report", Risk.READ, example="eskit health report --host demo", agent=True, view="report")
@@ -23,6 +23,7 @@ def health_report(
         Sequence[str],
         "Add what these logs show: a file, a folder or a bundle. Repeatable.",
         LOCAL_FILE,
+        GIVEN_PATH,
         ONE_OR_MORE,
     ] = (),
 ) -> Report:

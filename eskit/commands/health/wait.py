@@ -26,6 +26,7 @@ _BEST_FIRST = ("green", "yellow", "red")
     "health wait",
     Risk.READ,
     example="eskit health wait --status green --timeout 30m",
+    agent=True,
     view="waiting",
     options=(),
 )

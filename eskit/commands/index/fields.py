@@ -36,6 +36,7 @@ class FieldRow:
     "index fields",
     Risk.READ,
     example="eskit index fields 'filebeat-*' --conflicts",
+    agent=True,
     columns="field indices conflict definition",
 )
 def index_fields(

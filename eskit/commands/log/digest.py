@@ -11,7 +11,7 @@ from eskit.registry.declaration import operation
     "log digest",
     Risk.READ,
     example="eskit log digest /var/log/elasticsearch --since 1d",
-    is_tool=False,
+    agent=True,
     view="log_digest",
     options=["bundle"],
 )

@@ -33,7 +33,7 @@ class TimelineRow:
     "log timeline",
     Risk.READ,
     example="eskit log timeline node-1/logs node-2/logs",
-    is_tool=False,
+    agent=True,
     view="log_timeline",
     options=["bundle", "csv"],
 )

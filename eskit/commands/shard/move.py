@@ -32,7 +32,7 @@ IN_WORDS = {
 }
 
 
-@operation("shard move", Risk.MODIFY, example="eskit shard move orders 0 --to node-2")
+@operation("shard move", Risk.MODIFY, example="eskit shard move orders 0 --to node-2", agent=True)
 def shard_move(
     cluster: Reader,
     name: Annotated[str, "The index."],

@@ -10,9 +10,11 @@ from eskit.base.errors import UsageError
 from eskit.base.units import parse_duration
 from eskit.logs.reading import Logs
 from eskit.registry.caller import Caller
-from eskit.registry.parameters import LOCAL_FILE, ONE_OR_MORE
+from eskit.registry.parameters import GIVEN_PATH, LOCAL_FILE, ONE_OR_MORE
 
-LogPaths = Annotated[Sequence[str], "Log files, folders of them, or bundles.", LOCAL_FILE, ONE_OR_MORE]
+LogPaths = Annotated[
+    Sequence[str], "Log files, folders of them, or bundles.", LOCAL_FILE, GIVEN_PATH, ONE_OR_MORE
+]
 Since = Annotated[
     str | None, "Only events since then: a length such as 2h, or a time such as 2025-04-11T12:00Z."
 ]

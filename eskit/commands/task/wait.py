@@ -13,7 +13,12 @@ from eskit.registry.declaration import operation
 
 
 @operation(
-    "task wait", Risk.READ, example=f"eskit task wait {EXAMPLE_TASK} --timeout 2h", view="waiting", options=()
+    "task wait",
+    Risk.READ,
+    example=f"eskit task wait {EXAMPLE_TASK} --timeout 2h",
+    agent=True,
+    view="waiting",
+    options=(),
 )
 def task_wait(caller: Caller, id: TaskId, *, timeout: Timeout = None) -> Waited:
     """Wait for a task of the server to end.

@@ -89,6 +89,10 @@ def _describe(event: Event, full: bool) -> Iterator[tuple[str, str]]:
             yield "Tried again", why
         case events.Resumed(model):
             yield "Resumed", f"With {model}."
+        case events.Delegated(transcripts) if transcripts:
+            yield "Handed on", f"See the transcripts {', '.join(transcripts)}."
+        case events.Stopped(events.Reason.ANSWERED) if event.unverified:
+            yield "Unverified in the answer", "\n".join(event.unverified)
         case events.Stopped(reason, message) if reason is not events.Reason.ANSWERED:
             yield f"Stopped ({reason})", message
 

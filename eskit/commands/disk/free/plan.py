@@ -25,7 +25,7 @@ ONLY_COPY = (
 )
 
 
-@operation("disk free", Risk.DESTROY, example="eskit disk free 5GB")
+@operation("disk free", Risk.DESTROY, example="eskit disk free 5GB", agent=True)
 def disk_free(
     cluster: Reader,
     size: Annotated[str, "How much to free, such as 200GB."],

@@ -1,0 +1,1 @@
+"""Holding what a model says against what its conversation has seen."""
