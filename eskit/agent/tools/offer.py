@@ -13,8 +13,8 @@ from eskit.config import Config, Host
 from eskit.registry.declaration import Operation
 from eskit.registry.finding import all_operations
 
-# As compact JSON. With the system prompt's own limit, this keeps the two within 14,000 bytes.
-TOOLS_BYTES = 9_700
+# As compact JSON. The system prompt takes what this leaves of 14,000 bytes.
+TOOLS_BYTES = 11_000
 NAMES_BYTES = 1_500
 
 # When not all fit, these get a tool of their own, in this order.
