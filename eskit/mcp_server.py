@@ -4,6 +4,7 @@ import secrets
 import sys
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn, cast
 
 import anyio
@@ -19,14 +20,16 @@ from eskit.agent.tools import results
 from eskit.agent.tools.results import Draft, Result
 from eskit.agent.tools.schema import tool_of
 from eskit.agent.tools.toolbox import Person, Toolbox, ToolCall
+from eskit.agent.tools.values import hide_values
 from eskit.base.errors import NobodyToAsk
-from eskit.base.text import printable, some
+from eskit.base.text import inline, printable, some
 from eskit.changes import gate
 from eskit.changes.gate import Proposal
 from eskit.changes.journal import Origin
 from eskit.changes.plan import Risk
 from eskit.config import Config
 from eskit.mcp_input import Oversize, messages
+from eskit.mcp_progress import reported, waiting
 from eskit.registry.command_lines import command_line
 
 FIELD = "confirmation"
@@ -55,7 +58,8 @@ class _Shown:
 
 class _Service:
     def __init__(self, config: Config, host: str | None, allow_changes: bool, describe: Describe) -> None:
-        self.toolbox = Toolbox(config, Person(_hand_over), host, read_only=not allow_changes, front_end="mcp")
+        person = Person(_hand_over, waiting=waiting)
+        self.toolbox = Toolbox(config, person, host, read_only=not allow_changes, front_end="mcp")
         # Clients grant rights tool by tool, so no command hides behind command_run.
         self.toolbox.tools = {name: tool_of(op) for name, op in self.toolbox.operations.items()}
         self._describe = describe
@@ -65,12 +69,14 @@ class _Service:
         return types.ListToolsResult(tools=[self._listed(name) for name in self.toolbox.tools])
 
     def _listed(self, name: str) -> types.Tool:
-        tool, risk = self.toolbox.tools[name], self.toolbox.operations[name].risk
+        tool, operation = self.toolbox.tools[name], self.toolbox.operations[name]
         schema = tool.definition["input_schema"]
         # Not every client shows its model the instructions, which name the hosts.
         hosts = f"One of: {some(self.toolbox.hosts, 10)}. Default: {self.toolbox.default_host or 'none'}."
         properties = schema["properties"] | {"host": {"type": "string", "description": hosts}}
-        hints = types.ToolAnnotations(read_only_hint=risk is Risk.READ, destructive_hint=risk is Risk.DESTROY)
+        reads = operation.risk is Risk.READ
+        # To MCP, whatever does more than add is destructive.
+        hints = types.ToolAnnotations(read_only_hint=reads, destructive_hint=not (reads or operation.only_adds))
         return types.Tool(
             name=name,
             description=tool.description,
@@ -87,9 +93,9 @@ class _Service:
             if not shown or (shown.call.name, shown.call.arguments) != (call.name, call.arguments):
                 message = "That confirmation is used up, or is not for this call, so nothing ran."
                 return self._refuse(call, message, "Call the tool again to get a new plan.")
-            return await self._settle(shown, (params.input_responses or {}).get(FIELD))
+            return await self._settle(context, shown, (params.input_responses or {}).get(FIELD))
         try:
-            return _reply(await run_sync(self.toolbox.call, call))
+            return _reply(await reported(context, partial(self.toolbox.call, call), self._for_client))
         except _Unconfirmed as unconfirmed:
             return await self._ask(context, _Shown(call, unconfirmed.proposal))
 
@@ -109,7 +115,7 @@ class _Service:
                 return self._refuse(
                     call, "Nothing was changed: the client failed to ask the person.", by_hand
                 )
-            return await self._settle(shown, answer)
+            return await self._settle(context, shown, answer)
         # From protocol 2026-07-28, the client calls again with the answer. It could alter any state that
         # it is handed, so the plan stays here, under a token that works once.
         token = secrets.token_urlsafe()
@@ -129,7 +135,7 @@ class _Service:
             requested_schema={"type": "object", "properties": {FIELD: field}, "required": [FIELD]},
         )
 
-    async def _settle(self, shown: _Shown, answer: object) -> types.CallToolResult:
+    async def _settle(self, context: Context, shown: _Shown, answer: object) -> types.CallToolResult:
         typed = None
         if isinstance(answer, types.ElicitResult) and answer.action == "accept":
             typed = (answer.content or {}).get(FIELD)
@@ -139,10 +145,17 @@ class _Service:
         def settle() -> Draft:
             if not proposal.is_confirmed_by(text):
                 return results.of_decline("" if text.lower() in ("n", "no", "y", "yes") else text)
-            receipt = gate.commit(proposal, Origin("mcp", shown.call.id))
+            with waiting() as wait_options:
+                receipt = gate.commit(proposal, Origin("mcp", shown.call.id), wait_options)
             return results.of_receipt(receipt, proposal.plan)
 
-        return _reply(await run_sync(self.toolbox.attempt, shown.call, settle))
+        first = proposal.plan.summary if proposal.is_confirmed_by(text) else ""
+        work = partial(self.toolbox.attempt, shown.call, settle)
+        return _reply(await reported(context, work, self._for_client, first))
+
+    def _for_client(self, progress: str) -> str:
+        """A client may show it to its model."""
+        return inline(self.toolbox.mask(hide_values(progress)))
 
     def _refuse(self, call: ToolCall, message: str, hint: str) -> types.CallToolResult:
         return _reply(self.toolbox.attempt(call, lambda: results.of_error(message, hint)))

@@ -13,6 +13,7 @@ from eskit.registry.finding import all_operations
 from tests.support.mcp_client import PROTOCOLS, body, in_process, over_stdio, talk, typing
 
 both = pytest.mark.parametrize("protocol", PROTOCOLS)
+ADDING = {"index create", "index refresh", "repo verify", "snapshot create", "snapshot run-policy"}
 DELETE = ("index_delete", {"names": ["orders"]})
 
 
@@ -63,7 +64,7 @@ def test_each_allowed_command_is_a_tool_with_its_mark(configure):
         tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in tools
     }
     assert marks == {
-        tool_name(name): (operation.risk is Risk.READ, operation.risk is Risk.DESTROY)
+        tool_name(name): (operation.risk is Risk.READ, operation.risk is not Risk.READ and name not in ADDING)
         for name, operation in all_operations().items()
         if operation.agent
     }
@@ -166,3 +167,27 @@ def test_ctrl_c_ends_it(terminal):
     server.sendintr()
 
     assert server.finish() == 130 and "Traceback" not in server.text
+
+
+@both
+def test_a_change_and_a_wait_report_progress(hosts, live, protocol):
+    hosts('[ai]\nallow = ["index create", "health wait"]')
+    changing, waiting = [], []
+
+    def into(reports):
+        async def note(progress, total, message):
+            reports.append((progress, message))
+
+        return note
+
+    async def scene(client):
+        created = await client.call_tool(
+            "index_create", {"name": "orders", "replicas": 1}, progress_callback=into(changing)
+        )
+        await client.call_tool("health_wait", {"timeout": "3s"}, progress_callback=into(waiting))
+        return created
+
+    assert body(talk(in_process(), protocol, scene, lambda form: typing("y")))["status"] == "done"
+    assert changing[0] == (1, "Create index orders")
+    assert any("green" in message for _, message in waiting)
+    assert [number for number, _ in waiting] == list(range(1, len(waiting) + 1))

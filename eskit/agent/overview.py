@@ -1,13 +1,16 @@
 """A transcript in a few figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from eskit.agent import events
 from eskit.agent.model import Usage
 from eskit.agent.transcript import StoredConversation
-from eskit.base.text import one_line
+from eskit.base.text import one_line, some
 from eskit.changes import journal
+
+TARGETS_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,27 @@ class TranscriptRow:
     question: str  # the first
 
 
+def targets_of(names: Sequence[str], id: str | None) -> str:
+    """For the record of a change, whose summary may only count them."""
+    if not names:
+        return ""
+    rest = f" (`eskit history {id} --json` has all)" if len(names) > TARGETS_NAMED else ""
+    return f"Targets: {some(names, TARGETS_NAMED)}{rest}"
+
+
+def _line(status: str, host: str, summary: str, id: str | None, targets: Sequence[str]) -> str:
+    return f"{status} on {host}: {summary} ({id}) {targets_of(targets, id)}".rstrip()
+
+
 def changes_made(past: StoredConversation) -> list[str]:
     """From the gate's records, and not from the model's words."""
-    lines = [f"{r.status} on {r.host}: {r.summary} ({r.id})" for r in past.conversation.changes]
+    lines = [_line(r.status, r.host, r.summary, r.id, r.targets) for r in past.conversation.changes]
     entry = journal.of_tool_call(past.conversation.begun) if past.conversation.begun else None
     if entry and entry.sent:
         status = entry.receipt.status if entry.receipt else "unknown"
         intent = entry.intent
-        lines.append(f"{status} on {intent.host}: {intent.plan.summary} ({intent.id})")
+        targets = [target.name for target in intent.plan.targets]
+        lines.append(_line(status, intent.host, intent.plan.summary, intent.id, targets))
     return lines
 
 

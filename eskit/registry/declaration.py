@@ -30,6 +30,7 @@ class Operation:
     risk: Risk
     example: str
     agent: bool  # on the default allow-list
+    only_adds: bool  # a change that replaces, removes and stops nothing, whatever its arguments
     columns: tuple[str, ...]  # the fields of a row that a table shows; all, if empty
     cacheable: bool  # a read that the cache can answer
     local: bool  # concerns eskit's own files, and needs no connection
@@ -87,6 +88,7 @@ def operation(
     *,
     example: str,
     agent: bool = False,
+    only_adds: bool = False,
     columns: str = "",
     cacheable: bool = True,
     local: bool = False,
@@ -106,6 +108,7 @@ def operation(
             risk=risk,
             example=example,
             agent=agent,
+            only_adds=only_adds,
             columns=tuple(columns.split()),
             cacheable=cacheable and risk is Risk.READ and not local and not _takes_caller(function),
             local=local,

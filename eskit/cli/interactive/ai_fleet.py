@@ -45,7 +45,7 @@ def _hosts(options: Options) -> list[str]:
 
 def _show_call(host: str, event: Event) -> None:
     if isinstance(event, Called):
-        output.tell(f"{host}> {ai_screen.call_line(event.call)}", "cyan")
+        ai_screen.indented(ai_screen.call_line(event.call), f"{host}> ", "cyan")
 
 
 def _show_answer(as_json: bool, answer: HostAnswer) -> None:

@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from eskit.agent import events
 from eskit.agent.events import Event, Listener, Reason, RunResult
 from eskit.agent.limits import Limits
 from eskit.agent.model import Usage
+from eskit.agent.overview import targets_of
 from eskit.agent.session import Session
 from eskit.agent.tools.toolbox import Person, ToolCall
 from eskit.base.errors import NobodyToAsk
@@ -22,8 +21,10 @@ from eskit.changes.plan import Receipt
 from eskit.cli.framework.advice import review
 from eskit.cli.interactive import prompts
 from eskit.cli.render import output, plans
+from eskit.cli.render.drafts import Draft, new_draft
 from eskit.cli.render.markdown import say_markdown
 from eskit.cli.render.progress import waiting
+from eskit.cli.render.quoting import CHANGES_ON, NO_CHANGES, fitted, share_a_file
 
 _AT_A_TERMINAL = "The run is saved, to go on at a terminal. Piped input never confirms or answers."
 
@@ -40,16 +41,16 @@ def _answer(question: str) -> str:
     question = " ".join(review(question).marked.split())
     if not prompts.at_terminal():
         raise NobodyToAsk(f"There is no terminal, and the model asks: {question}", _AT_A_TERMINAL)
-    _indented(question, "The model asks: ", bold=True)
+    indented(question, "The model asks: ", bold=True)
     return prompts.read_line("Your answer: ")
 
 
 AT_TERMINAL = Person(_approve, _answer, waiting, lambda plan: plans.show_plan(plan, sys.stderr))
 
 
-def _indented(text: str, first: str, color: str | None = None, bold: bool = False) -> None:
+def indented(text: str, first: str, color: str | None = None, bold: bool = False) -> None:
     """On one folded line behind eskit's own words, so that it cannot pass for a plan or a receipt."""
-    output.tell(output.wrap(" ".join(text.split()), sys.stderr, first), color, bold)
+    output.tell("\n".join(fitted(" ".join(text.split()), sys.stderr, first)), color, bold)
 
 
 def call_line(call: ToolCall) -> str:
@@ -58,30 +59,39 @@ def call_line(call: ToolCall) -> str:
 
 
 @contextmanager
-def following() -> Iterator[Listener]:
-    """A listener that shows each call as it happens."""
-    spinner = Console(stderr=True).status("Waiting for the model")
+def following(draft: Draft | None = None) -> Iterator[Listener]:
+    """A listener that shows the model's text and each call as they come. Whoever gives `draft` ends it."""
+    shown = draft or new_draft()
 
     def show(event: Event) -> None:
-        spinner.stop()
+        if isinstance(event, events.Drafted):
+            shown.add(event.text)
+            return
+        shown.pause()
+        if isinstance(event, events.Requested | events.Retrying):
+            shown.end()
         match event:
-            case events.Requested() if output.has_color(sys.stderr):
-                spinner.start()
+            case events.Requested():
+                shown.begin()
             case events.Replied(reply, kept=True) if reply.calls and reply.text:
-                _indented(review(reply.text).marked, "Model: ")
+                marked = review(reply.text).marked
+                if not shown.end(marked):
+                    indented(marked, "Model: ")
             case events.Summarized():
                 output.remark("The model's context is full. Going on from a summary.", "yellow")
             case events.Retrying(why):
                 output.remark(f"{why} Trying again.", "yellow")
             case events.Called(call):
-                _indented(call_line(call), "> ", "cyan")
+                indented(call_line(call), "> ", "cyan")
             case events.Returned(_, result) if result.summary:
-                _indented(result.summary[0], "  ", "yellow" if result.is_error else None)
+                indented(result.summary[0], "  ", "yellow" if result.is_error else None)
 
     try:
         yield show
     finally:
-        spinner.stop()
+        shown.pause()
+        if not draft:
+            shown.end()
 
 
 def _found(outcome: RunResult) -> list[events.Returned]:
@@ -105,12 +115,15 @@ def as_data(outcome: RunResult, transcript: Path | None) -> dict[str, Any]:
 
 def show_turn(session: Session, limits: Limits, as_json: bool = False) -> RunResult:
     """Go on until the model answers or is stopped, and show all of it."""
-    with following() as show:
+    draft = new_draft()
+    with following(draft) as show:
         outcome = session.run(limits, show)
+    is_answered = outcome.stop.reason is Reason.ANSWERED
+    is_on_screen = draft.end(outcome.answer if is_answered else None) and share_a_file()
     transcript = session.transcript.path
     if as_json:
         output.say_json(as_data(outcome, transcript) | {"plans": session.toolbox.previewed})
-    else:
+    elif not is_on_screen:
         show_answer(outcome)
     show_stop(outcome.stop)
     show_footer(outcome, transcript)
@@ -127,12 +140,14 @@ def show_answer(outcome: RunResult) -> None:
         output.say("Found so far:", bold=True)
         for name, lines in dict.fromkeys((e.call.name, tuple(e.result.summary)) for e in found):
             for number, line in enumerate(lines):
-                output.say(output.wrap(one_line(line), sys.stdout, "  - " if number else f"- {name}: "))
+                output.say("\n".join(fitted(one_line(line), sys.stdout, "  - " if number else f"- {name}: ")))
 
 
 def show_stop(stop: events.Stopped, whose: str = "") -> None:
     if stop.reason is not Reason.ANSWERED:
-        output.remark(f"{whose}Stopped ({stop.reason}). {stop.message}", "red")
+        # The message may quote the model.
+        lines = fitted(f"{whose}Stopped ({stop.reason}). {stop.message}", sys.stderr, "", "  ")
+        output.tell("\n".join(lines), "red")
         if stop.hint:
             output.hint(stop.hint)
 
@@ -145,12 +160,12 @@ def spent(steps: int, usage: Usage) -> str:
 def show_changes(changes: Sequence[Receipt]) -> None:
     output.tell()
     for host in dict.fromkeys(receipt.host for receipt in changes):
-        output.tell(f"Changes on host {host}:", bold=True)
+        output.tell(f"{CHANGES_ON} {host}:", bold=True)
         for receipt in changes:
             if receipt.host == host:
-                plans.show_receipt(receipt, sys.stderr)
+                plans.show_receipt(receipt, sys.stderr, targets_of(receipt.targets, receipt.id))
     if not changes:
-        output.tell("Nothing was changed.")
+        output.tell(NO_CHANGES)
 
 
 def show_footer(outcome: RunResult, transcript: Path | None) -> None:

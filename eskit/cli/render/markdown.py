@@ -5,11 +5,13 @@ from typing import Any
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown, TableElement
-from rich.segment import Segment, Segments
+from rich.segment import Segment
 from rich.table import Table
+from rich.text import Text
 
-from eskit.base.text import printable
+from eskit.base.text import inline, printable
 from eskit.cli.render import output
+from eskit.cli.render.quoting import BAR, needs_a_bar, quoted
 
 
 class _FoldingTable(TableElement):
@@ -33,12 +35,18 @@ def _keep_tags(tokens: list[Any]) -> None:
 
 
 def say_markdown(text: str) -> None:
-    """Drawn on a terminal; elsewhere as it was written."""
+    """Drawn on a terminal, behind a bar; elsewhere as it was written."""
     if not output.is_rich(sys.stdout):
-        output.say(text)
+        output.say(quoted(text, sys.stdout) if needs_a_bar(text) else text)
         return
     answer = _Answer(printable(text), hyperlinks=False)
     _keep_tags(answer.parsed)
     console = Console(color_system="auto" if output.has_color(sys.stdout) else None)
-    # Parsing decodes entities and URLs, which can spell a control character anew.
-    console.print(Segments(Segment(printable(part.text), part.style) for part in console.render(answer)))
+    room = max(console.width - len(BAR), 1)
+    rows: list[Text] = []
+    for parts in Segment.split_lines(console.render(answer, console.options.update_width(room))):
+        # Parsing decodes entities and URLs, which can spell a control character anew.
+        line = Text.assemble(*((inline(part.text), part.style or "") for part in parts))
+        line.rstrip()
+        rows += line.wrap(console, room, overflow="fold")
+    console.print(Text("\n").join(Text(BAR) + row for row in rows), soft_wrap=True)

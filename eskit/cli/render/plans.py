@@ -17,6 +17,7 @@ _STATUS = {
     "failed": ("Failed", "red"),
     "unknown": ("Outcome unknown", "red"),
 }
+VERDICTS = [verdict for verdict, _ in _STATUS.values()]
 _LONGEST_BODY = 2000
 
 
@@ -32,9 +33,11 @@ def show_plan(proposal: Proposal, stream: IO[str], brief: bool = False) -> None:
         output.write(stream, output.wrap(line.text, stream, line.prefix), line.color, line.bold)
 
 
-def show_receipt(receipt: Receipt, stream: IO[str]) -> None:
+def show_receipt(receipt: Receipt, stream: IO[str], targets: str = "") -> None:
     verdict, color = _STATUS[receipt.status]
     output.write(stream, output.wrap(f"{verdict}: {receipt.summary}", stream), color)
+    if targets:
+        output.write(stream, output.wrap(targets, stream, "  "))
     for step in receipt.steps:
         if receipt.status != "done" or step.detail:
             text = f"{step.summary}. {step.detail}".strip()

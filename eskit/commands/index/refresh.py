@@ -12,7 +12,7 @@ from eskit.commands.shared.selection import Names, nothing_selected, select_to_c
 from eskit.registry.declaration import operation
 
 
-@operation("index refresh", Risk.MODIFY, example="eskit index refresh orders", agent=True)
+@operation("index refresh", Risk.MODIFY, example="eskit index refresh orders", agent=True, only_adds=True)
 def index_refresh(cluster: Reader, names: Names, *, filters: Filters = ALL) -> Plan:
     """Make every document written so far visible to searches."""
     chosen = select_to_change(cluster, names, filters)

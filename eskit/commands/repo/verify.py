@@ -7,7 +7,7 @@ from eskit.commands.shared.snapshots.names import one_repo
 from eskit.registry.declaration import operation
 
 
-@operation("repo verify", Risk.MODIFY, example="eskit repo verify backups", agent=True)
+@operation("repo verify", Risk.MODIFY, example="eskit repo verify backups", agent=True, only_adds=True)
 def repo_verify(cluster: Reader, name: RepoName) -> Plan:
     """Check that every node reaches a repository, and that its snapshots can be listed.
 

@@ -35,6 +35,7 @@ from eskit.registry.declaration import operation
     Risk.MODIFY,
     example="eskit snapshot create 'backups/nightly-{date}' --index 'logs-*'",
     agent=True,
+    only_adds=True,
 )
 def snapshot_create(
     cluster: Reader,

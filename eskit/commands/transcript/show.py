@@ -19,7 +19,10 @@ from eskit.cli.framework.commands import command
 from eskit.cli.framework.options import Options
 from eskit.cli.render import output, plans
 from eskit.cli.render.ai_screen import call_line, spent
+from eskit.cli.render.quoting import BAR, fitted
 from eskit.cli.render.report import fenced, markdown_text
+
+_SUMMARY = "The context was full; summary"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class TimelineEntry:
     at: datetime
     what: str
     text: str
+
+    @property
+    def is_from_model(self) -> bool:
+        return self.what.startswith("Model") or self.what == _SUMMARY
 
 
 @command("transcript show", Risk.READ, example="eskit transcript show --markdown")
@@ -84,7 +91,7 @@ def _describe(event: Event, full: bool) -> Iterator[tuple[str, str]]:
             text = result.content if full or not result.summary else "\n".join(result.summary)
             yield "Error" if result.is_error else "Result", text
         case events.Summarized(summary):
-            yield "The context was full; summary", review(summary).marked
+            yield _SUMMARY, review(summary).marked
         case events.Retrying(why):
             yield "Tried again", why
         case events.Resumed(model):
@@ -104,8 +111,10 @@ def _as_markdown(id: str, facts: dict[str, str], changes: list[str], timeline: l
     lines += [f"- {markdown_text(change)}" for change in changes] or ["Nothing was changed."]
     lines += ["", "## Timeline (UTC)"]
     for entry in timeline:
+        bar = BAR if entry.is_from_model else ""
+        text = "\n".join(bar + line for line in entry.text.splitlines())
         # Fenced, since a model's Markdown could load an image, or pass for a part of this report.
-        lines += ["", f"**{entry.at:%Y-%m-%d %H:%M:%S} {entry.what}**", "", fenced(entry.text)]
+        lines += ["", f"**{entry.at:%Y-%m-%d %H:%M:%S} {entry.what}**", "", fenced(text)]
     return "\n".join(lines)
 
 
@@ -119,8 +128,9 @@ def _show(id: str, facts: dict[str, str], changes: list[str], timeline: list[Tim
             day = entry.at.date()
             output.say(f"\n{day} (UTC)", bold=True)
         output.say(f"{entry.at:%H:%M:%S} {entry.what}", bold=True)
+        start = "    " + BAR if entry.is_from_model else "    "
         for line in entry.text.splitlines():
-            output.say(output.wrap(line, sys.stdout, "    "))
+            output.say("\n".join(fitted(line, sys.stdout, start, start)))
     output.say("\nChanges:" if changes else "\nNothing was changed.", bold=True)
     for change in changes:
         output.say(output.wrap(change, sys.stdout, "  - "))
