@@ -34,7 +34,10 @@ def waiting() -> Iterator[WaitOptions]:
 
 
 async def reported(
-    context: ServerRequestContext[Any, Any], work: Callable[[], T], mask: Callable[[str], str], first: str = ""
+    context: ServerRequestContext[Any, Any],
+    work: Callable[[], T],
+    mask: Callable[[str], str],
+    first: str = "",
 ) -> T:
     """Do the work on a thread. The protocol's number must rise, and a step's share can fall, so it counts reports."""
     latest, numbers = first, count(1)

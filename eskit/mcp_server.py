@@ -76,7 +76,9 @@ class _Service:
         properties = schema["properties"] | {"host": {"type": "string", "description": hosts}}
         reads = operation.risk is Risk.READ
         # To MCP, whatever does more than add is destructive.
-        hints = types.ToolAnnotations(read_only_hint=reads, destructive_hint=not (reads or operation.only_adds))
+        hints = types.ToolAnnotations(
+            read_only_hint=reads, destructive_hint=not (reads or operation.only_adds)
+        )
         return types.Tool(
             name=name,
             description=tool.description,

@@ -101,7 +101,7 @@ class _Appended(Draft):
         self.pause()
         text, self._text = self._text.strip(), ""
         if text and text != final:
-            output.remark("The text above was a draft, and is not the answer.")
+            output.remark("The text above was only a draft.")
         return text == final
 
 

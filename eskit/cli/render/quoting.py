@@ -24,7 +24,7 @@ def fitted(text: str, stream: IO[str], first: str, rest: str | None = None) -> l
     columns = output.width(stream)
     if columns is None:
         return [first + inline(text)]
-    lines = []
+    lines: list[str] = []
     for line in output.wrap(text.expandtabs(4), stream, first, rest).split("\n"):
         start = rest if lines else first
         parts = [line[len(start) :]]

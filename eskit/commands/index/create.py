@@ -20,7 +20,11 @@ from eskit.registry.parameters import LOCAL_FILE
 
 
 @operation(
-    "index create", Risk.MODIFY, example="eskit index create orders --shards 2 --replicas 1", agent=True, only_adds=True
+    "index create",
+    Risk.MODIFY,
+    example="eskit index create orders --shards 2 --replicas 1",
+    agent=True,
+    only_adds=True,
 )
 def index_create(
     cluster: Reader,

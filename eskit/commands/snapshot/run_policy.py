@@ -14,7 +14,13 @@ from eskit.commands.shared.snapshots.names import one_policy
 from eskit.registry.declaration import operation
 
 
-@operation("snapshot run-policy", Risk.MODIFY, example="eskit snapshot run-policy nightly", agent=True, only_adds=True)
+@operation(
+    "snapshot run-policy",
+    Risk.MODIFY,
+    example="eskit snapshot run-policy nightly",
+    agent=True,
+    only_adds=True,
+)
 def snapshot_run_policy(cluster: Reader, name: Annotated[str, "The SLM policy."]) -> Plan:
     """Take an SLM policy's snapshot now, to see whether the policy works."""
     policy = one_policy(cluster, name)

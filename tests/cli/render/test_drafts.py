@@ -9,7 +9,7 @@ from eskit.agent import transcript
 from eskit.cli.render import drafts
 from tests.support.fake_model import breaks, say
 
-DISOWNED = "The text above was a draft, and is not the answer."
+DISOWNED = "The text above was only a draft."
 WIPE = "\x1b[1A\x1b[2K"
 
 
@@ -48,6 +48,7 @@ def test_without_escape_codes_a_draft_is_disowned_and_the_answer_shows_once(ask,
 @pytest.mark.parametrize("size", [1, 3, 7, 500])
 def test_lines_are_the_same_however_the_text_is_split(size, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     text = "One two three four five six \x1b[2J\n\n" + "n" * 30 + " end"
     draft = drafts.new_draft()

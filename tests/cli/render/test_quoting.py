@@ -80,4 +80,6 @@ def test_the_record_names_every_target(cli, hosts, live, model, monkeypatch):
 
 
 def test_too_many_targets_point_to_the_history():
-    assert targets_of(list(map(str, range(60))), "ID").endswith("49 and 10 more (`eskit history ID --json` has all)")
+    assert targets_of(list(map(str, range(60))), "ID").endswith(
+        "49 and 10 more (`eskit history ID --json` has all)"
+    )
