@@ -10,7 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import clusters, migration, slow_logs, tools
+from bench import clusters, migration, slow_logs, tools, watch
 from bench.measure import interleaved, once, row
 from tests.support import curator as real_curator
 from tests.support.engine import catalog, start_cluster, start_server
@@ -198,6 +198,9 @@ class Bench:
     def migration(self):
         return migration.measure(self)
 
+    def watch(self):
+        return watch.measure(self)
+
     def logs(self):
         path = self.home / "slowlog.json"
         lines = slow_logs.generate(path, 1024**3)
@@ -217,7 +220,7 @@ class Bench:
 
 
 def main():
-    parts = ("scale", "fleet", "startup", "load", "logs", "curator", "migration")
+    parts = ("scale", "fleet", "startup", "load", "logs", "curator", "migration", "watch")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--runs", type=int, default=21)

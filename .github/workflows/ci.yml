@@ -31,8 +31,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - name: Install the SSH and TLS servers that the tests start
+      - name: Install the SSH, TLS and Prometheus servers that the tests start
         run: |
+          sudo systemctl mask prometheus
           sudo apt-get update -qq
-          sudo apt-get install -qq --no-install-recommends openssh-server openssh-client nginx-light
+          sudo apt-get install -qq --no-install-recommends openssh-server openssh-client nginx-light prometheus
       - run: make test

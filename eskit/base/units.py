@@ -1,7 +1,8 @@
 """Sizes, durations and times: as people type them, as servers write them, and for display."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
 from eskit.base.errors import UsageError
@@ -61,6 +62,23 @@ def parse_duration(text: str) -> timedelta:
     if seconds > _LONGEST.total_seconds():
         raise UsageError(f"'{text}' is longer than the limit of {_LONGEST.days} days.", hint)
     return timedelta(seconds=seconds)
+
+
+def parse_moment(text: str) -> datetime:
+    """A date and time, the last time that the clock showed `03:00`, or a length ago. With no zone, it is UTC."""
+    now = datetime.now(UTC)
+    with suppress(ValueError, OverflowError):
+        if re.match(r"\d\d?:", text):
+            clock = time.fromisoformat(text if text[2:3] == ":" else f"0{text}")
+            zone = clock.tzinfo or UTC
+            moment = datetime.combine(now.astimezone(zone), clock, zone).astimezone(UTC)
+            return moment - timedelta(days=1) if moment > now else moment
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not _AMOUNT.fullmatch(text):
+        hint = "Give a length such as 2h, or a time such as 03:00 or 2025-04-11T12:00Z."
+        raise UsageError(f"'{text}' is not a duration or a time.", hint)
+    return now - parse_duration(text)
 
 
 def from_millis(millis: int | str | None) -> datetime | None:

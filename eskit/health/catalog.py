@@ -110,6 +110,17 @@ CHECKS = (
     membership.certificates,
     indicators.server_health_report,
 )
+# These send no costly request, so a watch runs them in every round.
+LIGHT_CHECKS = (
+    blocks.cluster_blocks,
+    breakers.breaker_limits,
+    limits.file_descriptors,
+    slow_nodes.node_processors,
+    pressure.heap,
+    breakers.rejected_work,
+    pressure.pending_tasks,
+    pressure.recovery_speed,
+)
 # These run only with `--logs`.
 LOG_CHECKS = (
     search_logs.slow_searches,

@@ -16,6 +16,7 @@ from eskit.cluster.model.templates import read_templates, source_of
 from eskit.cluster.readers.reader import Reader, optional
 from eskit.config import Ignored
 from eskit.health.catalog import CHECKS
+from eskit.health.check import HealthCheck
 from eskit.health.checks.indicators import fold_in
 from eskit.health.finding import UNKNOWN, WORST_FIRST, Finding
 from eskit.health.intent import mark_meant, without_indices
@@ -31,17 +32,17 @@ class Diagnosis:
     unchecked: list[str]  # the ids that a check could not look for
 
 
-def diagnose(reader: Reader) -> Diagnosis:
+def diagnose(reader: Reader, checks: Sequence[HealthCheck] = CHECKS) -> Diagnosis:
     """Fails only if the cluster cannot be identified."""
     if not optional(read_identity, reader) and not optional(read_health, reader):
         read_identity(reader)
-    reads = dict.fromkeys([*(read for check in CHECKS for read, _ in check.needs), read_templates])
+    reads = dict.fromkeys(read for check in checks for read, _ in check.needs)
     reader.each(lambda read: optional(read, reader) is None, reads)
     findings: list[Finding] = []
     failed_checks: dict[tuple[str, str], list[str]] = defaultdict(list)
     not_available = []
     done = []
-    for check in CHECKS:
+    for check in checks:
         try:
             findings += check.run(reader)
             done.append(check)
@@ -51,7 +52,7 @@ def diagnose(reader: Reader) -> Diagnosis:
             failed_checks[error.message, error.hint].append(check.name)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             failed_checks[f"The server's data has an unexpected form ({error!r}).", ""].append(check.name)
-    unchecked = {id for check in CHECKS if check not in done for id in check.kinds}
+    unchecked = {id for check in checks if check not in done for id in check.kinds}
     if silence := optional(read_silence, reader):
         failed_checks[silence, "Their logs may say why. A node that is overloaded answers late."].append(
             "some nodes"
@@ -134,12 +135,12 @@ def _name_templates(finding: Finding, reader: Reader) -> Finding:
 
 def _shorten_fix(finding: Finding, reader: Reader) -> Finding:
     """Put a pattern in the place of a long list of indices, where it matches those and no others."""
-    indices = optional(read_indices, reader) or {}
     fix = []
     for call in finding.fix:
         names = call.arguments.get("names", [])
         prefix = os.path.commonprefix(names) if len(names) > MOST_NAMES else ""  # noqa: RUF071 (not paths)
         if prefix:
+            indices = optional(read_indices, reader) or {}
             matched = {i.name for i in indices.values() if i.name.startswith(prefix) and not i.hidden}
             if matched == set(names):
                 call = Call(call.operation, call.arguments | {"names": [f"{prefix}*"]})

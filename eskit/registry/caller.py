@@ -28,6 +28,10 @@ class Caller:
     dry_run: bool = False
     unattended: bool = False  # `approve` agrees without anybody reading the plan
     direct: bool = False  # a person or their program calls, and no model; only then may a local command run
+    find_hosts: Callable[[], list[Host]] | None = None  # where several were named
+
+    def hosts(self) -> list[Host]:
+        return self.find_hosts() if self.find_hosts else [self.find_host(self.host)]
 
     def open_reader(self) -> Reader:
         return open_reader(self.find_host(self.host), self.cached)

@@ -12,7 +12,7 @@ class Noun(NamedTuple):
 
 NOUNS = {
     "ai": Noun("Ask the agent, in plain words.", has_verbs=False, at_terminal=True),
-    "health": Noun("Find what is wrong, and why.", "report diff checks wait fix"),
+    "health": Noun("Find what is wrong, and why.", "report diff watch events checks wait fix"),
     "index": Noun(
         "List, inspect and change indices.",
         "list show top create delete open close set migrate merge reindex forcemerge retire refresh expiring "

@@ -17,8 +17,8 @@ from eskit.registry.finding import names_under
 from eskit.registry.nouns import NOUNS
 from tests.support.engine import PROJECT
 
-# It serves the agent's tools, and needs a process of its own.
-NOT_SWEPT = {"mcp"}
+# One serves the agent's tools, and needs a process of its own. To the other, a fault is an event and no error.
+NOT_SWEPT = {"mcp", "health watch"}
 
 
 def nothing(stage):

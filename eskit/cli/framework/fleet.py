@@ -47,7 +47,7 @@ def ask_each(invocation: Invocation) -> Iterator[Answer]:
     return as_they_finish(ask, options.hosts(), HOSTS_AT_ONCE, IN_ORDER_SECONDS)
 
 
-def _tell_notes(answer: Answer) -> None:
+def tell_notes(answer: Answer) -> None:
     for note in answer._notes:
         output.remark(f"{answer.host}: {note}", "red" if answer.error else None)
 
@@ -59,7 +59,7 @@ def show_each(answers: Iterator[Answer], options: Options, show: Callable[[Answe
         seen.append(answer)
         if not (options.json or options.csv):
             show(answer)
-        _tell_notes(answer)
+        tell_notes(answer)
     order = [host.name for host in options.hosts()]
     seen.sort(key=lambda answer: order.index(answer.host))
     if options.json:

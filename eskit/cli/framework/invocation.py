@@ -31,6 +31,7 @@ class Invocation:
             direct=True,
             host=self.options.host,
             find_host=self._find_host,
+            find_hosts=self.options.hosts if self.options.many_hosts else None,
             approve=self._approve,
             waiting=self._waiting,
             warn=lambda text: output.remark(text, "yellow"),

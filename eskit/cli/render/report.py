@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from eskit.base.data import to_json
 from eskit.base.errors import EskitError, UsageError
@@ -16,6 +16,9 @@ from eskit.cli.render import output
 from eskit.health.overview import DiskUse, Overview
 from eskit.health.report import Report, ReportedFinding
 
+if TYPE_CHECKING:
+    from eskit.watch.events import Alert
+
 COLORS = {"critical": "red", "warning": "yellow", "unknown": "magenta", "info": "cyan", "ok": "green"}
 DISKS_SHOWN = 3  # the fullest, so that the worst finding stays on the first screen
 BAR = 20
@@ -24,7 +27,7 @@ THRESHOLD_MET = 5
 _FAILS = {"warning": ("critical", "warning", "unknown"), "critical": ("critical",), None: ()}
 
 
-def tally(findings: Sequence[ReportedFinding]) -> str:
+def tally(findings: "Sequence[ReportedFinding | Alert]") -> str:
     counts = Counter(finding.severity for finding in findings)
     parts = []
     for severity, number in counts.items():
@@ -163,10 +166,21 @@ def view(
         Literal["warning", "critical"] | None, "Exit 5 on a finding this bad. Unknown counts as a warning."
     ] = None,
     markdown: Annotated[bool, "Print Markdown, for a ticket."] = False,
+    prometheus: Annotated[
+        bool, "Print Prometheus metrics. A host that is down is one, and no error."
+    ] = False,
 ) -> int:
     options = invocation.options
     if markdown and options.json:
         raise UsageError("--json and --markdown cannot be combined.", "Choose one.")
+    if prometheus:
+        if markdown or options.json:
+            raise UsageError("--prometheus cannot be combined with --json or --markdown.", "Choose one.")
+        from eskit.cli.render.prometheus import show_metrics
+
+        # A collector's script keeps the file only after exit code 0, and bad news must replace the old.
+        codes = [_exit_code(one, fail_on) if one else THRESHOLD_MET for one in show_metrics(invocation)]
+        return max(codes) if fail_on else 0
     if options.many_hosts:
         from eskit.cli.framework import fleet
         from eskit.cli.render.fleet_report import show_reports

@@ -52,6 +52,11 @@ class Reader(ABC):
         """A sentence for each thing that could not be read, so that nobody takes it for absent."""
         return sorted(f"Could not read {what}. {why}" for why, what in self.unread.items())
 
+    @property
+    def failures(self) -> list[EskitError]:
+        """Of all that was read so far."""
+        return [result for result in list(self._memo.values()) if isinstance(result, EskitError)]
+
     def error_of(self, key: Key) -> EskitError | None:
         try:
             self.get(*key)

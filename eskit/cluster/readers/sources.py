@@ -127,6 +127,7 @@ SOURCES = {
     "health": Source("/_cluster/health"),
     "cluster_settings": Source(f"/_cluster/settings?include_defaults=true&{_FLAT}", secrets=True),
     "blocks": Source("/_cluster/state/blocks"),
+    "state_version": Source("/_cluster/state/version"),
     "health_report": Source("/_health_report?verbose=false"),
     "license": Source("/_license?filter_path=license.type,license.expiry_date_in_millis"),
     "certificates": Source("/_ssl/certificates", list),

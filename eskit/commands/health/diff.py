@@ -19,8 +19,10 @@ from eskit.health.definitions import definitions_changed
 from eskit.health.diagnosis import diagnose
 from eskit.health.finding import overlap
 from eskit.registry.declaration import operation
+from eskit.watch import record
 
 SHORTEST_TREND = timedelta(minutes=30)  # over less, merges drown the trend
+MOST_EVENTS = 50
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class DiskGrowth:
 
 
 @dataclass(frozen=True)
+class PastEvent:
+    at: datetime
+    event: str
+    id: str
+    severity: str
+    summary: str
+
+
+@dataclass(frozen=True)
 class Diff:
     host: str
     earlier_at: datetime
@@ -54,6 +65,7 @@ class Diff:
     nodes_come: list[str] | None
     nodes_gone: list[str] | None
     disks: list[DiskGrowth]
+    events: list[PastEvent]  # what `health watch` saw come and go in that time
 
 
 @operation("health diff", Risk.READ, example="eskit health diff --since 1d", agent=True)
@@ -88,7 +100,22 @@ def health_diff(
         nodes_come=_names_only_in(now.nodes, then.nodes),
         nodes_gone=_names_only_in(then.nodes, now.nodes),
         disks=[_growth(node, then, now) for node in now.disks if node in then.disks],
+        events=_events_since(cluster, min(then.captured_at, cluster.now - back)),
     )
+
+
+def _events_since(cluster: Reader, since: datetime) -> list[PastEvent]:
+    kept = record.read(cluster.host.name, since, cluster.now)
+    if kept.gap:
+        cluster.notices.append(kept.gap)
+    if len(kept.events) > MOST_EVENTS:
+        cluster.notices.append(
+            f"These are the last {MOST_EVENTS} events. `eskit health events` has the rest."
+        )
+    return [
+        PastEvent(one.at, one.event, one.finding.id, one.finding.severity, one.finding.summary)
+        for one in kept.events[-MOST_EVENTS:]
+    ]
 
 
 def _before_a_node_left(cluster: Reader) -> StoredReport | None:

@@ -10,7 +10,8 @@ from eskit.base.errors import UsageError
 from eskit.base.text import count, matcher
 from eskit.base.units import parse_duration
 from eskit.changes.plan import Risk
-from eskit.cluster.readers.reader import Reader, parser
+from eskit.cluster.model.activity import read_activity
+from eskit.cluster.readers.reader import Reader
 from eskit.commands.shared.listing import Limit, first
 from eskit.commands.shared.selection import split_names
 from eskit.registry.declaration import operation
@@ -40,10 +41,10 @@ def index_top(
     if not 0 < seconds <= LONGEST_SAMPLE:
         raise UsageError(f"--sample is {sample}.", f"Give more than 0s, and at most {LONGEST_SAMPLE}s.")
     wanted = matcher(split_names(names) or ["*"]).match
-    before = _read_activity(cluster)
+    before = read_activity(cluster)
     started = time.monotonic()
     cluster.pause(seconds)
-    after = _read_activity(cluster.again())
+    after = read_activity(cluster.again())
     took = time.monotonic() - started
     rows = []
     for name in filter(wanted, after):
@@ -63,15 +64,3 @@ def index_top(
     return first(
         Listing(rows, [f"{count(len(rows), 'index')} had searches or writes in {took:.0f} s."]), limit
     )
-
-
-@parser
-def _read_activity(reader: Reader) -> dict[str, tuple[int, int, int, int]]:
-    """Searches and their milliseconds on all copies; writes and theirs on the primaries."""
-    counts = {}
-    for name, stats in reader.get("activity").get("indices", {}).items():
-        search = stats.get("total", {}).get("search", {})
-        write = stats.get("primaries", {}).get("indexing", {})
-        searching = search.get("query_total", 0), search.get("query_time_in_millis", 0)
-        counts[name] = (*searching, write.get("index_total", 0), write.get("index_time_in_millis", 0))
-    return counts

@@ -1,20 +1,21 @@
 """`eskit log timeline`."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from eskit.base.data import Listing
 from eskit.base.text import count
+from eskit.base.units import parse_moment
 from eskit.changes import journal
 from eskit.changes.past import describe_change
 from eskit.changes.plan import Risk
 from eskit.commands.shared.log_files import LogPaths, Since, Timezone, open_logs, warn_of_gaps
 from eskit.commands.shared.past_changes import warn_of_unreadable
 from eskit.logs.episodes import Episode, Episodes
-from eskit.logs.reading import Logs
 from eskit.logs.wording import shown
 from eskit.registry.caller import Caller
 from eskit.registry.declaration import operation
+from eskit.watch import record
 
 MARGIN = timedelta(days=1)  # around the logs, in which eskit's changes are shown
 
@@ -43,14 +44,21 @@ def log_timeline(
     """Put what happened in order, from every node's logs and eskit's history.
 
     It shows departures and joins, elections, long pauses, settings, watermarks, and the first of each burst of
-    rejections. With --host, the changes are that host's.
+    rejections, beside what `health watch` recorded. With --host, the changes and that record are that host's.
+    With no log, it shows only those.
     """
+    if not paths and not (caller.host and caller.find_host(caller.host).bundle) and _watched_hosts(caller):
+        own = _own_rows(caller, parse_moment(since or "1d"), datetime.now(UTC), set())
+        return Listing(sorted(own, key=lambda row: row.at), ["No log was named, so these are eskit's own."])
     logs = open_logs(caller, paths, since, timezone)
     episodes = Episodes()
     for event in logs.events():
         episodes.add(event)
     warn_of_gaps(caller, logs)
-    rows = [*map(_row, episodes.in_order()), *_changes(caller, logs)]
+    rows = list(map(_row, episodes.in_order()))
+    if logs.first and logs.last:
+        earliest = max(logs.first - MARGIN, logs.since) if logs.since else logs.first - MARGIN
+        rows += _own_rows(caller, earliest, logs.last + MARGIN, logs.cluster_uuids)
     timeline = Listing(sorted(rows, key=lambda row: row.at))
     if episodes.dropped:
         timeline.notes.append(
@@ -71,16 +79,32 @@ def _row(episode: Episode) -> TimelineRow:
     )
 
 
-def _changes(caller: Caller, logs: Logs) -> list[TimelineRow]:
-    if not logs.first or not logs.last:
-        return []
-    earliest = max(logs.first - MARGIN, logs.since) if logs.since else logs.first - MARGIN
+def _watched_hosts(caller: Caller) -> list[str]:
+    return [host for host in record.recorded_hosts() if _is_about(caller, set(), host, None)]
+
+
+def _own_rows(caller: Caller, earliest: datetime, latest: datetime, uuids: set[str]) -> list[TimelineRow]:
+    """eskit's changes, and its watch's events."""
+    rows = _changes(caller, earliest, latest, uuids)
+    for host in _watched_hosts(caller):
+        kept = record.read(host, earliest, latest)
+        if kept.gap:
+            caller.warn(kept.gap)
+        if not kept.cluster_uuids or any(_is_about(caller, uuids, host, one) for one in kept.cluster_uuids):
+            for event in kept.events:
+                summary = f"{host}: {event.finding.severity} {event.finding.id}: {event.finding.summary}"
+                rows.append(TimelineRow(event.at, None, f"finding-{event.event}", summary))
+    return rows
+
+
+def _changes(caller: Caller, earliest: datetime, latest: datetime, uuids: set[str]) -> list[TimelineRow]:
     rows = []
     damaged: journal.Damaged = {}
     for entry in journal.entries(damaged=damaged):
         if entry.intent.started_at < earliest:
             break
-        if entry.intent.started_at <= logs.last + MARGIN and _is_about(caller, logs, entry.intent):
+        intent = entry.intent
+        if intent.started_at <= latest and _is_about(caller, uuids, intent.host, intent.cluster_uuid):
             change = describe_change(entry)
             summary = f"{change.user} on {change.host}: {change.summary} ({change.outcome}, {change.id})"
             rows.append(TimelineRow(change.started_at, None, "change", summary))
@@ -88,10 +112,10 @@ def _changes(caller: Caller, logs: Logs) -> list[TimelineRow]:
     return rows
 
 
-def _is_about(caller: Caller, logs: Logs, intent: journal.Intent) -> bool:
+def _is_about(caller: Caller, uuids_in_logs: set[str], host: str, uuid: str | None) -> bool:
     """Only JSON logs name their cluster. With plain ones, any host's change may be the cause."""
-    if not caller.may_know_of(intent.host):
+    if not caller.may_know_of(host):
         return False
     if caller.host and not caller.find_host(caller.host).bundle:
-        return intent.host == caller.host
-    return not logs.cluster_uuids or not intent.cluster_uuid or intent.cluster_uuid in logs.cluster_uuids
+        return host == caller.host
+    return not uuids_in_logs or not uuid or uuid in uuids_in_logs

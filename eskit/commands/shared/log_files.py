@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from eskit.base.errors import UsageError
-from eskit.base.units import parse_duration
+from eskit.base.units import parse_moment
 from eskit.logs.reading import Logs
 from eskit.registry.caller import Caller
 from eskit.registry.parameters import GIVEN_PATH, LOCAL_FILE, ONE_OR_MORE
@@ -30,7 +30,7 @@ def open_logs(caller: Caller, paths: Sequence[str], since: str | None, timezone:
         paths = [*paths, str(bundle)]
     if not paths or not all(paths):
         raise UsageError("No log was named.", "Give log files, a folder of them, or --bundle FILE.")
-    return Logs(paths, _zone(timezone) if timezone else None, _moment(since) if since else None)
+    return Logs(paths, _zone(timezone) if timezone else None, parse_moment(since) if since else None)
 
 
 def warn_of_gaps(caller: Caller, logs: Logs) -> None:
@@ -47,10 +47,3 @@ def _zone(name: str) -> tzinfo | None:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise UsageError(f"'{name}' is not a time zone.", "Give one such as Asia/Tokyo or +09:00.") from None
-
-
-def _moment(text: str) -> datetime:
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return datetime.now(UTC) - parse_duration(text)

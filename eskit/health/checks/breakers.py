@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Annotated
 
 from eskit.base.text import count, some
-from eskit.base.units import parse_size, show_size
+from eskit.base.units import parse_size, show_duration, show_size
 from eskit.cluster.model.counters import Counter, read_counters
 from eskit.cluster.model.nodes import Node
 from eskit.cluster.model.settings import ClusterSettings, Setting
@@ -113,7 +114,7 @@ def rejected_work(
         severity: Severity = "warning" if rising else "info"
         if rising:
             summary = f"{what} is rejecting requests on {some(names)}"
-            cause = f"{sum(counter.rise or 0 for counter in rising):,} more within a second; {total} since start-up."
+            cause = f"{_rise(rising)}; {total} since start-up."
         else:
             summary = f"{what} has rejected {total} since start-up"
             one_sample = any(counter.rise is None for counter in group)
@@ -133,6 +134,13 @@ def rejected_work(
             if rising
             else "",
         )
+
+
+def _rise(rising: list[Counter]) -> str:
+    more, seconds = sum(counter.rise or 0 for counter in rising), rising[0].seconds
+    if not seconds:
+        return f"{more:,} more within a second"
+    return f"{more:,} more in {show_duration(timedelta(seconds=max(seconds, 1)))} ({more / seconds:,.2f} a second)"
 
 
 def _label_and_setting_prefix(kind: str, name: str) -> tuple[str, str]:

@@ -1,0 +1,1 @@
+"""Keeping watch: rounds of reading, the events between them, and who is told."""

@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+from eskit.watch.pace import Pace
+from eskit.watch.rounds import Pulse
+
+CALM = Pulse(None, "green", 1, 0.05)
+
+
+def full_rounds(pulses, is_unsettled=False):
+    pace = Pace(30)
+    return [number for number, pulse in enumerate(pulses) if pace.wants_full(pulse, is_unsettled)]
+
+
+def test_a_calm_cluster_gets_a_full_round_in_ten():
+    assert full_rounds([CALM] * 25) == [0, 10, 20]
+
+
+def test_a_change_calls_for_one_at_once():
+    assert full_rounds([CALM] * 3 + [replace(CALM, version=2)] * 3) == [0, 3]
+
+
+def test_constant_change_gets_a_third_of_the_rounds_and_leaves_room_for_trouble():
+    changing = [replace(CALM, version=number) for number in range(90)]
+    trouble = [replace(CALM, signs=number) for number in range(90)]
+
+    assert len(full_rounds(changing)) <= 35 and len(full_rounds(trouble, is_unsettled=True)) <= 37
+    assert full_rounds(changing + trouble[:3])[-3:] == [90, 91, 92]
+
+
+def test_a_slow_cluster_gets_none_for_a_mere_change():
+    assert full_rounds([CALM, replace(CALM, version=2, seconds=4)]) == [0]
+
+
+def test_the_interval_doubles_while_replies_are_slow_and_comes_back():
+    pace = Pace(30)
+
+    pauses = [
+        pace.pause_after(0, pace.is_slow(replace(CALM, seconds=s))) for s in (0.1, 2, 2, 2, 2, 0.1, 0.1, 0.1)
+    ]
+
+    assert pauses == [30, 60, 120, 240, 240, 120, 60, 30]
+    assert pace.pause_after(50, was_slow=False) == 50
