@@ -68,6 +68,8 @@ def _action(id: int | str, item: Item) -> Action:
     if problem := _problem(kind, options):
         raise given.error(f"{owner} {problem}.")
     if kind != "alias":
+        if kind.startswith("delete_") and not found["filters"]:
+            raise item.error(f"{owner} has no filters.", "To select everything, write `- filtertype: none`.")
         filters = read_filters(found["filters"], owner, kind in OF_SNAPSHOTS)
         if kind in WITHOUT_LIST and any(one.type != "none" for one in filters):
             raise found["filters"].error(f"{owner} takes no filters.", "Remove them.")

@@ -113,6 +113,12 @@ def test_filters_that_slipped_out_of_their_action_are_refused(read):
         read("actions:\n  1:\n    action: delete_indices\nfilters:\n- filtertype: none\n")
 
 
+@pytest.mark.parametrize("filters", ["", "    filters:\n", "    filters: ${UNSET}\n"])
+def test_a_deletion_needs_filters(read, filters):
+    with pytest.raises(UsageError, match="has no filters"):
+        read(f"actions:\n  1:\n    action: delete_indices\n{filters}")
+
+
 def bomb(form):
     return "l0: &l0 {a: b}\n" + "".join(
         f"l{n}: &l{n} {form % ', '.join([f'*l{n - 1}'] * 9)}\n" for n in range(1, 12)
