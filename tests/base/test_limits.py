@@ -295,7 +295,7 @@ EVENTS = "200 OK\r\nContent-Type: text/event-stream"
     [
         (EVENTS, lambda: repeat(b"event: ping\ndata: " + b"a" * 60_000 + b"\n\n"), "16 MB"),
         (EVENTS, lambda: [b"event: message_start\ndata: " + DEEP + b"\n\n"], "200 levels"),
-        ("500 Error\r\nContent-Encoding: gzip", endless_gzip, "1,000,000 values"),
+        ("400 Error\r\nContent-Encoding: gzip", endless_gzip, "1,000,000 values"),
     ],
     ids=["endless", "deep", "compressed error"],
 )
