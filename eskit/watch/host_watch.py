@@ -96,7 +96,10 @@ class HostWatch:
         pulse = rounds.take_pulse(reader)
         is_slow = self._pace.is_slow(pulse)
         is_full = self._pace.wants_full(pulse, self._is_unsettled or bool(self.status.error))
+        started = time.monotonic()
         diagnosis = diagnose(reader, CHECKS if is_full else LIGHT_CHECKS)
+        if is_full and self._pace.is_slow_for_full(time.monotonic() - started):
+            is_slow = True
         self._rates.update(reader, is_full, is_slow)
         round = rounds.round_of(reader, diagnosis, is_full)
         info = {id for id in self.status.info_ids if id not in round.checked}

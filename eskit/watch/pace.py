@@ -1,11 +1,14 @@
 """When the next round comes, and whether it sends the costly requests."""
 
+import math
+
 from eskit.watch.rounds import Pulse
 
 FULL_EVERY = 10  # rounds, when nothing changes
 MOST_BACKOFF = 8
 SLOW_SECONDS = 1.0  # a pulse that takes less is never slow
 SLOWEST_USUAL = 2.0  # so that a host that is slow from the start counts as slow too
+SLOW_FULL_SECONDS = 10.0  # nor is a full round, which pauses between its samples
 # A full round that a change calls for costs a credit, and three rounds earn one.
 MOST_CREDITS = 6.0
 RESERVE = 3.0  # left for signs of trouble, and for confirming a finding
@@ -16,6 +19,7 @@ class Pace:
         self.every = every
         self.backoff = 1
         self._usual = SLOWEST_USUAL
+        self._usual_full = math.inf
         self._credits = MOST_CREDITS
         self._at_last_full: Pulse | None = None
         self._light_rounds = 0
@@ -27,6 +31,10 @@ class Pace:
     def is_slow(self, pulse: Pulse) -> bool:
         self._usual = min(self._usual, pulse.seconds)
         return pulse.seconds > max(SLOW_SECONDS, 3 * self._usual)
+
+    def is_slow_for_full(self, seconds: float) -> bool:
+        self._usual_full = min(self._usual_full, seconds)
+        return seconds > max(SLOW_FULL_SECONDS, 3 * self._usual_full)
 
     def wants_full(self, pulse: Pulse, is_unsettled: bool) -> bool:
         """Asked once in each round that reaches the host."""

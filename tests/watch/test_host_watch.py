@@ -18,6 +18,7 @@ def watch(hosts, monkeypatch):
     """`watch(n, area)` runs n rounds, and gives the events of that area."""
     monkeypatch.setattr("eskit.cluster.readers.live.RETRY_PAUSES", ())
     monkeypatch.setattr("eskit.watch.pace.SLOW_SECONDS", 600)
+    monkeypatch.setattr("eskit.watch.pace.SLOW_FULL_SECONDS", 600)
     memory = Memory("test", True, False, print)
     one = HostWatch(load_config(None).host("test"), memory, 30, 0, True, print)
 

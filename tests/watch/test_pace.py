@@ -40,3 +40,10 @@ def test_the_interval_doubles_while_replies_are_slow_and_comes_back():
 
     assert pauses == [30, 60, 120, 240, 240, 120, 60, 30]
     assert pace.pause_after(50, was_slow=False) == 50
+
+
+def test_a_full_round_is_slow_only_against_the_clusters_own():
+    large, small = Pace(30), Pace(30)
+
+    assert [large.is_slow_for_full(seconds) for seconds in (20, 30, 70)] == [False, False, True]
+    assert [small.is_slow_for_full(seconds) for seconds in (0.2, 3, 12)] == [False, False, True]

@@ -23,6 +23,7 @@ from eskit.watch.status import Status, Update
 
 KEPT_EVENTS = 50
 KEPT_NOTICES = 3
+MOST_DETAILED = 5  # findings with their cause and fix, when not all fit
 REDRAW_SECONDS = 0.5
 Section = list[Text]  # a heading, then its rows
 
@@ -81,7 +82,7 @@ def frame(
     verdicts = [_verdict(status, width_of_host) for status in sorted(hosts, key=_is_quiet)]
     top = _cut(verdicts, max(height // 3, 1))
     sections = {
-        "findings": _findings(hosts, width_of_host, width, detailed=True),
+        "findings": _findings(hosts, width_of_host, width, detailed=height),
         "events": [
             _line("EVENTS (UTC)", "bold"),
             *(_event(one, label(one.host)) for one in reversed(events)),
@@ -92,8 +93,11 @@ def frame(
     }
     room = _share(sections, height - len(top))
     if room["findings"] < len(sections["findings"]):
-        sections["findings"] = _findings(hosts, width_of_host, width, detailed=False)
-        room = _share(sections, height - len(top))
+        for detailed in range(MOST_DETAILED, -1, -1):
+            sections["findings"] = _findings(hosts, width_of_host, width, detailed)
+            room = _share(sections, height - len(top))
+            if room["findings"] == len(sections["findings"]):
+                break
     lines = top
     for name in ("nodes", "indices", "findings", "events", "notices"):
         if room[name]:
@@ -205,17 +209,18 @@ def sparkline(rates: Sequence[float]) -> str:
     return "".join(bars[round(rate / highest * (len(bars) - 1))] for rate in rates)
 
 
-def _findings(hosts: Sequence[Status], width_of_host: int, width: int, detailed: bool) -> Section:
+def _findings(hosts: Sequence[Status], width_of_host: int, width: int, detailed: int) -> Section:
+    """So many of the worst have their cause and fix."""
     tracked = [(status.host, one) for status in hosts for one in status.tracked]
     tracked.sort(key=lambda pair: list(COLORS).index(pair[1].finding.severity))
     section = [_line("OPEN FINDINGS", "bold")]
-    for host, one in tracked:
+    for place, (host, one) in enumerate(tracked):
         found = one.finding
         age = show_duration(datetime.now(UTC) - one.since)
         state = "going" if one.missed else age if one.told else "new"
         text = f"{_cell(host, width_of_host)}{found.severity.upper()} {found.id} ({state}): {found.summary}"
         section.append(_line(text, COLORS[found.severity]))
-        if detailed:
+        if place < detailed:
             section.append(_line(f"  Cause  {found.cause}"))
             section += _fix_lines(found.id, host, found.fix, width)
             if found.advice and not found.fix:
