@@ -240,7 +240,8 @@ def test_a_dry_run_shows_plans_even_on_a_protected_host(orders, model, proxy, cl
 
 def test_a_full_context_goes_on_from_a_summary(orders, model, cli, person):
     full = http_error(413)
-    model.script(DELETE, call("health_report"), full, full, say("It looked."), say("Fine."), say("Still."))
+    long = call("health_report") + call("command_help")
+    model.script(DELETE, long, full, full, say("It looked."), say("Fine."), say("Still."))
 
     result = cli("ai", "delete orders, then check", "--json")
 

@@ -102,7 +102,7 @@ def _how_to_narrow(operation: Operation, shape: Shape | None) -> str:
 def of_receipt(receipt: Receipt, plan: Plan) -> Draft:
     notes = [*plan.notes, *plan.losses]
     body = plain(receipt) | {"notes": notes, "totals": {"targets": len(receipt.targets)}} | _diff(plan)
-    del body["exit_code"]
+    body = {key: value for key, value in body.items() if key != "exit_code" and value not in (None, False)}
     narrow = "Read the cluster to see the rest. Do not repeat the change."
     failed = receipt.status in ("failed", "unknown")
     return Draft(body, [f"{receipt.status}: {receipt.summary}"], narrow, failed, receipt)

@@ -21,7 +21,7 @@ def open_reader(host: Host, cached: bool = False) -> Reader:
     if host.is_capture:
         from eskit.cluster.readers.capture import CaptureReader
 
-        reader = CaptureReader(host, DEMO_FOLDER, "Install eskit again.")
+        reader = CaptureReader(host, DEMO_FOLDER, "The demo has only what reports and listings read.")
         reader.notices.append("Host demo is sample data, not a real cluster.")
         return reader
     if cached:

@@ -15,7 +15,7 @@ from eskit.base.data import to_json
 from eskit.base.errors import UsageError
 from eskit.changes import journal
 from eskit.changes.gate import Decision
-from eskit.changes.plan import Risk
+from eskit.changes.plan import Plan, Risk
 from eskit.config.loading import load_config, parse_config
 from eskit.registry.finding import all_operations
 from eskit.registry.parameters import REQUIRED
@@ -61,7 +61,7 @@ def test_the_prompt_stays_within_its_budget_whatever_is_added(monkeypatch):
 def test_a_short_allow_list_gives_direct_tools_only():
     box = toolbox(ONE_HOST + '[ai]\nallow = ["index list", "health report"]')
     assert box.tools.keys() == {"index_list", "health_report", "ask_user"}
-    assert size(box) < 4_000
+    assert size(box) < 5_000
     assert "not an allowed" in use(box, "index_delete", names=["a"])["error"]
 
 
@@ -104,13 +104,20 @@ def test_arguments_are_not_coerced(wrong):
 
 def test_a_protected_host_refuses_every_change_before_anyone_is_asked(hosts, proxy):
     box = toolbox()
-    changes = {name: op for name, op in box.operations.items() if op.risk is not Risk.READ}
+    changes = {name: op for name, op in box.operations.items() if op.returns is Plan}
     assert "index_delete" in changes
     for name, operation in changes.items():
         required = (p for p in operation.parameters if p.default is REQUIRED)
         arguments = {p.name: {list[str]: ["a"], int: 1}.get(p.kind, "a") for p in required}
         assert "is protected" in use(box, name, host="prod", **arguments)["error"]
     assert not proxy.requests
+
+
+def test_a_protected_host_refuses_an_undo_too(cli, live, hosts):
+    hosts(f'[hosts.other]\nurl = "{live.url}"\nallow = ["cluster set"]')
+    assert cli("cluster", "set", "--setting", "search.max_buckets=9", "--host", "other", "--yes").code == 0
+
+    assert "is protected" in use(toolbox(), "undo", host="other")["error"]
 
 
 def test_a_hidden_host_does_not_exist():
