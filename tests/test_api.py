@@ -54,10 +54,12 @@ def test_what_is_public_is_small_and_importing_eskit_loads_nothing():
 
 
 def test_without_an_approver_a_change_is_refused(orders, model, proxy):
-    model.script(DELETE, say("I deleted it."))
+    model.script(DELETE, say("I deleted it."), say("I deleted it."))
 
-    assert ask("delete orders").changes == [] and proxy.writes == []
-    assert model.results()[0]["is_error"]
+    outcome = ask("delete orders")
+
+    assert (outcome.changes, outcome.unverified, proxy.writes) == ([], ["I deleted it"], [])
+    assert model.results(model.requests[1])[0]["is_error"]
 
 
 @pytest.mark.parametrize("answer", [True, Decision(True), False, None, 1, "no", "orders", Decision("yes")])

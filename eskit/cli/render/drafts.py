@@ -52,7 +52,8 @@ class _Redrawn(Draft):
             return self._spinner
         # What scrolls off the top can no longer be wiped.
         rows = max(self._console.height - 3, 1)
-        lines = quoted(self._text.strip()[-rows * self._console.width :], sys.stderr).split("\n")
+        text = self._text.strip()[-rows * self._console.width :].replace("**", "").rstrip("*")
+        lines = quoted(text, sys.stderr).split("\n")
         return Text("\n".join(lines[-rows:]), style="dim", no_wrap=True)
 
     def add(self, text: str) -> None:

@@ -27,14 +27,14 @@ def test_a_delete_runs_once_the_name_is_typed(orders, live, model, proxy, termin
 
 
 def test_a_yes_to_the_model_confirms_nothing(orders, model, proxy, terminal):
-    model.script(call("ask_user", question="Delete it?"), DELETE, say("I deleted it."))
+    model.script(call("ask_user", question="Delete it?"), DELETE, *[say("I deleted it.")] * 2)
     eskit = terminal("ai", "delete orders")
     for prompt in ("Your answer: ", "to confirm: "):
         eskit.expect(prompt)
         eskit.sendline("yes")
     assert eskit.finish() == 0
-    assert json.loads(model.results()[0]["content"])["status"] == "declined"
-    assert "Nothing was changed." in eskit.text.partition("I deleted it.")[2]
+    assert json.loads(model.results(model.requests[2])[0]["content"])["status"] == "declined"
+    assert "Nothing was changed." in eskit.text.partition("UNVERIFIED")[2]
     assert not proxy.writes
 
 
