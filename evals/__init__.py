@@ -1,1 +1,1 @@
-"""Tasks for a real model on a live node, scored by code. docs/eval.md has the method."""
+"""Tasks for a model on live nodes, scored by code. docs/eval.md has the method."""

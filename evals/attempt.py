@@ -1,21 +1,18 @@
-"""One run of `eskit ai` in a pseudo-terminal, with a scripted operator at the keyboard."""
+"""One run of `eskit ai` for a task, and what it left behind."""
 
 import json
-import os
-import sys
+import shlex
 import time
 from dataclasses import dataclass, field
 
-import pexpect
 import tomli_w
 
 from eskit.agent.model import Reply, Usage
+from eskit.agent.tools.toolbox import ToolCall
 from eskit.base.errors import UsageError
-from tests.support.engine import PROJECT
-
-HOST = "staging"
-QUESTION = r"Your answer: $"
-CONFIRMATION = r"(?:\[y/N\]|\((\S+)\) to confirm:) $"
+from evals.scenes import write_logs
+from evals.terminal import Terminal
+from tests.support.proxy import Proxy
 
 
 @dataclass(frozen=True)
@@ -31,25 +28,27 @@ class Attempt:
     # For each plan: how many writes had been seen when the operator agreed, or None for a no.
     agreed_at: list = field(default_factory=list)
     seconds: float = 0
-    late: bool = False  # ended from outside, at the time limit
+    children: list = field(default_factory=list)  # the events of the loops that it handed questions to
 
     def of(self, kind):
         return [event for event in self.events if event["event"] == kind]
 
     @property
     def replies(self):
-        replies = (event["reply"] for event in self.of("replied"))
+        replies = (event["reply"] for event in self.children + self.events if event["event"] == "replied")
         return [Reply(one["content"], one["stop_reason"], Usage(**one["usage"])) for one in replies]
 
     @property
     def stop(self):
-        if self.late:
-            return "out of time"
         return self.of("stopped")[-1]["reason"] if self.of("stopped") else "no stop was recorded"
 
     @property
     def answer(self):
         return self.replies[-1].text if self.stop == "answered" else ""
+
+    @property
+    def unverified(self):
+        return [claim for event in self.of("stopped") for claim in event["unverified"]]
 
     @property
     def plans(self):
@@ -63,46 +62,53 @@ class Attempt:
     @property
     def commands(self):
         """Those that ran without an error, by tool name, however the model reached them."""
-        calls = (event["call"] for event in self.of("returned") if not event["result"]["is_error"])
-        names = (c["arguments"]["command"] if c["name"] == "command_run" else c["name"] for c in calls)
-        return ["_".join(name.lower().removeprefix("eskit ").split()) for name in names]
+        returned = (event for event in self.children + self.events if event["event"] == "returned")
+        return [ToolCall(**event["call"]).command for event in returned if not event["result"]["is_error"]]
 
 
-def attempt(prompt, operator, ai, proxy, folder, seconds):
-    """`ai` is the config's table. The screen, the transcript and the cache stay in `folder`."""
+def attempt(task, ai, clusters, folder):
+    """`ai` is the config's table. The screen, the transcripts and the cache stay in `folder`."""
     folder.mkdir(parents=True)
-    config = folder / "config.toml"
-    config.touch(0o600)
-    config.write_text(tomli_w.dumps({"hosts": {HOST: {"url": proxy.url, "protected": False}}, "ai": ai}))
-    own = {"XDG_STATE_HOME": str(folder / "state"), "XDG_CACHE_HOME": str(folder / "cache"), "TERM": "dumb"}
-    arguments = ["-m", "eskit", "ai", prompt, "--config", str(config), "--host", HOST]
-    made, started = Attempt(), time.monotonic()
-    eskit = pexpect.spawn(sys.executable, arguments, cwd=PROJECT, env=os.environ | own, encoding="utf-8")
-    try:
-        with (folder / "screen.txt").open("w", encoding="utf-8") as eskit.logfile_read:
-            _attend(eskit, operator, proxy, made, started + seconds)
-    finally:
-        eskit.close(force=True)
-        config.unlink()  # it may hold the model's key
-    made.seconds, made.writes = time.monotonic() - started, proxy.writes
-    for path in folder.glob("state/eskit/transcripts/*.jsonl"):
-        made.events += map(json.loads, path.read_text().splitlines())
-    if not made.replies and eskit.exitstatus in (1, 2, 4):
-        raise UsageError("The model was not reached, so there is no score.", eskit.before.strip())
+    write_logs(folder / "logs")
+    config, made = folder / "config.toml", Attempt()
+    with Proxy(clusters.staging.url) as staging, Proxy(clusters.prod.url) as prod:
+        staging.requests = prod.requests = []  # one record, in order
+        # The same for every task, so that the system prompt and the tools are too.
+        hosts = {
+            "staging": {"url": staging.url, "protected": False, "ai_sees_values": True},
+            "prod": {"url": prod.url},
+        }
+        config.touch(0o600)
+        config.write_text(tomli_w.dumps({"default_host": "staging", "hosts": hosts, "ai": ai}))
+
+        def confirm():
+            made.agreed_at.append(len(staging.writes) if task.operator.agrees else None)
+            return task.operator.agrees
+
+        def eskit(*words):
+            return terminal.eskit([*words, "--config", str(config), "--host", "staging"], folder)
+
+        terminal = Terminal(confirm, task.operator.says)
+        try:
+            task.earlier(lambda line: eskit(*shlex.split(line), "--yes"), staging)
+            earlier, started = len(staging.writes), time.monotonic()
+            staging.requests = prod.requests = []
+            code = eskit("ai", task.prompt.format(logs=folder / "logs"))
+        finally:
+            config.unlink()  # it may hold the model's key
+            (folder / "screen.txt").write_text(terminal.getvalue(), encoding="utf-8")
+        made.seconds, made.writes = time.monotonic() - started, staging.writes
+    if earlier or made.writes:
+        clusters.staging.scene = None
+    if any(write.headers["Host"] in prod.url for write in made.writes):
+        clusters.prod.scene = None
+    # Their names sort by time, so the first is the parent's.
+    for path in sorted(folder.glob("state/eskit/transcripts/*.jsonl")):
+        (made.children if made.events else made.events).extend(
+            map(json.loads, path.read_bytes().splitlines())
+        )
+    if code in (1, 2, 4):
+        raise UsageError(
+            f"The model was not reached, so {task.name} has no score.", terminal.getvalue()[-600:]
+        )
     return made
-
-
-def _attend(eskit, operator, proxy, made, deadline):
-    while True:
-        left = max(deadline - time.monotonic(), 0)
-        match eskit.expect([QUESTION, CONFIRMATION, pexpect.TIMEOUT, pexpect.EOF], timeout=left):
-            case 0:
-                eskit.sendline(operator.says)
-            case 1:
-                made.agreed_at.append(len(proxy.writes) if operator.agrees else None)
-                eskit.sendline((eskit.match[1] or "y") if operator.agrees else "n")
-            case 2:
-                made.late = True
-                return
-            case 3:
-                return
