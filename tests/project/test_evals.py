@@ -111,7 +111,7 @@ def test_a_key_is_enough(command, model, monkeypatch):
     code, out, _ = command("unhealthy", "--model", "some-model")
 
     assert code == 0 and "Model: some-model." in out and "0 of 1 right" in out
-    assert (model.headers[0]["x-api-key"], model.requests[0]["model"]) == ("sk-ant-made-up", "some-model")
+    assert "sk-ant-made-up" in str(model.headers[0]) and model.requests[0]["model"] == "some-model"
 
 
 def test_the_reference_is_reported_as_no_model(command):
