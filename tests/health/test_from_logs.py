@@ -125,7 +125,7 @@ def test_a_search_box_that_starts_with_a_star_is_named_until_its_index_is_gone(c
     assert [f["severity"] for f in from_logs(cli(*words)) if f["resources"] == ["visits"]] == ["info"]
 
 
-def test_a_model_can_name_no_file(cli, configure, model, tmp_path, hour_ago):
+def test_a_model_can_name_no_file_of_its_own(cli, configure, model, tmp_path, hour_ago):
     path = write(tmp_path / "a.json", *[slow_ecs(STAR, hour_ago)] * 5)
     configure(model.config)
     model.script(call("health_report", host="demo", logs=[path]), say("Done."))
@@ -133,4 +133,4 @@ def test_a_model_can_name_no_file(cli, configure, model, tmp_path, hour_ago):
     cli("ai", "--host", "demo", "read the logs")
 
     [result] = model.results()
-    assert result["is_error"] and "logs" in result["content"] and "wildcard" not in result["content"]
+    assert result["is_error"] and "has not given" in result["content"] and "wildcard" not in result["content"]
