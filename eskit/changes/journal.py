@@ -1,11 +1,8 @@
 """The journal: one file per change, in which each request is noted before it leaves."""
 
 import getpass
-import io
-import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -15,17 +12,15 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from eskit.base import files
-from eskit.base.data import to_json
 from eskit.base.errors import EskitError, NotFound
 from eskit.changes.cutover import Cutover
+from eskit.changes.journal_files import OPEN, ends_for_good, glances, lacks, path_of, stored_ids
 from eskit.changes.journal_upgrade import upgrade
 from eskit.changes.local_commands import CommandRun
 from eskit.changes.plan import Call, Plan, Receipt, Risk, Step, StepResult
 
 FORMAT = 1
 UNDO = "undo"  # the operation of an entry that reverses another
-OPEN = ("running", "unknown")  # the receipts that a later look may replace
-GLANCE_BYTES = 16 * 1024  # far more than an intent takes to name its host, its origin and what it undoes
 
 Damaged = dict[str, EskitError]  # what is wrong with each file that cannot be read, by its id
 
@@ -79,7 +74,7 @@ class Entry:
 
     @property
     def path(self) -> Path:
-        return _path(self.intent.id)
+        return path_of(self.intent.id)
 
     @property
     def undid(self) -> str | None:
@@ -92,7 +87,7 @@ class Entry:
     def undone_by(self) -> str | None:
         """The id of the change that has undone this one."""
         id = self.intent.id
-        later = [other for other in reversed(_ids()) if other > id]
+        later = [other for other in reversed(stored_ids()) if other > id]
         return next((entry.intent.id for entry in _mentioning(id, later) if entry.undid == id), None)
 
     def note(self, event: str, step: str | None = None, value: Any = None) -> None:
@@ -228,14 +223,6 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _folder() -> Path:
-    return files.state_dir() / "history"
-
-
-def _path(id: str) -> Path:
-    return _folder() / f"{id}.jsonl"
-
-
 def _user() -> str:
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
@@ -249,12 +236,12 @@ def begin(host: str, cluster_uuid: str | None, origin: Origin, call: Call, risk:
         # The clock was set back. An undoing is looked for only among the ids that sort after its change.
         id = f"{call.arguments['id']}-{id[-7:]}"
     intent = Intent(id, datetime.now(UTC), _user(), host, cluster_uuid, origin, call, risk, plan)
-    files.append_record(_path(intent.id), {"version": FORMAT, "intent": intent})
+    files.append_record(path_of(intent.id), {"version": FORMAT, "intent": intent})
     return Entry(intent)
 
 
 def _read(id: str) -> Entry | None:
-    path = _path(id)
+    path = path_of(id)
     try:
         records = files.read_records(path)
         if not records:
@@ -271,43 +258,6 @@ def _read(id: str) -> Entry | None:
     return entry
 
 
-def _ids() -> list[str]:
-    """Newest first."""
-    folder = _folder()
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (a Path for each is slow)
-    return sorted((name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")), reverse=True)
-
-
-def _contents(ids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """The start and the end of each file, unparsed: enough to rule most out."""
-    folder = _folder()
-    for id in ids:
-        content = b""
-        with suppress(OSError), io.FileIO(f"{folder}/{id}.jsonl") as file:
-            content = file.read(GLANCE_BYTES)
-            if len(content) == GLANCE_BYTES:
-                file.seek(-GLANCE_BYTES, os.SEEK_END)
-                content += file.read()
-        yield id, content
-
-
-def _lacks(content: bytes, value: str | None) -> bool:
-    """Whether a file is plainly an entry in whose intent this value does not occur."""
-    return (
-        value is not None and content.startswith(b'{"version":1,') and to_json(value).encode() not in content
-    )
-
-
-def _ends_for_good(content: bytes) -> bool:
-    last_line = content.rstrip().rpartition(b"\n")[2]
-    try:
-        record = json.loads(last_line)
-        value = record["value"]
-        return record["event"] == "receipt" and value["status"] not in OPEN and not value.get("rewound")
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return False
-
-
 def _readable(ids: Iterable[str], damaged: Damaged | None = None) -> Iterator[Entry]:
     for id in ids:
         try:
@@ -321,8 +271,8 @@ def _readable(ids: Iterable[str], damaged: Damaged | None = None) -> Iterator[En
 
 
 def _candidates(host: str | None, cluster_uuid: str | None) -> Iterator[tuple[str, bytes]]:
-    for id, content in _contents(_ids()):
-        if not _lacks(content, host) and not _lacks(content, cluster_uuid):
+    for id, content in glances(stored_ids()):
+        if not lacks(content, host) and not lacks(content, cluster_uuid):
             yield id, content
 
 
@@ -351,19 +301,19 @@ def open_entries(
     host: str | None = None, *, cluster_uuid: str | None = None, damaged: Damaged | None = None
 ) -> Iterator[Entry]:
     """As `entries`, but only those with no final receipt. The others are not parsed."""
-    ids = (id for id, content in _candidates(host, cluster_uuid) if not _ends_for_good(content))
+    ids = (id for id, content in _candidates(host, cluster_uuid) if not ends_for_good(content))
     for entry in _readable(ids, damaged):
         if _is_on(entry, host, cluster_uuid) and entry.is_open:
             yield entry
 
 
 def _mentioning(value: str, ids: Iterable[str]) -> Iterator[Entry]:
-    return _readable(id for id, content in _contents(ids) if not _lacks(content, value))
+    return _readable(id for id, content in glances(ids) if not lacks(content, value))
 
 
 def load(id: str) -> Entry:
     """The change with this id, or the one whose id ends so."""
-    found = [whole for whole in _ids() if id and whole.endswith(id)]
+    found = [whole for whole in stored_ids() if id and whole.endswith(id)]
     entry = _read(found[0]) if len(found) == 1 else None
     if entry:
         return entry
@@ -372,5 +322,5 @@ def load(id: str) -> Entry:
 
 
 def of_tool_call(tool_call: str) -> Entry | None:
-    found = _mentioning(tool_call, _ids())
+    found = _mentioning(tool_call, stored_ids())
     return next((entry for entry in found if entry.intent.origin.tool_call == tool_call), None)
