@@ -209,3 +209,18 @@ def test_the_new_index_is_the_next_version(cli, live, hosts, name, dest):
 )
 def test_a_field_keeps_the_options_that_its_new_type_takes(old, kind, new):
     assert laid_over({"properties": {"a": old}}, field("a", type=kind)) == field("a", type=kind, **new)
+
+
+@pytest.mark.parametrize("kind", ["Keyword", "keyword ", "", None])
+def test_a_misspelt_type_in_a_file_is_refused(cli, orders, tmp_path, kind):
+    result = cli("index", "migrate", "orders", *with_file(tmp_path, field("title", type=kind)), "--dry-run")
+
+    assert result.code == 2 and "the type of title" in said(result)
+
+
+def test_dropping_a_definition_is_destructive(cli, orders):
+    proposal = cli("index", "migrate", "orders", "--field", "title=flattened", "--dry-run", "--json").json
+
+    assert (
+        proposal["risk"] == "destructive" and "sub-field title.raw" in proposal["plan"]["steps"][0]["loses"]
+    )

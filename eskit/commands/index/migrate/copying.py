@@ -141,7 +141,11 @@ def sample_fits(
         require_same_pair(reader, pair, seen)
         starts = [one.replicated for one in read_checkpoints(reader, pair["source"])]
         refresh(passes)
-        passes.report(Verdict("working", seen={"copied_to": (seen or {}).get("copied_to") or starts}))
+        passes.report(
+            Verdict(
+                "working", "Copying the sample.", seen={"copied_to": (seen or {}).get("copied_to") or starts}
+            )
+        )
         share = pair["batch"] / max(read_document_count(reader, pair["source"]), pair["batch"])
         queries = [{"function_score": {"random_score": {}, "boost_mode": "replace", "min_score": 1 - share}}]
         if fields and share < 1:  # a field that few documents have

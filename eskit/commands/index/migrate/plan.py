@@ -126,6 +126,10 @@ def _diff(wish: Wish) -> list[Difference]:
     return compare_mappings(wish.old_mapping, wish.mapping, [])[0] + compare_settings(before, after)
 
 
+def _is_dropped(difference: Difference) -> bool:
+    return difference.change == "removed" and difference.kind != "setting"
+
+
 def _next_name(cluster: Reader, name: str) -> str:
     """A rollover counter stays at the end."""
     found = _NAME.fullmatch(name)
@@ -178,6 +182,10 @@ def _new_index(
     if way.name == "copy":
         file = MappingFile(wish.mapping, {}, [])
         definition = define(cluster, source.name, dest, file, given, later, MEANWHILE)
+        if removed := some((f"{one.kind} {one.name}" for one in diff if _is_dropped(one)), 20):
+            definition = replace(
+                definition, loses=f"The definition of {removed}. Queries on it may find nothing."
+            )
         steps = copy_steps(cluster, wish, dest, definition, rate, limit)
         diff = [one for one in definition.diff if one.name != TIER] + [
             one for one in diff if one.kind == "setting" and one.name in (*later, TIER)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from eskit.base.data import to_json
 from eskit.base.errors import UsageError, did_you_mean
 from eskit.cluster.model.contents import read_definition
 from eskit.cluster.model.indices import Index
@@ -14,6 +15,8 @@ from eskit.commands.shared.copies.definition import SHARDS, as_text, carried, se
 from eskit.commands.shared.copies.mapping_diff import Mapping, mapping_entries
 from eskit.commands.shared.copies.mapping_file import read_mapping_file
 from eskit.commands.shared.copies.overlay import laid_over
+
+_TYPE = re.compile(r"[a-z][a-z0-9_]*")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def read_wish(
     notes: list[str] = []
     if file is not None:
         found = read_mapping_file(Path(file), source.name)
+        _check_types(file, found.mapping)
         overlays.append(found.mapping)
         from_file, notes = carried(settings_of(found))
         given = from_file | given
@@ -69,11 +73,18 @@ def read_wish(
     )
 
 
+def _check_types(file: str, mapping: Mapping) -> None:
+    for (kind, name), field in mapping_entries(mapping):
+        if kind in ("field", "sub-field") and not _TYPE.fullmatch(str(field.get("type", "object"))):
+            message = f"In {file}, the type of {name} is {to_json(field['type'])}, which is no type's name."
+            raise UsageError(message, 'Write it in lower case, as in "keyword".')
+
+
 def _types(fields: Sequence[str]) -> dict[str, str]:
     types: dict[str, str] = {}
     for field in fields:
         name, _, kind = (part.strip() for part in field.rpartition("="))
-        if not (all(name.split(".")) and re.fullmatch(r"[a-z][a-z0-9_]*", kind)) or "=" in name:
+        if not (all(name.split(".")) and _TYPE.fullmatch(kind)) or "=" in name:
             hint = "Write it as price=double, one field to a --field. For options, use --mapping."
             raise UsageError(f"'{field}' is not of the form FIELD=TYPE, with the type in lower case.", hint)
         if types.setdefault(name, kind) != kind:
