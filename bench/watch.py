@@ -35,10 +35,10 @@ def measure(bench):
         out.seek(0)
         events = [json.loads(line) for line in out]
     assert watch.returncode == 0 and len(receiver.messages) == len(events) > 10
-    early, late = (
-        median(mb for at, mb in sizes if start <= at < start + 200) for start in (200, ROUNDS - 200)
-    )
-    detail = f"{early:.1f} MB in rounds 200 to 400, and {late:.1f} MB in the last 200; {len(events)} events"
+    starts = (200, 600, 1_000, 1_400, 1_800)
+    medians = [median(mb for at, mb in sizes if start <= at < start + 200) for start in starts]
+    early, late = medians[0], medians[-1]
+    detail = f"{', '.join(f'{mb:.1f}' for mb in medians)} MB; {len(events)} events"
     yield row("`health watch`, 2,000 rounds: growth of resident memory", late - early, 3, " MB", detail)
 
 

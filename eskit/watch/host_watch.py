@@ -1,5 +1,6 @@
 """The rounds of one host. They follow one another, so they never overlap."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -56,6 +57,8 @@ class HostWatch:
                 if self.memory.is_closed:
                     return
                 tell(self._finish(round, status, took + pause))
+            if round.is_full:
+                gc.collect()  # a read that failed holds its reader, with every reply, in a cycle
             if self.status.rounds == count or stop.wait(pause):
                 return
 
@@ -124,7 +127,7 @@ class HostWatch:
         at_once = not self.status.rounds or not (self.status.read_at or status.error)
         events = self.memory.take_in(round, at_once, timedelta(seconds=cycle))
         tracked = sorted(self.memory.tracked, key=lambda one: WORST_FIRST.index(one.finding.severity))
-        if any(map(rounds.needs_full_round, round.checked)):
+        if round.is_full:
             waiting = [one for one in tracked if not one.is_settled and could_see(round, one)]
             self._is_unsettled = any(rounds.needs_full_round(one.finding.id) for one in waiting)
         self.status = replace(

@@ -33,6 +33,10 @@ class Round:
     partial: set[str] = field(default_factory=set)  # those that it looked for without some of their data
     ignored: dict[str, set[str]] = field(default_factory=dict)  # the resources that the config ignores, by id
 
+    @property
+    def is_full(self) -> bool:
+        return any(map(needs_full_round, self.checked))
+
 
 @dataclass(frozen=True)
 class Pulse:
