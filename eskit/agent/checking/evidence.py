@@ -37,7 +37,10 @@ class Evidence:
         self.tables: list[list[Row]] = []
         self.loose: dict[Kind, list[float]] = defaultdict(list)  # numbers that belong to no row
         self.longest_list = 0
-        for one in seen:
+        self.only_in_errors: set[str] = set()  # an error repeats whatever name the model tried
+        for one in sorted(seen, key=lambda one: one.is_error):
+            if one.is_error and one.content.startswith('{"error"'):
+                self.only_in_errors |= set(WORD.findall(one.content.lower())) - self.words
             try:
                 value = json.loads(one.content) if one.tool else one.content
             except ValueError:

@@ -6,15 +6,21 @@ from dataclasses import dataclass
 
 _FENCE = re.compile(r"[ \t>]*(```|~~~)")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?]\s+|(?<=\d)[.!?]\s+(?=[A-Z])")
+_ITALIC = re.compile(r"(?<![\w*`./-])([*_])([a-zA-Z][\w.-]{0,200}[a-zA-Z\d])\1(?![\w*`])")
+_ITEM = re.compile(r"\s*(?:[-*+\u2022]|\d+[.)])\s")
 _TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 
 
 @dataclass(frozen=True)
 class Statement:
-    text: str  # with plain quotes in the place of bold marks and curly ones
+    text: str  # with plain quotes in the place of marks of emphasis and curly ones
     start: int
     in_block: bool = False
     headers: tuple[str, ...] = ()  # of the table of which it is a row
+
+    @property
+    def is_item(self) -> bool:
+        return bool(_ITEM.match(self.text))
 
     def header_at(self, position: int) -> str:
         column = self.text[:position].lstrip(" |").count("|")
@@ -33,6 +39,7 @@ class Claim:
 
 def statements_of(answer: str) -> Iterator[Statement]:
     text = answer.replace("**", '""').translate(str.maketrans("\u2018\u2019\u201c\u201d\u2011", "''\"\"-"))
+    text = _ITALIC.sub(r'"\2"', text)
     start, in_block, before = 0, False, ""
     headers: tuple[str, ...] = ()
     for line in text.split("\n"):

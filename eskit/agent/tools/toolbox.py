@@ -26,7 +26,7 @@ from eskit.agent.tools.results import Draft, Result
 from eskit.agent.tools.schema import SHAPING, tool_name, tool_of
 from eskit.agent.tools.shaping import Shape
 from eskit.agent.tools.values import HIDDEN, hide_values
-from eskit.base.data import HoldsValues, to_json
+from eskit.base.data import HoldsValues, plain, to_json
 from eskit.base.errors import EskitError, NobodyToAsk, UsageError, did_you_mean
 from eskit.base.secrets import MASK, mask_pasted
 from eskit.base.text import some
@@ -211,7 +211,11 @@ class Toolbox:
             value = running.run(operation, caller, arguments)
             if isinstance(value, HoldsValues) and not (host and host.ai_sees_values):
                 value = value.without_values(HIDDEN)
-                notices.append(f"{HIDDEN} stands for a value that only the person may see.")
+                if HIDDEN in to_json(plain(value)):
+                    notices.append(
+                        f"{HIDDEN} stands for a value that only the person may see. They can run "
+                        f"`eskit {operation.name}`, or set ai_sees_values = true for this host."
+                    )
             return results.of_read(operation, caller.host, value, notices, self.operations, shape)
         if any(mark in to_json(arguments) for mark in (MASK, HIDDEN)):
             message = f"{MASK} and {HIDDEN} stand for values that you cannot see, so nothing ran."

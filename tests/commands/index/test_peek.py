@@ -147,3 +147,4 @@ def test_a_model_gets_counts_and_times_and_values_only_by_opting_in(cli, logs, h
     result = json.loads(model.results()[0]["content"])["result"]
     assert (result["count"], result["groups"][0]["newest"]) == (4, ago(0))
     assert (b"PRIVATE" in model.raw[-1]) is is_seen
+    assert ("set ai_sees_values" in model.results()[0]["content"]) is not is_seen
