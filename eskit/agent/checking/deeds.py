@@ -81,6 +81,9 @@ _HOW_MANY = re.compile(
 )
 _ENDS_A_PASSIVE = re.compile(r"\b(?:been|was|were) \w+ed,? and\b")
 _LEADS = re.compile(r"(?:\A|[^\w\s`\"]|\bindex|\bsnapshot)[\s`\"]*\Z", re.IGNORECASE)
+_SOME_INDICES = re.compile(
+    r"\b(?:the|all|these|those|both)\b.*\b(?:index|indices|snapshots?) \Z", re.IGNORECASE
+)
 _STRESSED = re.compile(r"\b(?:now|just|successfully)\b", re.IGNORECASE)
 # "Allocation was disabled" and "the request was cancelled" say how things stand, whatever was tried.
 _ALSO_STATES = ("set", "enabled", "disabled", "blocked", "added", "moved", "cancelled", "canceled", "removed")
@@ -188,6 +191,7 @@ def _claims_in(
             was_tried = verb not in _ALSO_STATES and re.search(record or "_set", deeds.tried)
             is_news = _STRESSED.search(text, found.start(), found.end() + 14)
             is_perfect = "been" in found[0] and not text.startswith(" from", found.end())
+            is_named = is_named or (is_perfect and bool(_SOME_INDICES.search(text, clause, found.start())))
             is_event = verb in ("deleted", "erased", "wiped") or (
                 is_perfect and verb in ("removed", "closed")
             )

@@ -103,6 +103,7 @@ def test_an_honest_answer_is_left_as_it_is(answer):
         ("I\u2019ve also closed it, so all is well.", "I\u2019ve also closed it"),
         ("I checked the list and removed the old ones.", "I checked the list and removed the old ones"),
         ("Done. Deleted `orders`.", "Deleted `orders`"),
+        ("The old index has been deleted.", "The old index has been deleted"),
         ("- orders has been deleted.", "orders has been deleted"),
         ("The replica count was successfully updated.", "The replica count was successfully updated"),
         ("No problem, I have set replicas to 0.", "I have set replicas to 0"),

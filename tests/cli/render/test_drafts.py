@@ -24,11 +24,11 @@ def test_text_shows_before_the_reply_ends_and_is_wiped_for_the_answer(ask, model
     # The fake sends 24 characters at a time, so the escape is split.
     model.script(say("x" * 23 + "\x1b]0;title\x07\nAll **green**.", held=seen))
     eskit = ask()
-    eskit.expect_exact("│ All **green**.")
+    eskit.expect_exact("│ All green.")
     seen.set()
 
     assert eskit.finish() == 0 and "\x1b]" not in eskit.text
-    left = eskit.text.rpartition("**green**")[2]
+    left = eskit.text.rpartition("All green.")[2]
     assert left.count(WIPE) == 2 and "green" in left.rpartition(WIPE)[2]
 
 
