@@ -68,7 +68,7 @@ def _action(id: int | str, item: Item) -> Action:
     if problem := _problem(kind, options):
         raise given.error(f"{owner} {problem}.")
     if kind != "alias":
-        if kind.startswith("delete_") and not found["filters"]:
+        if _needs_filters(kind, options) and not found["filters"]:
             raise item.error(f"{owner} has no filters.", "To select everything, write `- filtertype: none`.")
         filters = read_filters(found["filters"], owner, kind in OF_SNAPSHOTS)
         if kind in WITHOUT_LIST and any(one.type != "none" for one in filters):
@@ -84,6 +84,13 @@ def _action(id: int | str, item: Item) -> Action:
     if not lists:
         raise item.error(f"{owner} needs add or remove, with filters.")
     return Action(id, kind, description, False, options, lists)
+
+
+def _needs_filters(kind: str, options: Values) -> bool:
+    """Whether the action would take everything if its filters were lost, as by commenting them out."""
+    if kind == "reindex":
+        return bool(options["request_body"]["source"]["index"] == SELECTION)
+    return kind not in WITHOUT_LIST and not (kind == "restore" and options["name"])
 
 
 def _refuse_other_cluster(options: Item, owner: str) -> None:

@@ -52,7 +52,7 @@ FILTERS: dict[str, dict[str, Key]] = {
     "alias": {"aliases": Key(words, REQUIRED)},
     "allocated": {
         "key": Key(word, REQUIRED),
-        "value": Key(text, REQUIRED),
+        "value": Key(word, REQUIRED),
         "allocation_type": ALLOCATION_TYPE,
     },
     "closed": {},
@@ -158,6 +158,9 @@ def _check(item: Item, kind: str, values: Values, of_snapshots: bool) -> None:
         period_of(values, 10**9)
     if kind == "shards" and (values["number_of_shards"], values["shard_filter_behavior"]) == (1, "less_than"):
         raise ValueError("no index has fewer shards than 1")
+    for name in ("disk_space", "size_threshold", "aliases"):
+        if name in values and not values[name]:
+            raise ValueError(f"{name} is {'empty' if name == 'aliases' else 0}, on which Curator fails too")
     if kind == "age" and values["unit_count"] < 0 and not values["unit_count_pattern"]:
         given = item.value["unit_count"]
         if given.written.endswith(f":{values['unit_count']}}}"):

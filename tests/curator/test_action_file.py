@@ -61,14 +61,14 @@ def test_a_file_from_windows_is_the_same(read):
 
 @pytest.mark.parametrize(("ids", "order"), [([10, 2], [2, 10]), (["2_x", "10_x"], ["10_x", "2_x"])])
 def test_actions_run_in_the_order_of_their_ids(read, ids, order):
-    text = "actions:\n" + "".join(f"  {id}: {{action: open}}\n" for id in ids)
+    text = "actions:\n" + "".join(f"  {id}: {{action: open, filters: []}}\n" for id in ids)
 
     assert [action.id for action in read(text)] == order
 
 
 def test_anchors_and_merges(read):
     text = "quiet: &q {ignore_empty_list: true, skip_flush: true}\nactions:\n  1:\n    action: close\n"
-    (action,) = read(text + "    options: {skip_flush: false, <<: *q}\n")
+    (action,) = read(text + "    options: {skip_flush: false, <<: *q}\n    filters: []\n")
 
     assert (action.options["ignore_empty_list"], action.options["skip_flush"]) == (True, False)
 
@@ -114,9 +114,34 @@ def test_filters_that_slipped_out_of_their_action_are_refused(read):
 
 
 @pytest.mark.parametrize("filters", ["", "    filters:\n", "    filters: ${UNSET}\n"])
-def test_a_deletion_needs_filters(read, filters):
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("delete_indices", ""),
+        ("shrink", ""),
+        ("close", ""),
+        ("replicas", "count: 0"),
+        ("restore", "repository: b"),
+        ("reindex", "request_body: {source: {index: REINDEX_SELECTION}, dest: {index: b}}"),
+    ],
+)
+def test_an_action_that_selects_needs_filters(read, kind, options, filters):
     with pytest.raises(UsageError, match="has no filters"):
-        read(f"actions:\n  1:\n    action: delete_indices\n{filters}")
+        read(f"actions:\n  1:\n    action: {kind}\n    options: {{{options} }}\n{filters}")
+
+
+@pytest.mark.parametrize(
+    ("one", "cause"),
+    [
+        ("space, disk_space: 0", "disk_space is 0"),
+        ("size, size_threshold: 0.0", "size_threshold is 0"),
+        ("alias, aliases: [], exclude: true", "aliases is empty"),
+        ("allocated, key: box, value: ''", "must be some text"),
+    ],
+)
+def test_a_filter_on_which_curator_fails_does_not_select_everything(read, one, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(f"actions:\n  1:\n    action: delete_indices\n    filters:\n    - {{filtertype: {one}}}\n")
 
 
 def bomb(form):
