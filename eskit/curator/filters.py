@@ -189,6 +189,9 @@ def _alias(scope: Scope, names: list[str], values: Values) -> Matches:
 
 def _allocated(scope: Scope, names: list[str], values: Values) -> Matches:
     key = f"index.routing.allocation.{values['allocation_type']}.{values['key']}"
+    if "." in values["key"]:
+        scope.notes.append(f"As in Curator, allocated matches nothing, as {values['key']} has a dot.")
+        return dict.fromkeys(names, False)
     return {name: scope.setting(name, key) == values["value"] for name in names}
 
 

@@ -264,6 +264,15 @@ def test_preserve_existing_leaves_a_value_that_is_set(run, live):
     assert [settings(live, name)["index.refresh_interval"] for name in ("a-1", "a-2")] == ["9s", "5s"]
 
 
+def test_an_attribute_with_a_dot_matches_no_index(run, live):
+    live.create_index("a", settings={"routing.allocation.exclude.rack.id": "1"})
+    held = {"filtertype": "allocated", "key": "rack.id", "value": "1", "allocation_type": "exclude"}
+
+    (outcome,) = run(act("delete_indices", "a", held | {"exclude": False})).json["actions"]
+
+    assert outcome["status"] == "empty" and "has a dot" in outcome["notes"][0]
+
+
 def test_managed_indices_need_an_option(run, live, configure):
     live.create_index("a")
     with Pretender(live) as pretender:
@@ -271,6 +280,8 @@ def test_managed_indices_need_an_option(run, live, configure):
         configure(f'default_host = "x"\n[hosts.x]\nurl = "{pretender.url}"\nprotected = false')
 
         assert statuses(run(act("close", "a", ignore_empty_list=True))) == ["empty"]
+        adding = act("alias", name="all") | {"add": {"filters": [prefix("a")]}}
+        assert run(adding).json["actions"][0]["targets"] == list(members(live, "all")) == ["a"]
         assert statuses(run(act("close", "a", allow_ilm_indices=True))) == ["done"]
 
 

@@ -49,7 +49,9 @@ class Work:
             self.outcome.notes += filter(
                 None, [unseen_note(self.cluster, patterns, self.options["include_hidden"])]
             )
-        return self.take(select_indices(self.cluster, self.options, self.action.lists[part]))
+        # Curator leaves managed indices out of `filters` only, and not of an alias's two lists.
+        options = self.options if part == "filters" else self.options | {"allow_ilm_indices": True}
+        return self.take(select_indices(self.cluster, options, self.action.lists[part]))
 
     def indices(
         self, *, only_open: bool = False, stops_writes: bool = False, destroys: bool = False
