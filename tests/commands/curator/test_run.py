@@ -431,14 +431,18 @@ def test_a_selection_is_copied_and_the_copy_is_undone_unless_it_was_written_to(r
 
 
 @pytest.mark.needs("reindex")
-def test_an_index_is_not_deleted_while_it_is_being_copied(run, cli, live):
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [({"wait_for_completion": False}, "running"), ({"max_wait": 1, "continue_if_exception": True}, "failed")],
+)
+def test_an_index_is_not_deleted_while_it_is_being_copied(run, cli, live, options, status):
     live.create_index("a", docs=20)
     body = {"source": {"index": "a", "size": 5}, "dest": {"index": "b"}}
-    slowly = act("reindex", request_body=body, requests_per_second=5, wait_for_completion=False)
+    slowly = act("reindex", request_body=body, requests_per_second=4, **options)
 
     result = run(slowly, act("delete_indices", "a"))
 
-    assert statuses(result) == ["running", "refused"] and "did not wait" in result.err
+    assert statuses(result) == [status, "refused"] and "did not wait" in result.err
     assert cli("resume", "--yes").code == 0
     assert live.get("/a/_count")["count"] == live.get("/b/_count")["count"] == 20
 

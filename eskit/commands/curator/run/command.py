@@ -176,15 +176,15 @@ class _Run:
                 continue
             receipt = self.job.make(proposal, Origin(self.caller.front_end), self._wait_options(work.action))
             outcome.changes.append(receipt)
+            if receipt.status in ("running", "unknown") and work.action.kind in ("reindex", "shrink"):
+                why = f"action {outcome.id} did not wait for its copy, which may not be complete"
+                self.being_copied |= {target.name: why for target in proposal.plan.targets}
             if receipt.exit_code:
                 outcome.status, outcome.detail = "failed", why_unfinished(receipt)
                 outcome.exit_code = receipt.exit_code if receipt.exit_code in (INTERRUPTED, 4) else 1
                 return
             if outcome.status != "running":
                 outcome.status = "running" if receipt.status == "running" else "done"
-            if receipt.status == "running" and work.action.kind == "reindex":
-                why = f"action {outcome.id} did not wait for its copy, which may not be complete"
-                self.being_copied |= dict.fromkeys(outcome.targets, why)
 
     def _wait_options(self, action: Action) -> WaitOptions:
         seconds = self.wait_options.seconds
