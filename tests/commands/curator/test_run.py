@@ -193,6 +193,7 @@ def test_a_protected_host_must_allow_every_action_before_any_runs(run, live, pro
     result = run(*actions, flags="--yes --host careful")
 
     assert result.code == 3 and "protected" in result.err and not proxy.writes
+    assert ("also needs: index delete" in " ".join(result.err.split())) == ("curator" in allowed)
     assert "protected" in run(*actions, flags="--dry-run --host careful").err
     hosts(f'[hosts.careful]\nurl = "{proxy.url}"\nallow = ["index close", "index delete"]')
     assert run(*actions, flags="--yes --host careful").code == 0
@@ -362,9 +363,14 @@ def test_the_newest_or_the_named_snapshot_is_restored_under_a_new_name(
 
 def test_a_restore_replaces_a_closed_index_and_no_open_one(run, live, backups):
     restore = act("restore", "s-old", repository="backups")
+    changed = act(
+        "restore", "s-old", repository="backups", extra_settings={"index_settings": {"priority": 2}}
+    )
 
-    assert statuses(run(restore)) == ["refused"]
-    assert statuses(run(act("close", "logs"), restore)) == ["done", "done"]
+    assert "Close it in an earlier action" in run(restore).json["actions"][0]["detail"]
+    result = run(act("close", "logs"), changed)
+    assert statuses(result) == ["done", "refused"] and "with extra_settings" in result.err
+    assert statuses(run(restore)) == ["done"]
     assert live.get("/logs-1/_count")["count"] == 2
 
 

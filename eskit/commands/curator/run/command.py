@@ -63,12 +63,16 @@ def curator_run(caller: Caller, file: Annotated[str, "The action file, in YAML."
 
 def _check_allowed(caller: Caller, reader: Reader, actions: list[Action]) -> None:
     """The gate checks each change too, but by then the actions before it have run."""
-    for action in actions:
-        for name in [] if action.disabled else operations_of(action):
+    needs = [(action, operations_of(action)) for action in actions if not action.disabled]
+    for action, names in needs:
+        for name in names:
             try:
                 gate.check_allowed(reader.host, name)
             except Refused as error:
                 message = f"Action {action.id} ({action.kind}) cannot run, so none does. {error.message}"
+                others = {one for _, more in needs for one in more} - {name, *reader.host.allow}
+                if others and not reader.host.is_capture:
+                    message += f" The file also needs: {', '.join(sorted(others))}."
                 if not caller.dry_run:
                     raise Refused(message, error.hint) from None
                 caller.warn(f"Without --dry-run: {message}")

@@ -2,7 +2,8 @@
 
 import re
 
-from eskit.base.errors import EskitError, NotFound
+from eskit.base.errors import EskitError, NotFound, Refused
+from eskit.base.text import some
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import read_indices
 from eskit.cluster.model.mounts import read_mounts
@@ -103,15 +104,25 @@ def _renamings(work: Work, names: list[str]) -> list[Values]:
             by_prefix.setdefault(new.removesuffix(name), []).append(name)
         else:
             parts.append({"index": [name], "into": new})
-    existing = read_indices(work.cluster)
+    taken = _to_replace(work, renamed)
     for prefix, group in by_prefix.items():
-        # The server restores over a closed index, and Curator's files rely on that.
-        in_the_way = [existing[prefix + name] for name in group if prefix + name in existing]
-        replaces = bool(in_the_way) and all(index.status == "close" for index in in_the_way)
-        parts.append(
-            {"index": group, "prefix": prefix, "replace": replaces and not work.options["extra_settings"]}
-        )
+        parts.append({"index": group, "prefix": prefix, "replace": not taken.isdisjoint(group)})
     return parts
+
+
+def _to_replace(work: Work, renamed: dict[str, str]) -> set[str]:
+    """The server restores over a closed index, and Curator's files rely on that."""
+    existing = read_indices(work.cluster)
+    taken = {name: new for name, new in renamed.items() if new in existing}
+    if opened := [new for new in taken.values() if existing[new].status != "close"]:
+        hint = "Close it in an earlier action to replace it, or give another name with rename_pattern."
+        raise Refused(f"There is already an open index named {some(opened)}.", hint)
+    if stuck := [
+        new for name, new in taken.items() if work.options["extra_settings"] or not new.endswith(name)
+    ]:
+        message = f"Will not replace {some(stuck)} with extra_settings, or by a renaming that is no prefix."
+        raise Refused(message, "Delete it in an earlier action, or restore under a free name.")
+    return set(taken)
 
 
 def _renamed(name: str, pattern: re.Pattern[str], replacement: str) -> str:

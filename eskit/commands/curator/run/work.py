@@ -28,7 +28,9 @@ class Work:
     action: Action
     outcome: Outcome
     is_preview: bool
-    being_copied: dict[str, str]  # by a reindex or a shrink that may still be running; each with words for that
+    being_copied: dict[
+        str, str
+    ]  # by a reindex or a shrink that may still be running; each with words for that
     changes: list[Change] = field(default_factory=list)
     weighed: set[str] = field(default_factory=set)
 
