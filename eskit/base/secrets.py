@@ -6,6 +6,7 @@ import re
 from base64 import b64decode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -131,6 +132,7 @@ def redact(text: str) -> str:
     return mask_text(text)
 
 
+@lru_cache(maxsize=4096)  # every index has the same few settings
 def is_secret_key(key: str) -> bool:
     return bool(_SECRET_KEY.search(key)) and not _HARMLESS_KEY.search(key)
 
