@@ -23,6 +23,7 @@ from eskit.cluster.readers.reader import Reader, optional
 from eskit.commands.shared.exclusions import exclusions
 from eskit.commands.shared.filters import Filters, narrow
 
+SYSTEM_LEFT_OUT = "Left out, system indices (name one to change it)"
 Names = Annotated[list[str], "Index names, or patterns with *."]
 
 
@@ -114,7 +115,7 @@ def select_to_change(cluster: Reader, names: Sequence[str], filters: Filters) ->
     spared = _system_matched_by_accident(cluster, names) if filters.hidden else []
     chosen = select(cluster, names, replace(filters, exclude=[*filters.exclude, *spared]), must_match=True)
     if spared:
-        chosen.notes.append(f"Left out, system indices (name one to change it): {some(spared, 10)}.")
+        chosen.notes.append(f"{SYSTEM_LEFT_OUT}: {some(spared, 10)}.")
     note = unseen_note(cluster, names, filters.hidden) if cluster.host.logs_in else ""
     if note:
         chosen.notes.append(note)

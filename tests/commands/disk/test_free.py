@@ -85,6 +85,15 @@ def test_aliases_write_indices_and_the_keep_list_are_spared(eskit, live, hosts, 
     assert planned(eskit, ALL) == []
 
 
+def test_naming_a_system_index_is_not_offered_and_does_not_take_it(eskit, live):
+    live.create_index("work", docs=1)
+    live.request("POST", "/work/_forcemerge?wait_for_completion=false")
+    live.request("GET", "/_cluster/health/.tasks?wait_for_status=yellow")
+
+    assert "name one" not in eskit(f"{ALL} --dry-run").text
+    assert planned(eskit, f"{ALL} --only .tasks") == []
+
+
 def test_a_member_is_not_old_because_one_was_made_ahead_of_time(eskit, live):
     for name, docs in (("app-000001", 1), ("app-000002", 0), ("tenant-100001", 1), ("tenant-100002", 1)):
         live.create_index(name, docs=docs)

@@ -16,7 +16,7 @@ from eskit.commands.disk.free.proofs import proven_deletes, sparing_aliases
 from eskit.commands.disk.free.scope import Scope, scope_of
 from eskit.commands.shared.filters import Filters
 from eskit.commands.shared.retiring import SNAPSHOT, SnapshotName, Verify, check_repo, retire_plan
-from eskit.commands.shared.selection import named, select_to_change, target_of
+from eskit.commands.shared.selection import SYSTEM_LEFT_OUT, named, select_to_change, target_of
 from eskit.registry.declaration import operation
 
 ONLY_COPY = (
@@ -61,7 +61,8 @@ def disk_free(
     chosen = ranked if repo else [index for index in ranked if index.name not in unsaved]
     freed = sum(scope.sizes[index.name] for index in chosen)
     shortfall = _shortfall(scope, wanted, freed, [] if repo else to_retire)
-    notes = [*among.notes, *(f"Spared, as {why}: {some(names, 5)}." for why, names in found.spared.items())]
+    notes = [note for note in among.notes if not note.startswith(SYSTEM_LEFT_OUT)]  # here, naming is no use
+    notes += [f"Spared, as {why}: {some(names, 5)}." for why, names in found.spared.items()]
     if not chosen:
         summary = f"No index on {scope.name} can go without losing data."
         return Plan(summary, notes=[shortfall, *notes], shortfall=shortfall)
