@@ -1,5 +1,6 @@
 import json
 import os
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -340,6 +341,7 @@ def backups(live):
     live.create_index("logs-1", docs=2)
     live.request("PUT", "/_snapshot/backups/s-old?wait_for_completion=true")
     live.request("POST", "/logs-1/_doc?refresh=true", {"n": 9})
+    time.sleep(0.25)  # or the server's coarse clock gives both the same start and end
     live.request("PUT", "/_snapshot/backups/s-new?wait_for_completion=true")
 
 
