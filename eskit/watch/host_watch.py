@@ -101,8 +101,12 @@ class HostWatch:
         is_full = self._pace.wants_full(pulse, self._is_unsettled or bool(self.status.error))
         started = time.monotonic()
         diagnosis = diagnose(reader, CHECKS if is_full else LIGHT_CHECKS)
-        if is_full and self._pace.is_slow_for_full(time.monotonic() - started):
-            is_slow = True
+        overview = self.status.overview
+        if is_full:
+            seconds = time.monotonic() - started
+            overview = overview_of(reader)
+            self._pace.note_cost(seconds, overview.indices)
+            is_slow = self._pace.is_slow_for_full(seconds) or is_slow
         self._rates.update(reader, is_full, is_slow)
         round = rounds.round_of(reader, diagnosis, is_full)
         info = {id for id in self.status.info_ids if id not in round.checked}
@@ -112,7 +116,7 @@ class HostWatch:
             read_at=round.at,
             health=pulse.health,
             nodes=optional(read_nodes, reader) or (),
-            overview=overview_of(reader) if is_full else self.status.overview,
+            overview=overview,
             info_ids=sorted(info | {found.id for found in round.findings if found.severity == "info"}),
             busiest=self._rates.busiest,
         )

@@ -5,6 +5,8 @@ import math
 from eskit.watch.rounds import Pulse
 
 FULL_EVERY = 10  # rounds, when nothing changes
+FULL_EVERY_IF_CHEAP = 2  # so that a cause which the pulse cannot show is told within three rounds
+CHEAP_INDICES, CHEAP_SECONDS = 500, 3.0  # the most for a full round to be cheap
 MOST_BACKOFF = 8
 SLOW_SECONDS = 1.0  # a pulse that takes less is never slow
 SLOWEST_USUAL = 2.0  # so that a host that is slow from the start counts as slow too
@@ -23,6 +25,7 @@ class Pace:
         self._credits = MOST_CREDITS
         self._at_last_full: Pulse | None = None
         self._light_rounds = 0
+        self._is_cheap = False
 
     @property
     def interval(self) -> float:
@@ -36,12 +39,17 @@ class Pace:
         self._usual_full = min(self._usual_full, seconds)
         return seconds > max(SLOW_FULL_SECONDS, 3 * self._usual_full)
 
+    def note_cost(self, seconds: float, indices: int | None) -> None:
+        """Of a full round."""
+        self._is_cheap = seconds <= CHEAP_SECONDS and indices is not None and indices <= CHEAP_INDICES
+
     def wants_full(self, pulse: Pulse, is_unsettled: bool) -> bool:
         """Asked once in each round that reaches the host."""
         self._credits = min(self._credits + 1 / 3, MOST_CREDITS)
         last = self._at_last_full
         is_calm = not self.is_slow(pulse) and self.backoff == 1
-        if last is not None and self._light_rounds < FULL_EVERY - 1:
+        full_every = FULL_EVERY_IF_CHEAP if self._is_cheap and is_calm else FULL_EVERY
+        if last is not None and self._light_rounds < full_every - 1:
             is_urgent = is_unsettled or pulse.signs != last.signs
             has_changed = pulse.version != last.version and is_calm
             if not (is_urgent or has_changed) or self._credits < (1 if is_urgent else 1 + RESERVE):

@@ -19,6 +19,7 @@ def watch(hosts, monkeypatch):
     monkeypatch.setattr("eskit.cluster.readers.live.RETRY_PAUSES", ())
     monkeypatch.setattr("eskit.watch.pace.SLOW_SECONDS", 600)
     monkeypatch.setattr("eskit.watch.pace.SLOW_FULL_SECONDS", 600)
+    monkeypatch.setattr("eskit.watch.pace.CHEAP_SECONDS", 600)
     memory = Memory("test", True, False, print)
     one = HostWatch(load_config(None).host("test"), memory, 30, 0, True, print)
 
@@ -48,7 +49,19 @@ def test_an_incident_is_raised_once_and_cleared_once_within_two_rounds(watch, li
     assert proxy.writes == [] and len(archive.stored("test")) >= 3
 
 
-def test_light_rounds_send_nothing_costly_and_clear_nothing(watch, live, proxy):
+@pytest.mark.parametrize("before", [1, 2])
+def test_a_cause_that_leaves_the_state_alone_is_told_within_three_rounds(watch, live, proxy, before):
+    live.create_repo("backups")
+    watch(before)
+
+    proxy.fault(500, path="^/_snapshot/backups/")
+    assert watch(3, "backups.repo") == ["raised backups.repository-unreadable"]
+    proxy.heal()
+    assert watch(3, "backups.repo") == ["cleared backups.repository-unreadable"]
+
+
+def test_light_rounds_send_nothing_costly_and_clear_nothing(watch, live, proxy, monkeypatch):
+    monkeypatch.setattr("eskit.watch.pace.CHEAP_INDICES", 0)
     red_index(live, "lost")
     live.request("PUT", "/_cluster/settings", {"persistent": {"indices.recovery.max_bytes_per_sec": "1kb"}})
     assert "raised allocation.filter" in watch(1)

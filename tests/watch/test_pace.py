@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from eskit.watch.pace import Pace
 from eskit.watch.rounds import Pulse
 
@@ -13,6 +15,23 @@ def full_rounds(pulses, is_unsettled=False):
 
 def test_a_calm_cluster_gets_a_full_round_in_ten():
     assert full_rounds([CALM] * 25) == [0, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "indices", "pulse", "fulls"),
+    [
+        (0.3, 20, CALM, 10),
+        (5, 20, CALM, 2),
+        (0.3, 5_000, CALM, 2),
+        (0.3, None, CALM, 2),
+        (0.3, 20, replace(CALM, seconds=8), 2),
+    ],
+)
+def test_only_a_small_and_quick_cluster_gets_one_in_two(seconds, indices, pulse, fulls):
+    pace = Pace(30)
+    pace.note_cost(seconds, indices)
+
+    assert sum(pace.wants_full(pulse, False) for _ in range(20)) == fulls
 
 
 def test_a_change_calls_for_one_at_once():
