@@ -24,6 +24,7 @@ from eskit.health.overview import overview_of
 from eskit.watch import rounds
 from eskit.watch.events import Event
 from eskit.watch.memory import Memory
+from eskit.watch.new_blocks import NewBlocks
 from eskit.watch.pace import Pace
 from eskit.watch.rates import Rates
 from eskit.watch.rounds import Round
@@ -42,6 +43,7 @@ class HostWatch:
         self.status = Status(host.name, tracked=memory.tracked)
         self._pace, self._rates = Pace(every), Rates(top)
         self._first_reader: Reader | None = None  # holds the connection, and reads nothing itself
+        self._new_blocks = NewBlocks(one.finding for one in memory.tracked)
         self._is_alone = is_alone
         self._is_unsettled = False
         self._inherited = {one.key for one in self.status.open}
@@ -108,7 +110,8 @@ class HostWatch:
             self._pace.note_cost(seconds, overview.indices)
             is_slow = self._pace.is_slow_for_full(seconds) or is_slow
         self._rates.update(reader, is_full, is_slow)
-        round = rounds.round_of(reader, diagnosis, is_full)
+        news = self._new_blocks.among(diagnosis) if is_full else []
+        round = rounds.round_of(reader, diagnosis, is_full, news)
         info = {id for id in self.status.info_ids if id not in round.checked}
         status = replace(
             self.status,

@@ -15,7 +15,7 @@ from eskit.cluster.transport.replies import TimedOut
 from eskit.health.catalog import CHECKS, LIGHT_CHECKS
 from eskit.health.check import HealthCheck, Read
 from eskit.health.diagnosis import Diagnosis
-from eskit.health.finding import UNKNOWN
+from eskit.health.finding import UNKNOWN, Finding
 from eskit.health.report import reported
 from eskit.watch.events import HOST_DOWN, Alert, alert_of, host_down
 
@@ -32,6 +32,7 @@ class Round:
     checked: set[str]  # the ids that it looked for
     partial: set[str] = field(default_factory=set)  # those that it looked for without some of their data
     ignored: dict[str, set[str]] = field(default_factory=dict)  # the resources that the config ignores, by id
+    news: list[Alert] = field(default_factory=list)  # of severity info, and events all the same
 
     @property
     def is_full(self) -> bool:
@@ -85,7 +86,7 @@ def failed_round(host: str, error: EskitError) -> Round:
     return Round(host, datetime.now(UTC), [host_down(host, error.message, error.hint)], {HOST_DOWN})
 
 
-def round_of(reader: Reader, diagnosis: Diagnosis, is_full: bool) -> Round:
+def round_of(reader: Reader, diagnosis: Diagnosis, is_full: bool, news: list[Finding]) -> Round:
     host = reader.host.name
     checks = CHECKS if is_full else LIGHT_CHECKS
     checked = {id for check in checks for id in check.kinds} - set(diagnosis.unchecked)
@@ -98,7 +99,8 @@ def round_of(reader: Reader, diagnosis: Diagnosis, is_full: bool) -> Round:
     for found in diagnosis.ignored:
         ignored[found.id].update(found.resources)
     alerts = [alert_of(reported(found, host), host) for found in findings]
-    return Round(host, datetime.now(UTC), alerts, checked, partial, dict(ignored))
+    told = [alert_of(reported(found, host), host) for found in news]
+    return Round(host, datetime.now(UTC), alerts, checked, partial, dict(ignored), told)
 
 
 def _lacks_data(check: HealthCheck, reader: Reader) -> bool:

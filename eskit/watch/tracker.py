@@ -40,7 +40,7 @@ class Tracked:
 
 def advance(tracked: list[Tracked], round: Round, at_once: bool) -> list[Event]:
     """Bring `tracked` up to date. With `at_once`, a new finding is raised without a second sighting."""
-    alerts = [alert for alert in round.findings if alert.severity != "info"]
+    alerts = [alert for alert in round.findings if alert.severity != "info"] + round.news
     pairs = dict(_pair(tracked, alerts))
     unseen = [one for place, one in enumerate(tracked) if place not in pairs.values()]
     events = []

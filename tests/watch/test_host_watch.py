@@ -21,15 +21,18 @@ def watch(hosts, monkeypatch):
     monkeypatch.setattr("eskit.watch.pace.SLOW_FULL_SECONDS", 600)
     monkeypatch.setattr("eskit.watch.pace.CHEAP_SECONDS", 600)
     memory = Memory("test", True, False, print)
-    one = HostWatch(load_config(None).host("test"), memory, 30, 0, True, print)
+
+    def restart():
+        rounds.of = HostWatch(load_config(None).host("test"), memory, 30, 0, True, print)
 
     def rounds(number, area=""):
         rounds.events = []
         for _ in range(number):
-            one.run(one.status.rounds + 1, threading.Event(), rounds.events.extend)
+            rounds.of.run(rounds.of.status.rounds + 1, threading.Event(), rounds.events.extend)
         return [f"{e.event} {e.finding.id}" for e in rounds.events if e.finding.id.startswith(area)]
 
-    rounds.of = one
+    rounds.restart = restart
+    restart()
     yield rounds
     memory.close()
 
@@ -49,12 +52,44 @@ def test_an_incident_is_raised_once_and_cleared_once_within_two_rounds(watch, li
     assert proxy.writes == [] and len(archive.stored("test")) >= 3
 
 
+def test_a_write_block_is_news_only_if_it_appears_during_the_watch(watch, live):
+    def block(name, value):
+        live.request("PUT", f"/{name}/_settings", {"index.blocks.write": value})
+
+    live.create_index("archive")
+    live.create_index("orders")
+    block("archive", True)
+    assert watch(2, "blocks") == []
+
+    block("orders", True)
+    assert watch(2, "blocks") == ["raised blocks.index"]
+    assert watch.events[-1].finding.fix == ["eskit index set orders --reset index.blocks.write --host test"]
+    watch.restart()
+    assert watch(4, "blocks") == []
+    block("orders", None)
+    assert watch(3, "blocks") == ["cleared blocks.index"]
+
+
+def test_a_write_block_is_cleared_when_the_writes_go_elsewhere(watch, live):
+    live.create_index("orders")
+    live.request("PUT", "/orders/_alias/shop", {"is_write_index": True})
+    watch(1)
+    live.request("PUT", "/orders/_settings", {"index.blocks.write": True})
+    assert watch(2, "blocks") == ["raised blocks.index"]
+
+    live.request("DELETE", "/orders/_alias/shop")
+
+    assert watch(3, "blocks") == ["cleared blocks.index"]
+
+
 @pytest.mark.parametrize("before", [1, 2])
 def test_a_cause_that_leaves_the_state_alone_is_told_within_three_rounds(watch, live, proxy, before):
     live.create_repo("backups")
     watch(before)
 
-    proxy.fault(500, path="^/_snapshot/backups/")
+    proxy.fault(
+        (500, {"error": {"type": "repository_exception", "reason": "gone"}}), path="^/_snapshot/backups/"
+    )
     assert watch(3, "backups.repo") == ["raised backups.repository-unreadable"]
     proxy.heal()
     assert watch(3, "backups.repo") == ["cleared backups.repository-unreadable"]
