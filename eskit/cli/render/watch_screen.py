@@ -1,6 +1,7 @@
 """The live screen of a watch."""
 
 import sys
+import textwrap
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from eskit.watch.status import Status, Update
 KEPT_EVENTS = 50
 KEPT_NOTICES = 3
 MOST_DETAILED = 5  # findings with their cause and fix, when not all fit
+FEWEST_EVENT_LINES = 7  # older events give way to a cause in full
 REDRAW_SECONDS = 0.5
 Section = list[Text]  # a heading, then its rows
 
@@ -98,6 +100,13 @@ def frame(
             room = _share(sections, height - len(top))
             if room["findings"] == len(sections["findings"]):
                 break
+    spare = height - len(top) - sum(lines + 1 for lines in room.values() if lines)
+    whole = _findings(hosts, width_of_host, width, detailed=height, wraps=True)
+    if room["findings"] and len(whole) <= room["findings"] + spare + max(
+        room["events"] - FEWEST_EVENT_LINES, 0
+    ):
+        room["events"] -= max(len(whole) - room["findings"] - spare, 0)
+        sections["findings"], room["findings"] = whole, len(whole)
     lines = top
     for name in ("nodes", "indices", "findings", "events", "notices"):
         if room[name]:
@@ -209,8 +218,19 @@ def sparkline(rates: Sequence[float]) -> str:
     return "".join(bars[round(rate / highest * (len(bars) - 1))] for rate in rates)
 
 
-def _findings(hosts: Sequence[Status], width_of_host: int, width: int, detailed: int) -> Section:
+def _findings(
+    hosts: Sequence[Status], width_of_host: int, width: int, detailed: int, wraps: bool = False
+) -> Section:
     """So many of the worst have their cause and fix."""
+
+    def lines(text: str, style: str = "") -> list[Text]:
+        parts = (
+            textwrap.wrap(inline(text), width, subsequent_indent=" " * 9, break_on_hyphens=False)
+            if wraps
+            else [text]
+        )
+        return [_line(part, style) for part in parts]
+
     tracked = [(status.host, one) for status in hosts for one in status.tracked]
     tracked.sort(key=lambda pair: list(COLORS).index(pair[1].finding.severity))
     section = [_line("OPEN FINDINGS", "bold")]
@@ -219,12 +239,12 @@ def _findings(hosts: Sequence[Status], width_of_host: int, width: int, detailed:
         age = show_duration(datetime.now(UTC) - one.since)
         state = "going" if one.missed else age if one.told else "new"
         text = f"{_cell(host, width_of_host)}{found.severity.upper()} {found.id} ({state}): {found.summary}"
-        section.append(_line(text, COLORS[found.severity]))
+        section += lines(text, COLORS[found.severity])
         if place < detailed:
-            section.append(_line(f"  Cause  {found.cause}"))
+            section += lines(f"  Cause  {found.cause}")
             section += _fix_lines(found.id, host, found.fix, width)
             if found.advice and not found.fix:
-                section.append(_line(f"  Advice {found.advice}"))
+                section += lines(f"  Advice {found.advice}")
     return section
 
 

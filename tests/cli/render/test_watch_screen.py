@@ -37,3 +37,15 @@ def test_a_long_name_leaves_room_for_its_rates_and_no_fix_is_cut(width):
     [rates] = [line for line in lines if "1,234.5" in line.plain]
     assert rates.cell_len <= width and "▁▅█" in rates.plain
     assert "  Fix    eskit health fix blocks.index --host h0" in [line.plain for line in lines]
+
+
+@pytest.mark.parametrize("events", [0, 50])
+def test_a_long_cause_is_whole_where_there_is_room(events):
+    cause = " ".join(f"word{number}" for number in range(40))
+    tracked = [Tracked("key", alert(cause=cause), NIGHT, "warning")]
+    status = Status("h", 1, read_at=datetime.now(UTC), tracked=tracked)
+
+    lines = frame([status], [event()] * events, [], 80, 24)
+
+    shown = " ".join(line.plain.strip() for line in lines if line.cell_len <= 80)
+    assert cause in shown and len(lines) <= 24
