@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import urllib3
+import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import Loopback
@@ -101,6 +102,9 @@ def promtool(*words, stdin=""):
 def prometheus(folder, target_port):
     """Runs on the documented files, only faster. Gives a function that lists the labels of firing alerts."""
     config = documented("prometheus.yml").replace(":9114", f":{target_port}")
+    # Whatever the page comes to say, Prometheus is aimed at the test's own port and nothing else.
+    job = {"job_name": "eskit", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
+    assert yaml.safe_load(config) == {"rule_files": ["eskit.rules.yml"], "scrape_configs": [job]}
     (folder / "prometheus.yml").write_text(
         config + "global: {scrape_interval: 1s, evaluation_interval: 1s}\n"
     )
