@@ -281,7 +281,7 @@ def test_transcripts_are_listed_shown_and_exported(orders, model, cli, person):
         shown = cli("transcript", "show", row["id"], *form).out
         assert all(words in shown for words in ("Approved", "DELETE /orders", "done on test", "INVALID"))
         assert "\x1b" not in shown
-    assert "````\n![x]" in cli("transcript", "show", row["id"], "--markdown").out
+    assert "````\n│ ![x]" in cli("transcript", "show", row["id"], "--markdown").out
 
 
 def test_wrong_ways_to_go_on(configure, model, cli):

@@ -97,7 +97,7 @@ def shard_sizes(
             tiny[:100],
             {"tiny_shards": number, "primary_shards": total},
             advice="Use monthly indices in place of daily ones, or roll over by size. "
-            "`eskit index merge` joins those that are there.",
+            "`index merge` joins those that are there.",
         )
 
 

@@ -84,7 +84,7 @@ def _ignored(index: Index, counted: FieldCounts, mapping: Mapping, settings: Set
         [index.name],
         {"docs": counted.docs, "ignored": hit},
         advice="Make the application send values that fit, or give the field a type or limit that holds them. "
-        "`eskit index migrate` does that for the documents that are there.",
+        "`index migrate` does that for the documents that are there.",
     )
 
 
@@ -107,7 +107,7 @@ def _unfilled(name: str, counted: FieldCounts) -> Iterator[Finding]:
             [name],
             {"docs": counted.docs, "filled": counted.filled},
             advice="Compare the names that the application sends with the mapping, and add those with "
-            "`eskit index migrate`.",
+            "`index migrate`.",
         )
 
 
