@@ -177,6 +177,14 @@ def test_twelve_series_of_600_indices_fit_one_result():
     assert plain["left_out"] == [f"{600 - len(plain['result'])} items of result"]
 
 
+@pytest.mark.parametrize("shape", [{"group_by": "colour"}, {"group_by": "docs", "columns": ["colour"]}])
+def test_a_guessed_column_costs_only_the_shape(shape):
+    result = many(**shape)
+
+    assert "no column 'colour'" in result["not_grouped_or_cut"]
+    assert result["result"][0] == many()["result"][0]
+
+
 def test_pages_of_some_columns_cover_every_row_once():
     pages = [many(columns=["name"])]
     while "next_offset" in pages[-1]:

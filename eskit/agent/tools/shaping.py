@@ -25,6 +25,10 @@ class Shape:
     offset: int | None = None
 
 
+class UnknownColumn(Exception):
+    pass
+
+
 def shaped(data: Any, shape: Shape) -> Row:
     """`result`, and what is said of its shape. In an object, the rows are its largest list."""
     key = None if isinstance(data, list) else _largest_list(data)
@@ -37,7 +41,11 @@ def shaped(data: Any, shape: Shape) -> Row:
         groups = _groups(rows, SERIES) if is_cut else []
         fits = 0 < len(groups) <= min(MOST_UNASKED_GROUPS, len(rows) // 2)
         return ({"by_series": groups} if fits else {}) | {"result": data}
-    rows, left_out = _apply(worst_first(rows), shape)
+    try:
+        rows, left_out = _apply(worst_first(rows), shape)
+    except UnknownColumn as error:
+        # Small models guess at every option, and give up at an error.
+        return {"not_grouped_or_cut": str(error)} | shaped(data, Shape())
     return ({"left_out": left_out} if left_out else {}) | {
         "result": rows if key is None else data | {key: rows}
     }
@@ -71,7 +79,7 @@ def _apply(rows: list[Row], shape: Shape) -> tuple[list[Row], list[str]]:
 def _require_columns(asked: Sequence[str], known: list[str]) -> None:
     for name in asked:
         if name not in known:
-            raise UsageError(f"The rows have no column '{name}'.", f"They have: {', '.join(known)}.")
+            raise UnknownColumn(f"The rows have no column '{name}'. They have: {', '.join(known)}.")
 
 
 def _name_key(rows: list[Row]) -> str | None:
