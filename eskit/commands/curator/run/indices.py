@@ -3,14 +3,12 @@
 import json
 from typing import Any
 
-from eskit.base.text import count, some
-from eskit.changes.conditions import Reply, Verdict, condition, expect
-from eskit.changes.plan import Change, Step
+from eskit.base.text import some
+from eskit.changes.conditions import expect
 from eskit.cluster.model.indices import read_aliases, read_indices
 from eskit.cluster.model.settings import flatten, read_index_settings
-from eskit.cluster.model.shards import read_explanation, read_shards
-from eskit.cluster.readers.reader import Reader
-from eskit.commands.curator.run.work import EmptyList, Work, call, followed_by, with_body
+from eskit.commands.curator.run.settling import placed, settled, waiting
+from eskit.commands.curator.run.work import EmptyList, Work, call, with_body
 from eskit.commands.shared.index_settings import EXPAND
 from eskit.curator.filter_schema import Filter
 from eskit.curator.filters import Scope, apply
@@ -71,7 +69,7 @@ def replicas(work: Work) -> None:
         work.outcome.notes.append(f"Passed over, as {EXPAND} overrules any count: {some(expanding)}.")
     if names := sorted(set(names) - set(expanding)):
         change = call("index set", names=names, replicas=work.options["count"])
-        work.changes.append(_waiting(work, change, names, all_assigned=True))
+        work.changes.append(waiting(work, change, expect(settled, names=names, all_assigned=True)))
 
 
 def routing_setting(options: Values) -> Values:
@@ -81,7 +79,7 @@ def routing_setting(options: Values) -> Values:
 def allocation(work: Work) -> None:
     if names := work.indices(only_open=True):
         change = call("index set", names=names, setting=_assignments(routing_setting(work.options)))
-        work.changes.append(_waiting(work, change, names))
+        work.changes.append(waiting(work, change, expect(placed, names=names)))
 
 
 def index_settings(work: Work) -> None:
@@ -110,26 +108,5 @@ def _assignments(values: Values) -> list[str]:
 
 def cluster_routing(work: Work) -> None:
     setting = f"cluster.routing.{work.options['routing_type']}.enable={work.options['value']}"
-    work.changes.append(_waiting(work, call("cluster set", setting=[setting], layer="transient"), None))
-
-
-def _waiting(work: Work, change: Change, names: list[str] | None, all_assigned: bool = False) -> Change:
-    if not work.options["wait_for_completion"]:
-        return change
-    check = expect(settled, names=names, all_assigned=all_assigned)
-    return followed_by(change, Step("Wait for the shards to settle", None, check, long=True))
-
-
-@condition("curator.settled")
-def settled(reader: Reader, reply: Reply, names: list[str] | None, all_assigned: bool) -> Verdict:
-    """No shard of these indices, or of any, is moving or starting."""
-    wanted = set(names or ())
-    shards = [shard for shard in read_shards(reader) if names is None or shard.index in wanted]
-    waiting = [shard for shard in shards if shard.state != "STARTED"]
-    if all(shard.state == "UNASSIGNED" for shard in waiting):
-        if not (waiting and all_assigned):
-            return Verdict("done")
-        found = read_explanation(reader, waiting[0].index, waiting[0].shard, waiting[0].primary)
-        if found.hopeless:
-            return Verdict("failed", f"{count(len(waiting), 'shard')} cannot start: {found.why}")
-    return Verdict("working", f"Waiting for {count(len(waiting), 'shard')}.", 1 - len(waiting) / len(shards))
+    change = call("cluster set", setting=[setting], layer="transient")
+    work.changes.append(waiting(work, change, expect(settled, names=None, all_assigned=False)))
