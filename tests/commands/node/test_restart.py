@@ -16,10 +16,12 @@ import pytest
 import urllib3
 
 from eskit.base import files
-from eskit.base.errors import Refused
+from eskit.base.errors import EskitError, Refused
 from eskit.changes import gate, journal
 from eskit.changes.journal import Entry, Origin
 from eskit.cluster.model.nodes import Node
+from eskit.cluster.model.shards import Shard
+from eskit.commands.node.restart import conditions
 from eskit.commands.node.restart.plan import in_safe_order
 from eskit.commands.node.restart.shell_line import with_name
 from eskit.config.loading import load_config
@@ -139,6 +141,21 @@ def test_cold_tiers_go_first_and_the_elected_master_last():
     assert in_safe_order(nodes[::-1], master=nodes[-1].id) == nodes
 
 
+def test_a_wait_names_its_node_first_as_the_progress_bar_cuts_the_rest(monkeypatch):
+    def unreachable(reader):
+        raise EskitError("Connection refused.")
+
+    starting = Shard("orders", 0, False, "INITIALIZING", None, None, "node-2", None, None)
+    monkeypatch.setattr(conditions, "read_start_times", lambda reader: {"node-2": 1})
+    monkeypatch.setattr(conditions, "read_shards", lambda reader: [starting])
+    waits = [conditions.recovered(None, None, "node-2")]
+    for formed in (unreachable, lambda reader: None):
+        monkeypatch.setattr(conditions, "read_formed_cluster", formed)
+        waits.append(conditions.restarted(None, None, "node-2", None))
+
+    assert all(wait.state == "working" and wait.detail.startswith("After node-2: ") for wait in waits)
+
+
 class Killed(BaseException):
     pass
 
@@ -205,6 +222,14 @@ class TestOneNode:
         assert json.loads(log.read_text()) == {"persistent": {BLOCKED: "primaries"}, "transient": {}}
         assert {request.path for request in self.proxy.writes} == {"/_cluster/settings"}
         assert "no reverse for: Restart" in cli("undo", "--yes").err
+
+    def test_the_plan_says_which_copies_are_missing_already(self, live, restart):
+        assert "already short" not in said(restart("true", "--dry-run"))
+        live.create_index("yellow", replicas=1)
+
+        plan = said(restart("true", "--dry-run"))
+
+        assert "already short of 1 shard copy, and may stay so: yellow." in plan and "node left" not in plan
 
     def test_downtime_needs_its_flag(self, live, cli, log):
         live.create_index("orders", docs=1)

@@ -65,9 +65,9 @@ def restarted(
         formed = read_formed_cluster(reader)
         started = read_start_times(reader).get(name)
     except EskitError as error:  # it may be the very node that eskit talks to
-        return Verdict("working", f"Waiting for the cluster to answer. {error.message}")
+        return Verdict("working", f"After {name}: no answer yet. {error.message}")
     if formed is None:
-        return Verdict("working", "The cluster has yet to form.")
+        return Verdict("working", f"After {name}: the cluster has yet to form.")
     if cluster_uuid not in (None, formed):
         return Verdict("working", f"The host answers as another cluster, {formed}.")
     if started is None:
@@ -102,7 +102,7 @@ def recovered(reader: Reader, reply: Reply, name: str, seen: Seen = None) -> Ver
         return Verdict("done")
     if not starting and (stuck := _stuck(reader, [shard for shard in unassigned if shard.index in worse])):
         return stuck
-    return Verdict("working", f"{count(left, 'shard copy')} to go.", 1 - left / len(shards))
+    return Verdict("working", f"After {name}: {count(left, 'shard copy')} to go.", 1 - left / len(shards))
 
 
 def _stuck(reader: Reader, unassigned: list[Shard]) -> Verdict | None:

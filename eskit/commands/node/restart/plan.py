@@ -30,7 +30,8 @@ def plan_restart(cluster: Reader, chosen: list[Node], command: str, allow_downti
         raise Refused(
             f"No start time came from {some(silent)}, so a restart could not be proved.", "Try again."
         )
-    notes = [note for node in nodes for note in _safety_notes(cluster, node, allow_downtime)]
+    notes = _already_missing(cluster)
+    notes += [note for node in nodes for note in _safety_notes(cluster, node, allow_downtime)]
     if odd := [name for name in names if not is_plain(name) and PLACEHOLDER.search(command)]:
         notes.append(f"The command gets each name as one word, and must not read it as code: {some(odd)}.")
     notes.append("The command runs on this machine with no terminal, so it cannot ask for a password.")
@@ -82,6 +83,20 @@ def _check_command(command: str, nodes: int) -> None:
         raise UsageError("--exec needs a shell command.", hint)
     if nodes > 1 and not PLACEHOLDER.search(command):
         raise UsageError("The command has no {name}, so it would do the same for every node.", hint)
+
+
+def _already_missing(cluster: Reader) -> list[str]:
+    """The job neither waits for these nor mends them, and its "done" must not read as "healthy"."""
+    missing = [shard for shard in read_shards(cluster) if shard.state == "UNASSIGNED"]
+    if not missing:
+        return []
+    indices = some(sorted({shard.index for shard in missing}))
+    notes = [
+        f"The cluster is already short of {count(len(missing), 'shard copy')}, and may stay so: {indices}."
+    ]
+    if any(shard.unassigned_reason == "NODE_LEFT" for shard in missing):
+        notes.append("Some were lost when a node left. A node that is out of the cluster is not restarted.")
+    return notes
 
 
 def _safety_notes(cluster: Reader, node: Node, allow_downtime: bool) -> list[str]:
