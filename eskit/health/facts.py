@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Annotated, Any
 
 from eskit.changes.journal import Entry
-from eskit.cluster.inference import placement, provenance, unseen, usage
+from eskit.cluster.inference import namesakes, placement, provenance, unseen, usage
 from eskit.cluster.model import (
     allocation,
     disks,
@@ -29,6 +29,7 @@ Nodes = Annotated[list[nodes.Node], nodes.read_nodes]
 Absent = Annotated[list[absent.AbsentNode], absent.read_absent]
 Disks = Annotated[list[disks.Disk], disks.read_disks]
 Indices = Annotated[dict[str, indices.Index], indices.read_indices]
+DatedIndices = Annotated[dict[str, indices.Index], namesakes.read_dated_indices]
 IndexSettings = Annotated[dict[str, settings.Settings], settings.read_index_settings]
 Aliases = Annotated[dict[str, indices.Alias], indices.read_aliases]
 Streams = Annotated[dict[str, indices.Stream], indices.read_streams]

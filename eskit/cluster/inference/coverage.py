@@ -7,6 +7,7 @@ from eskit.base.errors import EskitError
 from eskit.base.text import some
 from eskit.base.units import show_duration
 from eskit.cluster.inference.freshness import Backup, freshness_of
+from eskit.cluster.inference.namesakes import predates, read_dated_indices
 from eskit.cluster.inference.provenance import may_be_foreign, why_date_is_unreliable
 from eskit.cluster.model.identity import read_identity
 from eskit.cluster.model.indices import Index, read_indices
@@ -50,15 +51,10 @@ class SavedIndex(NamedTuple):
 
 
 def saved_in(reader: Reader, snapshot: Snapshot) -> list[SavedIndex]:
-    indices, foreign = read_indices(reader), may_be_foreign(reader, snapshot)
+    indices, foreign = read_dated_indices(reader), may_be_foreign(reader, snapshot)
     return [
         SavedIndex(name, predates(snapshot, indices.get(name)), foreign) for name in snapshot.complete_indices
     ]
-
-
-def predates(snapshot: Snapshot, index: Index | None) -> bool:
-    """Whether the snapshot ended before the index was created, and so holds only an older index of that name."""
-    return bool(index and index.created_at and snapshot.ended_at and snapshot.ended_at < index.created_at)
 
 
 def newest_copies(reader: Reader, backups: Backups) -> dict[str, Snapshot]:
@@ -87,7 +83,7 @@ def read_covers(reader: Reader) -> dict[str, IndexCoverage]:
     mounts = {mount.index: mount for mount in optional(read_mounts, reader) or ()}
     covers: dict[str, IndexCoverage] = {}
     copies: dict[Index, Snapshot] = {}
-    for name, index in indices.items():
+    for name, index in read_dated_indices(reader).items():
         if name in mounts:
             covers[name] = _of_mount(mounts[name], backups)
         elif cover := _by_listing(reader, index, newest.get(name), backups):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from eskit.base.text import count, some
 from eskit.base.units import show_duration, show_time
-from eskit.cluster.inference.coverage import predates
+from eskit.cluster.inference.namesakes import predates
 from eskit.cluster.inference.usage import IndexUsage
 from eskit.cluster.model.indices import Index
 from eskit.cluster.model.snapshots import Backups, Snapshot
@@ -36,7 +36,7 @@ SLACK = timedelta(hours=1)
 def snapshots(
     backups: facts.Backups,
     now: facts.Now,
-    indices: facts.Indices | None = None,
+    indices: facts.DatedIndices | None = None,
     usage: facts.Usage | None = None,
 ) -> Iterator[Finding]:
     regular = backups.regular

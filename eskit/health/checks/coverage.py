@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eskit.base.text import count, some
-from eskit.cluster.inference.coverage import predates
+from eskit.cluster.inference.namesakes import predates
 from eskit.cluster.model.mounts import mount_of
 from eskit.cluster.model.snapshots import stream_in_name
 from eskit.health import facts
@@ -23,7 +23,7 @@ from eskit.health.fixes import take_snapshot
 def coverage(
     backups: facts.Backups,
     own: facts.OwnSnapshots,
-    indices: facts.Indices,
+    indices: facts.DatedIndices,
     settings: facts.IndexSettings | None = None,
 ) -> Iterator[Finding]:
     last = next((one for one in reversed(own) if one.complete_indices and not one.is_archive), None)

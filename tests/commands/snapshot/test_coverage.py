@@ -1,10 +1,13 @@
 """The three answers to "is it backed up?", and that everything which asks gets the same one."""
 
 import time
+from datetime import timedelta
 
 import pytest
 
-from eskit.cluster.inference import freshness
+from eskit.base.units import from_millis
+from eskit.cluster.inference import freshness, namesakes
+from eskit.cluster.model import snapshots
 from eskit.cluster.model.shard_writes import RECORD_BYTES
 from tests.support.backups import take, tick
 from tests.support.fake_model import call, say
@@ -131,6 +134,30 @@ def test_the_record_fits_the_servers_limit_however_many_indices(eskit, live):
     assert eskit("snapshot create b/s --yes").code == 0
     record = live.get("/_snapshot/b/s")["snapshots"][0]["metadata"]["writes"]
     assert RECORD_BYTES - 20 < len(record) <= RECORD_BYTES
+
+
+@pytest.fixture
+def misdated(eskit, live, monkeypatch):
+    """`late`, and a snapshot that seems to have ended before it was made. The lag is stretched to an hour."""
+    monkeypatch.setattr(namesakes, "CLOCK_LAG", timedelta(hours=1))
+    monkeypatch.setattr(snapshots, "from_millis", lambda millis: from_millis(millis and millis - 1_800_000))
+    live.create_index("late", docs=2)
+    assert eskit("snapshot create b/s --yes").code == 0
+
+
+def test_a_snapshot_dated_before_the_index_that_it_recorded_holds_that_index(eskit, misdated):
+    assert answer(eskit, "late") == ("unchanged", True)
+    assert "earlier index" not in eskit("snapshot delete b/s --dry-run").text
+    assert "backups.uncovered" not in eskit("health report --json").out
+
+
+def test_but_not_one_that_took_the_name_just_after(eskit, live, misdated):
+    live.request("DELETE", "/late")
+    live.create_index("late", docs=2)
+
+    assert answer(eskit, "late") == ("none", False)
+    assert "earlier index" in eskit("snapshot delete b/s --dry-run").text
+    assert "backups.uncovered" in eskit("health report --json").out
 
 
 def test_statistics_that_cannot_be_read_mean_cannot_tell(eskit, saved, proxy):
